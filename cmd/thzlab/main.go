@@ -1,0 +1,66 @@
+// Command thzlab takes a diffractive network from design to a verdict on the printed part.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// errVerdictFailed ends a command that has already printed a failed verdict.
+var errVerdictFailed = errors.New("the verdict is fail")
+
+func main() { os.Exit(run()) }
+
+// run returns the exit status: 0 for success, 1 for a failed verdict, 2 for anything else.
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	switch err := rootCommand().ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errVerdictFailed):
+		return 1
+	default:
+		fmt.Fprintln(os.Stderr, "thzlab:", err)
+		return 2
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := group("thzlab", "Design, scan and validate terahertz diffractive networks")
+	root.SilenceUsage, root.SilenceErrors = true, true
+	root.PersistentFlags().String("lab", ".", "lab folder, which keeps calibrations and the twin's state")
+	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")
+	root.AddCommand(benchCommands()...)
+	root.AddCommand(validationCommands()...)
+	root.AddCommand(experimentCommands()...)
+	root.AddCommand(designCommands()...)
+	return root
+}
+
+// group is a command that only holds others. Unlike cobra's default, it fails on an unknown one.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// require marks flags that have no default.
+func require(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+}
+
+func labFolder(cmd *cobra.Command) string { return cmd.Flag("lab").Value.String() }

@@ -1,0 +1,49 @@
+// Package configs embeds the built-in benches, designs, experiments and models, so that each works by name from any folder.
+package configs
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/thzlab/thzlab/internal/safefile"
+)
+
+//go:embed */*
+var files embed.FS
+
+// Kind is one folder of built-in files.
+type Kind struct{ noun, folder, extension string }
+
+// The kinds of built-in file.
+var (
+	Benches     = Kind{"bench", "benches", ".toml"}
+	Designs     = Kind{"design", "designs", ".toml"}
+	Experiments = Kind{"experiment", "experiments", ".star"}
+	Models      = Kind{"model", "models", ".npz"}
+)
+
+// Names lists the built-in files of this kind.
+func (k Kind) Names() []string {
+	entries, _ := fs.ReadDir(files, k.folder) // a missing folder has no names
+	var names []string
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), k.extension); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Read returns the built-in file of that name or, if there is none, the file at that path.
+func (k Kind) Read(nameOrPath string) ([]byte, error) {
+	if data, err := files.ReadFile(k.folder + "/" + nameOrPath + k.extension); err == nil {
+		return data, nil
+	}
+	if _, err := os.Stat(nameOrPath); err != nil {
+		return nil, fmt.Errorf("no %s %q; give the path of a file or one of: %s", k.noun, nameOrPath, strings.Join(k.Names(), ", "))
+	}
+	return safefile.Read(nameOrPath)
+}

@@ -1,0 +1,71 @@
+// Package tomlfile decodes configs strictly, with errors that name the file, the line and the remedy.
+package tomlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/thzlab/thzlab/internal/textfile"
+)
+
+// Decode fills the struct that dst points to. Fields that the text omits keep their values,
+// so callers set defaults first. The name appears in errors.
+func Decode(name string, data []byte, dst any) error {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(dst)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		first := unknown.Errors[0]
+		line, _ := first.Position()
+		key := strings.Join(first.Key(), ".")
+		return fmt.Errorf("%s:%d: unknown key %q; the nearest is %q", name, line, key, nearest(key, keysOf(reflect.TypeOf(dst), "")))
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		return fmt.Errorf("%s:%d: %s; correct that line", name, line, strings.TrimPrefix(bad.Error(), "toml: "))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// keysOf lists the dotted keys and tables that a type accepts.
+func keysOf(t reflect.Type, prefix string) []string {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Array {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	var keys []string
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+		switch {
+		case name == "" && field.Anonymous:
+			keys = append(keys, keysOf(field.Type, prefix)...)
+		case name != "" && name != "-":
+			keys = append(keys, prefix+name)
+			keys = append(keys, keysOf(field.Type, prefix+name+".")...)
+		}
+	}
+	return keys
+}
+
+// nearest prefers the same key in another table, as a key under the wrong heading is the commonest slip.
+func nearest(key string, known []string) string {
+	leaf := func(k string) string { return k[strings.LastIndex(k, ".")+1:] }
+	cost := func(k string) int {
+		return 4*levenshtein.ComputeDistance(leaf(key), leaf(k)) + levenshtein.ComputeDistance(key, k)
+	}
+	return slices.MinFunc(known, func(a, b string) int { return cost(a) - cost(b) })
+}

@@ -1,0 +1,40 @@
+package tomlfile
+
+import (
+	"strings"
+	"testing"
+)
+
+type config struct {
+	Name  string `toml:"name"`
+	Stage struct {
+		SpeedMMS float64 `toml:"speed_mm_s"`
+	} `toml:"stage"`
+}
+
+func TestErrorsNameTheLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"name = 'a'\n[stage]\nspeed_mms = 3": `b.toml:3: unknown key "stage.speed_mms"; the nearest is "stage.speed_mm_s"`,
+		"speed_mm_s = 3":                     `b.toml:1: unknown key "speed_mm_s"; the nearest is "stage.speed_mm_s"`,
+		"\n[stage]\nspeed_mm_s = 'fast'":     "b.toml:3: ",
+		"name = ":                            "b.toml:1: ",
+	} {
+		err := Decode("b.toml", []byte(text), &config{})
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestWindowsEditors(t *testing.T) {
+	utf16 := []byte{0xFF, 0xFE}
+	for _, c := range []byte("name = 'a'\r\n") {
+		utf16 = append(utf16, c, 0)
+	}
+	for _, data := range [][]byte{[]byte("\xEF\xBB\xBFname = 'a'\r\n"), utf16} {
+		var c config
+		if err := Decode("b.toml", data, &c); err != nil || c.Name != "a" {
+			t.Errorf("%q: got %q, %v", data, c.Name, err)
+		}
+	}
+}
