@@ -1,0 +1,64 @@
+package instruments
+
+import "context"
+
+// Operator does what needs hands: a person at the terminal or the page, or the twin.
+type Operator interface {
+	// Ask returns once the prompt has been carried out. An error means that it was not.
+	Ask(ctx context.Context, prompt Prompt) error
+}
+
+// OperatorFunc makes a function an Operator.
+type OperatorFunc func(context.Context, Prompt) error
+
+// Ask calls f.
+func (f OperatorFunc) Ask(ctx context.Context, prompt Prompt) error { return f(ctx, prompt) }
+
+// PromptKind says what a prompt asks for.
+type PromptKind string
+
+// The kinds of prompt.
+const (
+	PromptMount     PromptKind = "mount"
+	PromptAttenuate PromptKind = "attenuate"
+	PromptBlock     PromptKind = "block"
+	PromptConfirm   PromptKind = "confirm"
+)
+
+// Prompt is one request. Text says it all to a person; the other fields say it to the twin.
+type Prompt struct {
+	Kind          PromptKind `json:"kind"`
+	Text          string     `json:"text"`
+	Mount         Mount      `json:"mount,omitzero"`
+	AttenuationDB float64    `json:"attenuation_db,omitempty"` // the knob's marking
+	Blocked       bool       `json:"blocked,omitempty"`        // false asks to unblock
+}
+
+// Mount is what stands in the beam.
+type Mount struct {
+	Object    string `json:"object"`
+	Direction string `json:"direction,omitempty"` // Forward or Backward
+	Model     string `json:"model,omitempty"`
+
+	// The parts themselves, as a model file and an .npy file, for a twin to mount.
+	ModelFile  []byte `json:"-"`
+	ObjectFile []byte `json:"-"`
+}
+
+// Objects that are mounted without a stack.
+const (
+	OpenBeam        = "open-beam"
+	AlignmentTarget = "alignment-target"
+)
+
+// The directions in which an assembly is mounted.
+const (
+	Forward  = "forward"
+	Backward = "backward"
+)
+
+// TargetHoleMM is the side of the alignment target's square holes.
+const TargetHoleMM = 4.0
+
+// TargetHoles are the centres of those holes in design coordinates. The unequal arms tell x from y.
+var TargetHoles = [3]Point{{0, 0}, {12, 0}, {0, 8}}

@@ -1,0 +1,101 @@
+package scan
+
+// landmarkPoints is the number of readings in a landmark's pattern.
+const landmarkPoints = 6
+
+// Ledger is what a journal adds up to. Its size depends on the number of rows, not of readings.
+type Ledger struct {
+	Segments []Segment
+	status   Status
+	rows     []rowState
+	last     Stamp
+	running  bool   // between a start and its pause, stop or completion
+	landmark *Event // the latest
+}
+
+type rowState struct {
+	next    int // points measured without a fault, in order
+	attempt int
+	checked bool // a landmark check has passed since its last reading
+}
+
+// Status sums up a scan.
+type Status struct {
+	Points   int  `json:"points"` // grid points that have a good reading
+	Total    int  `json:"total"`
+	Complete bool `json:"complete"`
+	// BenchSeconds is the time spent acquiring, with checks and recovery, without set-up, pauses and gaps between sessions.
+	BenchSeconds float64  `json:"bench_seconds"`
+	Faults       int      `json:"faults"`
+	Stopped      string   `json:"stopped,omitempty"` // why it ended early, if it had the time to say
+	Warnings     []string `json:"warnings,omitempty"`
+}
+
+func newLedger(h Header) *Ledger {
+	l := &Ledger{Segments: h.Plan.Segments()}
+	l.rows = make([]rowState, len(l.Segments))
+	l.status.Total = h.Plan.Points()
+	if h.Import != nil {
+		l.status.Points, l.status.Total = h.Import.Points, h.Import.Points
+	}
+	return l
+}
+
+// Status sums up the records so far.
+func (l *Ledger) Status() Status { return l.status }
+
+func (l *Ledger) apply(r Record) {
+	if r.Event != nil {
+		l.applyEvent(r.Event)
+		return
+	}
+	row := &l.rows[r.Segment]
+	row.attempt, row.checked = r.Attempt, false
+	for _, reading := range r.Readings {
+		l.advance(reading.Stamp)
+		if reading.Flags == 0 && l.Segments[r.Segment].Column(reading.Column) == row.next {
+			row.next++
+			l.status.Points++
+		}
+	}
+}
+
+func (l *Ledger) applyEvent(e *Event) {
+	// After a kill no stop is on record, and set-up must not count as acquisition.
+	if e.Kind == EventStart || e.Kind == EventReference || e.Kind == EventPrompt {
+		l.running = false
+	}
+	l.advance(e.Stamp)
+	switch e.Kind {
+	case EventStart:
+		l.running, l.status.Stopped = true, ""
+	case EventLandmark:
+		l.landmark = e
+	case EventCheck:
+		for i := range l.rows {
+			l.rows[i].checked = true
+		}
+	case EventFault:
+		l.status.Faults++
+	case EventDoubt:
+		for _, segment := range e.Segments {
+			l.status.Points -= l.rows[segment].next
+			l.rows[segment].next = 0
+		}
+	case EventWarning:
+		l.status.Warnings = append(l.status.Warnings, e.Text)
+	case EventPause:
+		l.running = false
+	case EventStop:
+		l.running, l.status.Stopped = false, e.Text
+	case EventComplete:
+		l.running, l.status.Complete = false, l.status.Points == l.status.Total
+	}
+}
+
+func (l *Ledger) advance(to Stamp) {
+	if l.running {
+		l.status.BenchSeconds += max(to.BenchS-l.last.BenchS, 0)
+	}
+	l.last = to
+}

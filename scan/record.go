@@ -1,0 +1,130 @@
+package scan
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/journal"
+)
+
+// Record is one line of a scan's journal: an event, or readings from one attempt at one segment.
+type Record struct {
+	Segment  int       `json:"segment,omitempty"`
+	Attempt  int       `json:"attempt,omitempty"` // from 1
+	Readings []Reading `json:"readings,omitempty"`
+	Sweep    *Sweep    `json:"sweep,omitempty"`
+	Event    *Event    `json:"event,omitempty"`
+}
+
+// Stamp is when something happened.
+type Stamp struct {
+	UnixNS int64   `json:"unix_ns"` // wall time, strictly increasing through a journal and never in the future
+	BenchS float64 `json:"bench_s"` // bench time since Header.BenchStart
+}
+
+// Reading is the raw value at one grid point. The last reading of a point is the one that counts.
+// In a fly scan it is the sweep's value as it passed the point, before lag is removed.
+type Reading struct {
+	Stamp
+	Column            int `json:"column"`
+	instruments.Point     // in design coordinates
+	instruments.Sample
+}
+
+// Sweep is the lock-in's buffer from one row of a fly scan.
+type Sweep struct {
+	Move   instruments.Move `json:"move"`    // along the design's x
+	FirstS float64          `json:"first_s"` // time of Volts[0] from the start of the move, less the filter's lag
+	RateHz float64          `json:"rate_hz"`
+	Volts  []float64        `json:"volts"`
+}
+
+// EventKind says what an event records.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventStart     EventKind = "start"     // acquisition begins or resumes
+	EventPrompt    EventKind = "prompt"    // the operator carried out Text
+	EventReference EventKind = "reference" // an open-beam reading, in Volts[0]
+	EventLandmark  EventKind = "landmark"  // the pattern Volts was measured around Place
+	EventCheck     EventKind = "check"     // the landmark was found unmoved, so the rows so far are good
+	EventFault     EventKind = "fault"
+	EventDoubt     EventKind = "doubt" // the readings so far of Segments no longer count
+	EventRecovered EventKind = "recovered"
+	EventWarning   EventKind = "warning"
+	EventPause     EventKind = "pause"
+	EventStop      EventKind = "stop" // ended early because of Text
+	EventComplete  EventKind = "complete"
+)
+
+// Event is anything in a journal that is not a reading.
+type Event struct {
+	Stamp
+	Kind     EventKind         `json:"kind"`
+	Text     string            `json:"text,omitempty"`
+	Segments []int             `json:"segments,omitempty"`
+	Place    instruments.Point `json:"place,omitzero"`
+	Volts    []float64         `json:"volts,omitempty"`
+}
+
+// Follower reads a scan's journal, which may be growing, and keeps count of what it has read.
+type Follower struct {
+	*Ledger
+	dir    string
+	reader *journal.Reader
+}
+
+// Follow starts at the first record.
+func (f *Folder) Follow() *Follower {
+	return &Follower{newLedger(f.Header), f.Dir, journal.NewReader(f.Path(JournalFile))}
+}
+
+// Each passes visit, which may be nil, each record written since the last call. Segments and columns in it
+// lie within the plan. After an error from visit, the next call starts at that record.
+func (f *Follower) Each(visit func(Record) error) error {
+	return f.reader.Each(func(line []byte) error {
+		record, err := f.decode(f.dir, line)
+		if err == nil && visit != nil {
+			err = visit(record)
+		}
+		if err == nil {
+			f.apply(record)
+		}
+		return err
+	})
+}
+
+// decode parses a record and checks it against the plan.
+func (l *Ledger) decode(dir string, line []byte) (Record, error) {
+	var r Record
+	err := json.Unmarshal(line, &r)
+	if err != nil || !l.fits(r) {
+		return r, fmt.Errorf("%s: the journal does not belong to the plan in %s; restore the folder from a copy", dir, HeaderFile)
+	}
+	return r, nil
+}
+
+func (l *Ledger) fits(r Record) bool {
+	known := func(segment int) bool { return segment >= 0 && segment < len(l.Segments) }
+	if e := r.Event; e != nil {
+		for _, segment := range e.Segments {
+			if !known(segment) {
+				return false
+			}
+		}
+		return r.Readings == nil && r.Sweep == nil &&
+			(e.Kind != EventReference || len(e.Volts) == 1) && (e.Kind != EventLandmark || len(e.Volts) == landmarkPoints)
+	}
+	if !known(r.Segment) || len(r.Readings) == 0 {
+		return false
+	}
+	for _, reading := range r.Readings {
+		if reading.Column < 0 || reading.Column >= l.Segments[r.Segment].Grid.Columns {
+			return false
+		}
+	}
+	s := r.Sweep
+	return s == nil || s.RateHz > 0 && s.Move.SpeedMMS > 0 && s.Move.AccelerationMMS2 > 0 && len(s.Volts) > 1
+}
