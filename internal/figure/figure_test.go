@@ -1,0 +1,62 @@
+package figure
+
+import (
+	"bytes"
+	"encoding/xml"
+	"image/png"
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+func TestRowZeroIsAtTheTopAndPixelsAreCrisp(t *testing.T) {
+	data, err := PNG(Panels{Cells: [][]Panel{{{Image: mat.NewDense(2, 2, []float64{1, 0, 0, 0}), Scale: &Scale{Palette: Gray}}}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	picture, err := png.Decode(bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const centre = (margin + 36) * dotsPerInch / 72
+	for _, c := range []struct{ dx, dy, want int }{{-3, -3, 255}, {3, -3, 0}, {-3, 3, 0}, {3, 3, 0}} {
+		if red, _, _, _ := picture.At(centre+c.dx, centre+c.dy).RGBA(); int(red>>8) != c.want {
+			t.Errorf("at %d, %d from the centre: got %d, want %d", c.dx, c.dy, red>>8, c.want)
+		}
+	}
+}
+
+func TestEveryKindSurvivesAwkwardData(t *testing.T) {
+	nan := math.NaN()
+	power, signed := &Scale{Label: "Power"}, &Scale{Label: "Residual", Palette: Diverging}
+	ramp := mat.NewDense(2, 3, []float64{0, 1, 2, 3, nan, 5})
+	sheet := Column{
+		Panels{Title: "<script>", Rows: []string{"Two\nlines", "Dark"}, Columns: []string{"a", "b"}, Cells: [][]Panel{
+			{{Image: ramp, Scale: power, Caption: "0.99"}, {Image: ramp, Scale: signed}},
+			{{Image: mat.NewDense(1, 1, nil), Scale: power}, {Scale: &Scale{Label: "Unused"}}}}},
+		Row{
+			Chart{Title: "Log", XLabel: "x (mm)", YLabel: "y", LogY: true, Series: []Series{
+				{Name: "band", Y: []float64{1, 5, 20}, Low: []float64{0.5, 3, 10}, High: []float64{2, 8, 30}},
+				{Name: "points", Y: []float64{0, nan, 3}, Low: []float64{1, 1, 2}, High: []float64{2, 2, 6}, Style: Points}}},
+			Bars{Title: "Bars", Labels: []string{"a rather long name for a bar", "b", "c"}, Values: []float64{1, -2, 3}}},
+		Row{Chart{LogX: true, Height: 60}, Bars{Height: 60}, Chart{Height: 60, Width: 99, LogY: true, Series: []Series{{Y: []float64{1}}}}},
+	}
+	if err := Save(filepath.Join(t.ArtifactDir(), "sheet"), sheet); err != nil {
+		t.Fatal(err)
+	}
+	svg, err := SVG(sheet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := xml.Unmarshal(svg, new(struct{})); err != nil {
+		t.Errorf("the SVG is not well formed: %v", err)
+	}
+	for _, want := range []string{"&lt;script&gt;", "data:image/png", "Arial"} {
+		if !strings.Contains(string(svg), want) {
+			t.Errorf("the SVG lacks %q", want)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// ReadMatrix parses a table that is one matrix of finite numbers. Row and column labels are dropped.
+func ReadMatrix(name string, data []byte) (*mat.Dense, error) {
+	t, err := Read(name, data)
+	if err != nil {
+		return nil, err
+	}
+	values, _, _ := t.Matrix()
+	for y := range values.RawMatrix().Rows {
+		for x, v := range values.RawRowView(y) {
+			if math.IsNaN(v) || math.IsInf(v, 0) {
+				return nil, fmt.Errorf("%s: the value in row %d, column %d is missing or not finite; fill it in", name, y+1, x+1)
+			}
+		}
+	}
+	return values, nil
+}
+
+// Matrix returns the numeric columns as a matrix. If the first row and column label the others, as
+// steady sequences round a corner that is empty, zero or text, they are returned apart as x and y.
+func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
+	var columns [][]float64
+	var names, firstRow []float64
+	for i, column := range t.Columns {
+		if column == nil {
+			continue
+		}
+		columns, firstRow = append(columns, column), append(firstRow, column[0])
+		if t.Names != nil {
+			names = append(names, headerNumber(t.Names[i]))
+		}
+	}
+	top := 0
+	switch corner := firstRow[0]; {
+	case names != nil && steady(names[1:]) && steady(columns[0]):
+		x, y, columns = names[1:], columns[0], columns[1:]
+	case (math.IsNaN(corner) || corner == 0) && steady(firstRow[1:]) && steady(columns[0][1:]) && !isPlane(columns):
+		x, y, columns, top = firstRow[1:], columns[0][1:], columns[1:], 1
+	case t.Rows > 1 && corner == 0 && steady(firstRow) && firstRow[1] == 1 && !isPlane(columns): // pandas numbers the columns
+		top = 1
+	}
+	values = mat.NewDense(t.Rows-top, len(columns), nil)
+	for i, column := range columns {
+		values.SetCol(i, column[top:])
+	}
+	return values, x, y
+}
+
+func headerNumber(name string) float64 {
+	for _, decimal := range []byte(".,") {
+		if value, ok := parseNumber(name, decimal); ok {
+			return value
+		}
+	}
+	return math.NaN()
+}
+
+// steady reports whether three or more values rise or fall in nearly equal steps.
+func steady(values []float64) bool {
+	if len(values) < 3 {
+		return false
+	}
+	step := (values[len(values)-1] - values[0]) / float64(len(values)-1)
+	for i := range values[1:] {
+		if !(math.Abs(values[i+1]-values[i]-step) < 0.2*math.Abs(step)) {
+			return false
+		}
+	}
+	return true
+}
+
+// isPlane recognises a wedge, whose edges are steady sequences and yet are data.
+func isPlane(columns [][]float64) bool {
+	return !slices.ContainsFunc(columns, func(column []float64) bool { return !steady(column) })
+}

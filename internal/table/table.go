@@ -1,0 +1,151 @@
+// Package table reads tables of numbers from text as LabVIEW, MATLAB, Excel and Python save them:
+// any common separator, decimal commas, titles and comments, with or without a header.
+package table
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/thzlab/thzlab/internal/textfile"
+)
+
+// MaxCells is the most values that a table may hold.
+const MaxCells = 1 << 26
+
+// Table holds a file's columns in their order.
+type Table struct {
+	Names   []string    // one for each column, with its unit if that stood in a row of its own; nil without a header
+	Columns [][]float64 // NaN marks a missing value; a column of text is nil
+	Rows    int
+	Breaks  []int // the rows that follow an empty line, a comment or a title in the midst of the data
+}
+
+// Read parses a table. The name appears in errors.
+func Read(name string, data []byte) (*Table, error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; save it as UTF-8 text", name, err)
+	}
+	t, err := parse(strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return t, nil
+}
+
+// reader carries the state of one pass over the lines.
+type reader struct {
+	dialect
+	table    Table
+	preamble []string // the last lines before the data
+	doubt    error    // why the line last skipped is wrong if data follows it
+	paused   bool     // a line has been skipped since the last row
+}
+
+func parse(text string) (*Table, error) {
+	d, err := sniff(text)
+	if err != nil {
+		return nil, err
+	}
+	r := reader{dialect: d, table: Table{Columns: make([][]float64, len(d.numeric))}}
+	row := make([]float64, len(d.numeric))
+	var cells []string
+	number := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		number++
+		if cells = cells[:0]; !isComment(line) {
+			cells = split(cells, line, d.separator)
+		}
+		if d.parseRow(row, cells) {
+			err = r.keep(row)
+		} else {
+			err = r.skip(line, cells, number)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if r.table.Rows == 0 {
+		return nil, errNoTable
+	}
+	r.table.Names = d.header(r.preamble)
+	return &r.table, nil
+}
+
+func (r *reader) keep(row []float64) error {
+	t := &r.table
+	if r.doubt != nil {
+		return r.doubt
+	}
+	if (t.Rows+1)*len(row) > MaxCells {
+		return fmt.Errorf("the table has more than %d values; split it", MaxCells)
+	}
+	if r.paused && t.Rows > 0 {
+		t.Breaks = append(t.Breaks, t.Rows)
+	}
+	for i, numeric := range r.numeric {
+		if numeric {
+			t.Columns[i] = append(t.Columns[i], row[i])
+		}
+	}
+	t.Rows, r.paused = t.Rows+1, false
+	return nil
+}
+
+// skip passes over a title, header, comment or footer, but refuses a damaged row of data.
+func (r *reader) skip(line string, cells []string, number int) error {
+	r.paused = true
+	if r.table.Rows == 0 && strings.ContainsFunc(line, isAlphanumeric) {
+		r.preamble = append(r.preamble[max(0, len(r.preamble)-headerDepth+1):], line)
+		r.doubt = nil
+	}
+	first, numbers := slices.Index(r.numeric, true), countNumbers(cells)
+	if numbers == 0 || r.table.Rows > 0 && slices.Contains(r.preamble, line) {
+		return nil
+	}
+	startsAsData := first < len(cells) && isNumber(cells[first])
+	fillsRow := 2*numbers > len(r.numeric)-first
+	switch damage := fmt.Errorf("line %d %s; correct or delete that line", number, r.fault(cells)); {
+	case startsAsData && r.table.Rows > 0:
+		return damage
+	case fillsRow && (startsAsData || r.table.Rows > 0):
+		r.doubt = damage
+	}
+	return nil
+}
+
+// parseRow fills row and reports whether cells are a row of data.
+func (d dialect) parseRow(row []float64, cells []string) bool {
+	if len(cells) < d.required() || countNumbers(cells[min(len(cells), len(row)):]) > 0 {
+		return false
+	}
+	found := false
+	for i, numeric := range d.numeric {
+		if !numeric {
+			continue
+		}
+		value, ok := parseNumber(cells[i], d.decimal)
+		if !ok && !isMissing(cells[i]) {
+			return false
+		}
+		if row[i] = value; !ok {
+			row[i] = math.NaN()
+		}
+		found = found || ok
+	}
+	return found || strings.EqualFold(cells[d.required()-1], "nan")
+}
+
+// fault says why parseRow refused cells.
+func (d dialect) fault(cells []string) string {
+	if len(cells) >= d.required() {
+		for i, numeric := range d.numeric {
+			if _, ok := parseNumber(cells[i], d.decimal); numeric && !ok && !isMissing(cells[i]) {
+				return fmt.Sprintf("has %.40q in column %d, where the other lines have a number like 1%c5", cells[i], i+1, d.decimal)
+			}
+		}
+	}
+	return fmt.Sprintf("has %d values where the other lines have %d", len(cells), len(d.numeric))
+}
