@@ -1,5 +1,7 @@
 package scan
 
+import "github.com/thzlab/thzlab/instruments"
+
 // landmarkPoints is the number of readings in a landmark's pattern.
 const landmarkPoints = 6
 
@@ -14,9 +16,12 @@ type Ledger struct {
 }
 
 type rowState struct {
-	next    int // points measured without a fault, in order
-	attempt int
-	checked bool // a landmark check has passed since its last reading
+	next     int // points measured without a fault, in order
+	attempt  int
+	checked  bool // a landmark check has passed since its last reading
+	returned bool // swept back to measure lag
+	peakV    float64
+	peakAt   instruments.Point
 }
 
 // Status sums up a scan.
@@ -51,9 +56,13 @@ func (l *Ledger) apply(r Record) {
 	}
 	row := &l.rows[r.Segment]
 	row.attempt, row.checked = r.Attempt, false
+	row.returned = r.Readings == nil
 	for _, reading := range r.Readings {
 		l.advance(reading.Stamp)
 		if reading.Flags == 0 && l.Segments[r.Segment].Column(reading.Column) == row.next {
+			if row.next == 0 || reading.Volts > row.peakV {
+				row.peakV, row.peakAt = reading.Volts, reading.Point
+			}
 			row.next++
 			l.status.Points++
 		}

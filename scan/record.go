@@ -3,12 +3,14 @@ package scan
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/journal"
 )
 
 // Record is one line of a scan's journal: an event, or readings from one attempt at one segment.
+// A sweep without readings went over the segment again in the other direction, to measure lag.
 type Record struct {
 	Segment  int       `json:"segment,omitempty"`
 	Attempt  int       `json:"attempt,omitempty"` // from 1
@@ -117,7 +119,7 @@ func (l *Ledger) fits(r Record) bool {
 		return r.Readings == nil && r.Sweep == nil &&
 			(e.Kind != EventReference || len(e.Volts) == 1) && (e.Kind != EventLandmark || len(e.Volts) == landmarkPoints)
 	}
-	if !known(r.Segment) || len(r.Readings) == 0 {
+	if !known(r.Segment) || len(r.Readings) == 0 && r.Sweep == nil {
 		return false
 	}
 	for _, reading := range r.Readings {
@@ -127,4 +129,14 @@ func (l *Ledger) fits(r Record) bool {
 	}
 	s := r.Sweep
 	return s == nil || s.RateHz > 0 && s.Move.SpeedMMS > 0 && s.Move.AccelerationMMS2 > 0 && len(s.Volts) > 1
+}
+
+// VoltsAt interpolates the samples at a time from the start of the move.
+func (s *Sweep) VoltsAt(seconds float64) float64 {
+	at := min(max((seconds-s.FirstS)*s.RateHz, 0), float64(len(s.Volts)-1))
+	if math.IsNaN(at) {
+		return at
+	}
+	i := min(int(at), len(s.Volts)-2)
+	return s.Volts[i] + (at-float64(i))*(s.Volts[i+1]-s.Volts[i])
 }

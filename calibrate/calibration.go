@@ -1,0 +1,195 @@
+// Package calibrate turns a scan's raw volts into linear power in the design's coordinates:
+// the detector's curve, source drift, the lag of fly scans, the optical axis, and resampling.
+package calibrate
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// Format is the version of the calibration and alignment files that this program writes.
+const Format = 1
+
+// Calibration maps volts to power. Power is a fraction of the open beam at the calibrated spot.
+type Calibration struct {
+	Format    int       `json:"format"`
+	ID        string    `json:"id"`
+	Created   time.Time `json:"created"`
+	Simulated bool      `json:"simulated"`
+	Conditions
+	Spot    instruments.Point `json:"spot"` // in stage coordinates
+	Steps   []Step            `json:"steps"`
+	Blocked Level             `json:"blocked"`
+	Curve   Curve             `json:"curve"`
+}
+
+// Conditions is what a calibration is tied to.
+type Conditions struct {
+	Instruments  instruments.Identity       `json:"instruments"`
+	LockIn       instruments.LockInSettings `json:"lockin"`
+	FrequencyGHz float64                    `json:"frequency_ghz"`
+}
+
+// Step is the averaged reading at one position of the attenuator.
+type Step struct {
+	MarkedDB float64 `json:"marked_db"`
+	ActualDB float64 `json:"actual_db"` // as measured by the user, or the marking
+	Level
+}
+
+// Level is an average of readings.
+type Level struct {
+	Volts    float64 `json:"volts"`
+	NoiseV   float64 `json:"noise_v"` // standard deviation of one reading
+	MonitorV float64 `json:"monitor_v,omitempty"`
+}
+
+// Load reads a calibration file.
+func Load(path string) (*Calibration, error) {
+	data, err := safefile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(path, data)
+}
+
+// Decode parses a calibration file. The name appears in errors.
+func Decode(name string, data []byte) (*Calibration, error) {
+	c := new(Calibration)
+	if err := decodeVersioned(name, data, c, &c.Format, c.validate); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func decodeVersioned(name string, data []byte, dst any, format *int, validate func() error) error {
+	err := json.Unmarshal(data, dst)
+	if *format > Format {
+		return fmt.Errorf("%s has format %d, and this thzlab reads up to %d; update thzlab", name, *format, Format)
+	}
+	if err == nil && *format < 1 {
+		err = errors.New("no format version")
+	}
+	if err == nil {
+		err = validate()
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be read (%w); restore it from a copy, or remove it and measure again", name, err)
+	}
+	return nil
+}
+
+func (c *Calibration) validate() error {
+	if poles := c.LockIn.Poles(); len(c.Steps) < minSteps || poles < 1 || poles > 4 || c.LockIn.TimeConstantMS <= 0 {
+		return errors.New("no steps or lock-in settings")
+	}
+	return c.Curve.validate()
+}
+
+// Encode returns the content of a calibration file.
+func (c *Calibration) Encode() ([]byte, error) { return json.MarshalIndent(c, "", "  ") }
+
+// Of returns the calibration kept in a scan folder, or nil if it has none.
+func Of(folder *scan.Folder) (*Calibration, error) {
+	data, err := folder.File(scan.CalibrationFile)
+	if data == nil {
+		return nil, err
+	}
+	return Decode(folder.Path(scan.CalibrationFile), data)
+}
+
+// Check fails if the calibration does not hold under other conditions. The filter may differ, as it does not change the gain.
+// So may the frequency if open-beam readings set the scale, as the detector only ever sees the intermediate frequency.
+func (c *Calibration) Check(now Conditions, openBeam bool) error {
+	differs := func(what string, was, is any) error {
+		return fmt.Errorf("calibration %s was made with %s %v, not %v", c.ID, what, was, is)
+	}
+	was, is := c.LockIn, now.LockIn
+	switch {
+	case c.Instruments != now.Instruments:
+		return differs("the instruments", c.Instruments, now.Instruments)
+	case !openBeam && math.Abs(c.FrequencyGHz-now.FrequencyGHz) > 1e-6:
+		return differs("frequency_ghz", c.FrequencyGHz, now.FrequencyGHz)
+	case was.AutoRange != is.AutoRange:
+		return differs("auto_range", was.AutoRange, is.AutoRange)
+	case !is.AutoRange && was.SensitivityV != is.SensitivityV:
+		return differs("sensitivity_v", was.SensitivityV, is.SensitivityV)
+	case was.Reserve != is.Reserve:
+		return differs("reserve", was.Reserve, is.Reserve)
+	case was.Reference != is.Reference:
+		return differs("reference", was.Reference, is.Reference)
+	case was.ChopHz != is.ChopHz:
+		return differs("chop_hz", was.ChopHz, is.ChopHz)
+	case was.MonitorInput != is.MonitorInput:
+		return differs("monitor_input", was.MonitorInput, is.MonitorInput)
+	}
+	return nil
+}
+
+// Power converts volts, read with the attenuator's knob at markedDB, and flags them if they lie outside the calibrated span.
+func (c *Calibration) Power(volts, markedDB float64) (float64, instruments.Flags) {
+	return c.converter(markedDB).power(volts)
+}
+
+// converter is a calibration at one position of the attenuator.
+type converter struct {
+	curve Curve
+	gain  float64 // undoes the attenuator
+	floor float64 // the low end of the span, as power
+	topV  float64
+}
+
+func (c *Calibration) converter(markedDB float64) converter {
+	actualDB := markedDB
+	for _, step := range c.Steps {
+		if step.MarkedDB == markedDB {
+			actualDB = step.ActualDB
+		}
+	}
+	first, last := c.Steps[0], c.Steps[len(c.Steps)-1]
+	gain := fromDB(actualDB)
+	return converter{c.Curve, gain, gain * fromDB(max(c.Curve.FloorDB, -last.ActualDB)), first.Volts + 4*first.NoiseV}
+}
+
+func (c converter) power(volts float64) (float64, instruments.Flags) {
+	power := c.gain * c.curve.Power(volts)
+	switch {
+	case power < c.floor:
+		return power, instruments.BelowSpan
+	case volts > c.topV:
+		return power, instruments.AboveSpan
+	}
+	return power, 0
+}
+
+// RelativeNoise is the standard deviation of one reading as a fraction of its power, well above the floor,
+// behind the filter of the given settings.
+func (c *Calibration) RelativeNoise(settings instruments.LockInSettings) float64 {
+	var variance, steps float64
+	for _, step := range c.Steps {
+		if -step.ActualDB > c.Curve.FloorDB+10 {
+			variance += step.NoiseV * step.NoiseV
+			steps++
+		}
+	}
+	variance *= settings.NoiseBandwidthHz() / c.LockIn.NoiseBandwidthHz() / max(steps, 1)
+	return math.Sqrt(variance) / c.Curve.VoltsPerDB * math.Ln10 / 10
+}
+
+// monitorGain undoes the change of the source since the calibration.
+func (c *Calibration) monitorGain(monitorV float64) float64 {
+	if c.LockIn.MonitorInput == 0 || monitorV == 0 {
+		return 1
+	}
+	return c.Steps[0].MonitorV / monitorV
+}
+
+func fromDB(db float64) float64  { return math.Exp(db * (math.Ln10 / 10)) }
+func toDB(ratio float64) float64 { return 10 * math.Log10(ratio) }

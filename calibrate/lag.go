@@ -1,0 +1,156 @@
+package calibrate
+
+import (
+	"math"
+	"sort"
+
+	"gonum.org/v1/gonum/optimize"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// Lag is how far the signal of a fly scan trails the positions that were computed for it.
+type Lag struct {
+	DelayMS    float64 `json:"delay_ms"`    // beyond the lock-in's filter; its effect grows with speed
+	BacklashMM float64 `json:"backlash_mm"` // the carriage trails by half of this in either direction
+}
+
+const (
+	maxDelayMS  = 60
+	maxLagPairs = 40 // more rows add time, not accuracy
+	// windowBlurs is the half-width of the fit around a grid point, in units of the allowed blur.
+	windowBlurs = 4
+)
+
+// passing is the time, from the start of a move, at which the signal from x is recorded.
+func (l Lag) passing(move instruments.Move, xMM float64) float64 {
+	return move.SecondsTo(xMM+math.Copysign(1, move.ToMM-move.FromMM)*l.BacklashMM/2) + l.DelayMS/1000
+}
+
+// position is the inverse of passing.
+func (l Lag) position(move instruments.Move, seconds float64) float64 {
+	xMM, _ := move.At(seconds - l.DelayMS/1000)
+	return xMM - math.Copysign(1, move.ToMM-move.FromMM)*l.BacklashMM/2
+}
+
+// opposed is two sweeps in opposite directions, over one row or over neighbours. Lag pulls their features apart.
+type opposed struct {
+	a, b *scan.Sweep
+	grid scan.Grid
+}
+
+// measureLag finds the lag that makes opposed sweeps most alike. The ramps tell delay from backlash, as speed varies there.
+func measureLag(rows []row, blurMM float64) Lag {
+	pairs := opposedSweeps(rows)
+	if len(pairs) == 0 {
+		return Lag{}
+	}
+	lagOf := func(p []float64) Lag { return Lag{p[0], p[1] / 25} } // both in about the same effect
+	var a, b []float64
+	cost := func(p []float64) float64 {
+		lag := lagOf(p)
+		sum := math.Pow(lag.DelayMS/20, 2)/2 + math.Pow(lag.BacklashMM/0.1, 2)/2
+		for _, pair := range pairs {
+			a, b = lag.trace(a[:0], pair.a, pair.grid, blurMM), lag.trace(b[:0], pair.b, pair.grid, blurMM)
+			if likeness := stat.Correlation(a, b, nil); likeness > 0 {
+				// A log-likelihood, softened so that the jitter of one very alike pair does not decide alone.
+				sum += float64(min(pair.grid.Columns, len(a))) / 2 * math.Log(1.02-likeness)
+			}
+		}
+		return sum
+	}
+	best, lowest := []float64{0, 0}, cost([]float64{0, 0})
+	for delay := -maxDelayMS; delay <= maxDelayMS; delay += 4 {
+		if c := cost([]float64{float64(delay), 0}); c < lowest {
+			best[0], lowest = float64(delay), c
+		}
+	}
+	settings := &optimize.Settings{FuncEvaluations: 60}
+	if result, err := optimize.Minimize(optimize.Problem{Func: cost}, best, settings, &optimize.NelderMead{SimplexSize: 2}); err == nil {
+		best = result.X
+	}
+	return lagOf(best)
+}
+
+func opposedSweeps(rows []row) []opposed {
+	var same, neighbours []opposed
+	for i, r := range rows {
+		if r.sweep != nil && r.back != nil {
+			same = append(same, opposed{r.sweep, r.back, r.Grid})
+		}
+		if r.Row > 0 && r.sweep != nil && rows[i-1].sweep != nil && r.Reversed != rows[i-1].Reversed {
+			neighbours = append(neighbours, opposed{r.sweep, rows[i-1].sweep, r.Grid})
+		}
+	}
+	// An even number, so that a slanted stroke pulls both ways equally.
+	count := min(len(neighbours), maxLagPairs) &^ 1
+	first := (len(neighbours) - count) / 2
+	return append(same, neighbours[first:first+count]...)
+}
+
+// trace appends a sweep's volts at even steps along its row.
+func (l Lag) trace(dst []float64, sweep *scan.Sweep, grid scan.Grid, blurMM float64) []float64 {
+	width := grid.StepMM * float64(grid.Columns-1)
+	count := int(min(max(width/(3*blurMM), 4), 400))
+	for i := range count + 1 {
+		// Averaging over one sample period keeps the noise the same wherever the samples fall.
+		t, half := l.passing(sweep.Move, grid.XMM+width*float64(i)/float64(count)), 0.5/sweep.RateHz
+		dst = append(dst, sweep.VoltsAt(t-half)+sweep.VoltsAt(t+half))
+	}
+	return dst
+}
+
+// powerAlong sets dst to the power at each x of a swept row. Each sample is made linear first, as a mean of
+// logarithms reads low. It returns the mean factor by which that lowered the variance of one sample.
+func (l Lag) powerAlong(dst, xMM []float64, sweep *scan.Sweep, blurMM float64, convert converter, gain float64) (noiseGain float64) {
+	n := len(sweep.Volts)
+	places, powers := make([]float64, n), make([]float64, n)
+	for i, volts := range sweep.Volts {
+		slot := i
+		if sweep.Move.ToMM < sweep.Move.FromMM {
+			slot = n - 1 - i
+		}
+		places[slot] = l.position(sweep.Move, sweep.FirstS+float64(i)/sweep.RateHz)
+		powers[slot], _ = convert.power(volts)
+	}
+	// Beyond the row's ends the other stage is already stepping.
+	first, last, half := xMM[0]-blurMM, xMM[len(xMM)-1]+blurMM, windowBlurs*blurMM
+	for i, x := range xMM {
+		from, to := sort.SearchFloat64s(places, max(x-half, first)), sort.SearchFloat64s(places, min(x+half, last))
+		power, variance := fitParabola(places[from:to], powers[from:to], x, half)
+		if variance <= 1 && power > 0 {
+			dst[i] = gain * power
+		} else { // too few samples, or a deep null: the nearest samples, already in dst, are better
+			variance = 1
+		}
+		noiseGain += variance / float64(len(xMM))
+	}
+	return noiseGain
+}
+
+// fitParabola returns the value at centre of a weighted least-squares parabola, which averages noise without
+// flattening peaks, and that value's variance for samples of unit variance.
+func fitParabola(places, values []float64, centre, half float64) (value, variance float64) {
+	if len(places) < 3 {
+		return 0, math.Inf(1)
+	}
+	var s [5]float64
+	for _, x := range places {
+		u := (x - centre) / half
+		for k, term := 0, 1-u*u; k < len(s); k, term = k+1, term*u {
+			s[k] += term
+		}
+	}
+	// The first row of the inverse of the normal matrix.
+	c0, c1, c2 := s[2]*s[4]-s[3]*s[3], s[2]*s[3]-s[1]*s[4], s[1]*s[3]-s[2]*s[2]
+	determinant := s[0]*c0 + s[1]*c1 + s[2]*c2
+	for i, x := range places {
+		u := (x - centre) / half
+		weight := (1 - u*u) * (c0 + c1*u + c2*u*u) / determinant
+		value += weight * values[i]
+		variance += weight * weight
+	}
+	return value, variance
+}
