@@ -201,7 +201,7 @@ func nameCategories(p *plot.Plot, names []string, width vg.Length) {
 	for i, name := range names {
 		ticks[i] = plot.Tick{Value: float64(i), Label: name}
 		if p.X.Tick.Label.Width(name) > 0.7*width/vg.Length(len(names)) {
-			p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
+			p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YTop
 		}
 	}
 	p.X.Tick.Marker, p.X.Min, p.X.Max = ticks, -0.5, float64(len(names))-0.5

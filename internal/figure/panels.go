@@ -251,16 +251,19 @@ func drawBar(c draw.Canvas, area vg.Rectangle, scale Scale) {
 		ramp.Set(y, 0, scale.Max-(scale.Max-scale.Min)*float64(y)/(shades-1))
 	}
 	paint(c, area, ramp, scale)
+	ticks, widest := textStyle(smallSize, text.XLeft, text.YCenter), vg.Length(0)
 	for _, tick := range (plot.DefaultTicks{}).Ticks(min(scale.Min, scale.Max), max(scale.Min, scale.Max)) {
 		if !tick.IsMinor() {
 			y := area.Min.Y + area.Size().Y*vg.Length((tick.Value-scale.Min)/(scale.Max-scale.Min))
 			c.StrokeLine2(hairline(), area.Max.X, y, area.Max.X+2, y)
-			c.FillText(textStyle(smallSize, text.XLeft, text.YCenter), vg.Point{X: area.Max.X + 4, Y: y}, strconv.FormatFloat(tick.Value, 'g', 4, 64))
+			value := strconv.FormatFloat(tick.Value, 'g', 4, 64)
+			c.FillText(ticks, vg.Point{X: area.Max.X + 4, Y: y}, value)
+			widest = max(widest, ticks.Width(value))
 		}
 	}
 	label := textStyle(smallSize, text.XCenter, text.YBottom)
 	label.Rotation = math.Pi / 2
-	c.FillText(label, vg.Point{X: area.Min.X + barColumn - 8, Y: (area.Min.Y + area.Max.Y) / 2}, scale.Label)
+	c.FillText(label, vg.Point{X: area.Max.X + widest + 8 + smallSize, Y: (area.Min.Y + area.Max.Y) / 2}, scale.Label)
 }
 
 func hairline() draw.LineStyle { return draw.LineStyle{Color: color.Gray{Y: 90}, Width: 0.4} }

@@ -1,0 +1,212 @@
+package foreign
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/thzlab/thzlab/scan"
+)
+
+// points are readings in any order.
+type points struct{ x, y, values []float64 }
+
+// inPlane keeps the points of one plane. Planes are numbered as they first appear.
+func (p points) inPlane(by *column, number int) (kept points, err error) {
+	const mostPlanes = 4096
+	var planes []float64
+	for i, z := range by.values {
+		if !math.IsNaN(z) && (i == 0 || z != by.values[i-1]) && !slices.Contains(planes, z) {
+			if planes = append(planes, z); len(planes) > min(mostPlanes, len(by.values)/4) {
+				return kept, fmt.Errorf("%v varies too much to number planes; name it with --value if it is the reading, or remove it", by)
+			}
+		}
+	}
+	if number > len(planes) || number == 0 && len(planes) != 1 {
+		return kept, fmt.Errorf("%v holds %d planes, starting %v; choose one with --plane 1 to %[2]d", by, len(planes), planes[:min(5, len(planes))])
+	}
+	for i, z := range by.values {
+		if z == planes[max(number, 1)-1] {
+			kept.x, kept.y, kept.values = append(kept.x, p.x[i]), append(kept.y, p.y[i]), append(kept.values, p.values[i])
+		}
+	}
+	return kept, nil
+}
+
+// lines are the rows or columns of a raster.
+type lines struct {
+	places []float64
+	bounds []float64 // bounds[i] lies between the points of line i and those of line i+1
+}
+
+func (l lines) index(coordinate float64) int { return sort.SearchFloat64s(l.bounds, coordinate) }
+
+// findLines groups coordinates that differ only by rounding, jitter or backlash.
+func findLines(coordinates []float64) (l lines) {
+	sorted := slices.Clone(coordinates)
+	slices.Sort(sorted)
+	sorted = slices.Compact(sorted)
+	gaps := make([]float64, len(sorted)-1)
+	floats.SubTo(gaps, sorted[1:], sorted[:len(gaps)])
+	if len(gaps) == 0 {
+		return lines{places: sorted}
+	}
+	// Most of the span is crossed in real steps, however many tiny gaps the jitter makes.
+	slices.Sort(gaps)
+	step := stat.Quantile(0.5, stat.Empirical, gaps, gaps)
+	start := 0
+	for i := range sorted {
+		if i+1 == len(sorted) || sorted[i+1]-sorted[i] > 0.3*step {
+			l.places = append(l.places, stat.Mean(sorted[start:i+1], nil))
+			if start = i + 1; start < len(sorted) {
+				l.bounds = append(l.bounds, (sorted[i]+sorted[i+1])/2)
+			}
+		}
+	}
+	return l.evened(step)
+}
+
+// exactLines takes every distinct coordinate for a line, as an unevenly spaced raster needs.
+func exactLines(coordinates []float64) lines {
+	places := slices.Compact(slices.Sorted(slices.Values(coordinates)))
+	return lines{places: places, bounds: slices.Clone(places[:len(places)-1])}
+}
+
+// evened moves lines that are nearly evenly spaced onto that spacing, and restores those that are missing.
+func (l lines) evened(step float64) lines {
+	last := len(l.places) - 1
+	numbers := make([]float64, len(l.places))
+	for i := range last {
+		numbers[i+1] = numbers[i] + max(1, math.Round((l.places[i+1]-l.places[i])/step))
+	}
+	if last < 1 || !(numbers[last] <= 2*float64(last)) {
+		return l
+	}
+	worst := func(first, step float64) (steps float64) {
+		for i, place := range l.places {
+			steps = max(steps, math.Abs(place-first-numbers[i]*step)/step)
+		}
+		return steps
+	}
+	first, step := l.places[0], (l.places[last]-l.places[0])/numbers[last]
+	if worst(first, step) > 0.002 { // the ends are not exact either
+		first, step = stat.LinearRegression(numbers, l.places, nil, false)
+	}
+	if worst(first, step) > 0.22 {
+		return l
+	}
+	var even lines
+	for i := range int(numbers[last]) + 1 {
+		even.places = append(even.places, first+float64(i)*step)
+		even.bounds = append(even.bounds, first+(float64(i)+0.5)*step)
+	}
+	even.bounds = even.bounds[:len(even.bounds)-1]
+	return even
+}
+
+// placement says in which cell of a raster each point lies.
+type placement struct {
+	x, y    lines
+	cells   []int32
+	visits  []int32 // for each cell
+	visited int
+}
+
+// A raster may have this many cells for each one that was measured.
+const sparsest = 3
+
+func (p points) placeOn(x, y lines) (placement, error) {
+	cells := len(x.places) * len(y.places)
+	at := placement{x: x, y: y}
+	if cells > scan.MaxPoints && cells <= sparsest*len(p.x) {
+		return at, fmt.Errorf("the raster has %d points; the limit is %d", cells, scan.MaxPoints)
+	}
+	if cells <= sparsest*len(p.x) {
+		at.cells, at.visits = make([]int32, len(p.x)), make([]int32, cells)
+		for i := range p.x {
+			cell := y.index(p.y[i])*len(x.places) + x.index(p.x[i])
+			at.cells[i] = int32(cell)
+			if at.visits[cell]++; at.visits[cell] == 1 {
+				at.visited++
+			}
+		}
+	}
+	if cells > sparsest*at.visited {
+		return at, fmt.Errorf("the %d points do not lie on a raster: they have %d different x and %d different y; check --x and --y", len(p.x), len(x.places), len(y.places))
+	}
+	return at, nil
+}
+
+func (p points) place() (placement, error) {
+	for i := range p.x {
+		if !(math.Abs(p.x[i])+math.Abs(p.y[i]) < 1e15) {
+			return placement{}, fmt.Errorf("point %d has no usable x or y; correct or delete it", i+1)
+		}
+	}
+	at, err := p.placeOn(findLines(p.x), findLines(p.y))
+	if err == nil && at.visited < len(p.x) { // grouping may have merged the fine part of an uneven raster
+		if exact, err := p.placeOn(exactLines(p.x), exactLines(p.y)); err == nil && exact.visited > at.visited && 10*exact.visited > 9*len(exact.visits) {
+			return exact, nil
+		}
+	}
+	return at, err
+}
+
+// grid puts the points on their raster.
+func (p points) grid(o Options) (scan.Table, error) {
+	at, err := p.place()
+	if err == nil {
+		err = p.checkRepeats(at, o)
+	}
+	if err != nil {
+		return scan.Table{}, err
+	}
+	values := slices.Repeat([]float64{math.NaN()}, len(at.visits))
+	seen, averaged := make([]int32, len(values)), make([]int32, len(values))
+	for i, cell := range at.cells {
+		if seen[cell]++; math.IsNaN(p.values[i]) || o.Plane > 0 && int(seen[cell]) != o.Plane {
+			continue
+		}
+		if averaged[cell]++; o.Repeats == "mean" && averaged[cell] > 1 {
+			values[cell] += (p.values[i] - values[cell]) / float64(averaged[cell])
+		} else {
+			values[cell] = p.values[i]
+		}
+	}
+	return scan.Table{XMM: at.x.places, YMM: at.y.places, Values: mat.NewDense(len(at.y.places), len(at.x.places), values)}, nil
+}
+
+// checkRepeats refuses different readings of one point, unless an option says which to take.
+func (p points) checkRepeats(at placement, o Options) error {
+	passes := int(slices.Max(at.visits))
+	whole := passes*at.visited == len(p.x)
+	switch {
+	case o.Plane > passes:
+		return fmt.Errorf("there is no plane %d; the file holds %d", o.Plane, passes)
+	case o.Plane > 0 && !whole:
+		return errors.New("the planes do not have the same points; name the column that tells them apart with --plane-column")
+	case o.Plane > 0 || o.Repeats != "" || passes == 1:
+		return nil
+	}
+	first := make([]int32, len(at.visits)) // the number from 1 of each cell's first point
+	for i, cell := range at.cells {
+		if math.IsNaN(p.values[i]) {
+			continue
+		}
+		if first[cell] = cmp.Or(first[cell], int32(i+1)); p.values[i] == p.values[first[cell]-1] {
+			continue
+		}
+		if whole {
+			return fmt.Errorf("every point is there %d times; choose one pass with --plane 1 to %[1]d, or average them with --repeats mean", passes)
+		}
+		return fmt.Errorf("the point x = %g, y = %g has different readings; add --repeats last or --repeats mean, or --plane-column if there are several planes", p.x[i], p.y[i])
+	}
+	return nil
+}
