@@ -1,0 +1,253 @@
+package wave
+
+// A Stack is a row of planes from A to B: a hop from each to the next, and a mask on each inner one.
+type Stack struct {
+	Hops  []*Hop
+	Masks []*Field // one fewer than Hops
+}
+
+// A Pass carries one field through a stack, and then gradients back. After its first use it allocates nothing.
+//
+// Planes are numbered from A, 0, to B, len(Hops), whichever way the light goes. The gradient of a real loss L with
+// respect to a field u is the field g with dL = Re sum conj(g) du.
+//
+// By reciprocity a backward pass is the transpose of the forward one. So its conjugate field goes through the
+// adjoint hops and conjugate masks, and both directions share one set of kernels.
+type Pass struct {
+	builder
+	stack            Stack
+	backward         bool
+	fields, adjoints []*Field // as they arrive at each plane, conjugated in a backward pass
+	middle           sheet    // transformed along y, and transposed
+	strip, transform []float32
+	spare            *Field
+	rate             [2]float32
+}
+
+// plane numbers the i-th plane that the light meets, and hop gives the one that follows it.
+func (p *Pass) plane(i int) int {
+	if p.backward {
+		return len(p.stack.Hops) - i
+	}
+	return i
+}
+
+func (p *Pass) hop(i int) *Hop { return p.stack.Hops[min(p.plane(i), p.plane(i+1))] }
+
+func (p *Pass) mask(i int) *Field { return p.stack.Masks[p.plane(i)-1] }
+
+func (p *Pass) size(i int) int {
+	if plane := p.plane(i); plane > 0 {
+		return p.stack.Hops[plane-1].Out
+	}
+	return p.stack.Hops[0].In
+}
+
+func (p *Pass) prepare(stack Stack, backward bool) {
+	p.stack, p.backward = stack, backward
+	mustMatch(len(stack.Masks), len(stack.Hops)-1)
+	longest, height := 0, 0
+	for i, h := range stack.Hops {
+		if i > 0 {
+			mustMatch(h.In, stack.Hops[i-1].Out)
+			mustMatch(h.In, stack.Masks[i-1].height)
+		}
+		p.build(h)
+		longest, height = max(longest, h.plan.size), max(height, h.In, h.Out, h.plan.size/2)
+	}
+	p.middle.resize(longest, lanes*stripsFor(height))
+	p.strip = grow(p.strip, longest*rowSize)
+	p.transform = grow(p.transform, lanes*stripsFor(longest)*rowSize)
+}
+
+// kept returns the field that a list holds for the i-th plane met.
+func (p *Pass) kept(list *[]*Field, i int) *Field {
+	for len(*list) <= i {
+		*list = append(*list, nil)
+	}
+	return resized(&(*list)[i], p.size(i))
+}
+
+func resized(f **Field, size int) *Field {
+	if *f == nil || (*f).height != size {
+		*f = NewField(size)
+	}
+	return *f
+}
+
+// A hop has three steps: enter for each strip of the input, cross once, and leave for each strip of the output.
+// A strip that leaves one hop enters the next while it is still in the cache, and in the same place in middle.
+
+func (p *Pass) enter(h *Hop, s int, src []float32, n int) {
+	h.plan.forward(p.transform, src, n)
+	p.middle.putTransposed(s, p.transform, h.plan.size)
+}
+
+func (p *Pass) cross(h *Hop, adjoint bool) {
+	in, out := h.In, h.Out
+	if adjoint {
+		in, out = out, in
+	}
+	for s := range stripsFor(h.plan.size) {
+		h.plan.convolve(p.middle.strip(s), p.transform, h.spectrum.strip(s), in, out, adjoint)
+	}
+}
+
+func (p *Pass) leave(h *Hop, s int, dst []float32, n int) {
+	p.middle.getTransposed(s, p.transform, h.plan.size)
+	h.plan.inverse(dst, p.transform, n)
+}
+
+// start takes a caller's field into a hop, by way of a copy in kept if that is not nil.
+func (p *Pass) start(h *Hop, src, kept *Field) {
+	for s := range stripsFor(src.height) {
+		copyRows(p.strip, src.strip(s), p.backward)
+		if kept != nil {
+			copy(kept.strip(s), p.strip)
+		}
+		p.enter(h, s, p.strip, src.height)
+	}
+}
+
+// finish takes a hop's result into a caller's field.
+func (p *Pass) finish(h *Hop, dst *Field) {
+	for s := range stripsFor(dst.height) {
+		p.leave(h, s, p.strip, dst.height)
+		copyRows(dst.strip(s), p.strip[:dst.height*rowSize], p.backward)
+	}
+}
+
+// Run propagates src through the stack into dst: from A to B or, if backward, from B to A.
+// With keep it also keeps the field at every plane before dst, which Adjoint and Field need.
+func (p *Pass) Run(stack Stack, backward bool, dst, src *Field, keep bool) {
+	p.prepare(stack, backward)
+	last := len(stack.Hops)
+	mustMatch(src.height, p.size(0))
+	mustMatch(dst.height, p.size(last))
+	var kept *Field
+	if keep {
+		kept = p.kept(&p.fields, 0)
+	}
+	p.start(p.hop(0), src, kept)
+	for i := 1; i < last; i++ {
+		p.cross(p.hop(i-1), backward)
+		n := p.size(i)
+		for s := range stripsFor(n) {
+			arriving := p.strip
+			if keep {
+				arriving = p.kept(&p.fields, i).strip(s)
+			}
+			p.leave(p.hop(i-1), s, arriving, n)
+			kernels.multiply(n, rows(p.strip), rows(arriving), rows(p.mask(i).strip(s)), conjugateIf(backward))
+			p.enter(p.hop(i), s, p.strip, n)
+		}
+	}
+	p.cross(p.hop(last-1), backward)
+	p.finish(p.hop(last-1), dst)
+}
+
+// Adjoint carries seed, the gradient at the output of the last Run with keep, back through the stack, and adds to masks
+// if that is not nil. With keep it goes on to the input, and keeps the gradient at every plane for Gradient and HopSlopes.
+func (p *Pass) Adjoint(seed *Field, masks *MaskGradient, keep bool) {
+	last := len(p.stack.Hops)
+	mustMatch(seed.height, p.size(last))
+	var kept *Field
+	if keep {
+		kept = p.kept(&p.adjoints, last)
+	}
+	if masks != nil {
+		mustMatch(len(masks.sums), last-1)
+		p.rate = [2]float32{float32(real(masks.Rate)), float32(imag(masks.Rate)) * conjugateIf(p.backward).data[0]}
+	}
+	p.start(p.hop(last-1), seed, kept)
+	for i := last - 1; i > 0; i-- {
+		p.cross(p.hop(i), !p.backward)
+		n := p.size(i)
+		for s := range stripsFor(n) {
+			p.leave(p.hop(i), s, p.strip, n)
+			kernels.multiply(n, rows(p.strip), rows(p.strip), rows(p.mask(i).strip(s)), conjugateIf(!p.backward))
+			if masks != nil {
+				mustMatch(masks.pixels.Side(), n)
+				masks.pixels.addOverlap(masks.strip(p.plane(i)-1, s), p.strip, p.fields[i].strip(s), p.rate[:], 0)
+			}
+			if keep {
+				copy(p.kept(&p.adjoints, i).strip(s), p.strip)
+			}
+			if keep || i > 1 {
+				p.enter(p.hop(i-1), s, p.strip, n)
+			}
+		}
+	}
+	if keep {
+		p.cross(p.hop(0), !p.backward)
+		for s := range stripsFor(p.size(0)) {
+			p.leave(p.hop(0), s, p.kept(&p.adjoints, 0).strip(s), p.size(0))
+		}
+	}
+}
+
+// Field returns a copy of the field that arrives at the input plane or a mask.
+func (p *Pass) Field(plane int) *Field { return p.export(p.fields[p.plane(plane)]) }
+
+// Gradient returns a copy of the gradient with respect to the field that arrives at a plane.
+func (p *Pass) Gradient(plane int) *Field { return p.export(p.adjoints[p.plane(plane)]) }
+
+func (p *Pass) export(f *Field) *Field {
+	c := NewField(f.height)
+	copyRows(c.data, f.data, p.backward)
+	return c
+}
+
+// HopSlopes returns the derivatives of the loss with respect to ShiftX, ShiftY and Gap of the stack's hop at index,
+// after an Adjoint with keep. The cache serves until that hop changes.
+func (p *Pass) HopSlopes(index int, cache *Slopes) (slopes [3]float64) {
+	i := min(p.plane(index), p.plane(index+1))
+	p.buildSlopes(cache, p.hop(i))
+	src, n := p.fields[i], p.size(i)
+	change := resized(&p.spare, p.size(i+1))
+	for axis, h := range cache.hops {
+		for s := range stripsFor(n) {
+			if i == 0 {
+				copy(p.strip, src.strip(s))
+			} else {
+				kernels.multiply(n, rows(p.strip), rows(src.strip(s)), rows(p.mask(i).strip(s)), conjugateIf(p.backward))
+			}
+			p.enter(h, s, p.strip, n)
+		}
+		p.cross(h, p.backward)
+		for s := range stripsFor(change.height) {
+			p.leave(h, s, change.strip(s), change.height)
+		}
+		slopes[axis] = change.Dot(p.adjoints[i+1])
+	}
+	return slopes
+}
+
+// A MaskGradient sums, over passes, the gradient with respect to a real value v in each pixel of each mask,
+// where the mask is proportional to exp(Rate v).
+type MaskGradient struct {
+	Rate   complex128
+	pixels Pixels
+	sums   [][]float32 // by mask, then strip, then pixel row
+}
+
+// NewMaskGradient returns a zero gradient for masks that the grid fills.
+func NewMaskGradient(masks int, p Pixels) *MaskGradient {
+	g := &MaskGradient{pixels: p, sums: make([][]float32, masks)}
+	for i := range g.sums {
+		g.sums[i] = make([]float32, stripsFor(p.Side())*p.Count*lanes)
+	}
+	return g
+}
+
+func (g *MaskGradient) strip(mask, s int) []float32 {
+	return g.sums[mask][s*g.pixels.Count*lanes : (s+1)*g.pixels.Count*lanes]
+}
+
+// Drain adds one mask's gradient to values, and starts that sum again.
+func (g *MaskGradient) Drain(mask int, values []float32) {
+	for s := range stripsFor(g.pixels.Side()) {
+		g.pixels.collect(values, g.strip(mask, s), s, 0)
+		clear(g.strip(mask, s))
+	}
+}

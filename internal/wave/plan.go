@@ -1,0 +1,185 @@
+package wave
+
+import (
+	"math"
+	"sync"
+)
+
+// A plan transforms a strip along its rows, by decimation in frequency and without reordering.
+type plan struct {
+	size   int
+	stages []stage // at least one
+	inner  int     // the last radix
+}
+
+// A stage splits each block of rows into radix shorter ones.
+type stage struct {
+	radix, block int
+	twiddles     []float32
+}
+
+var plans sync.Map // by least size
+
+// planFor returns the cheapest plan for a transform of least rows or more.
+func planFor(least int) *plan {
+	if p, ok := plans.Load(least); ok {
+		return p.(*plan)
+	}
+	radices := cheapestRadices(least)
+	p := &plan{size: 1, inner: radices[len(radices)-1]}
+	for _, radix := range radices {
+		p.size *= radix
+	}
+	block := p.size
+	for _, radix := range radices[:len(radices)-1] {
+		s := stage{radix: radix, block: block}
+		for row := range block / radix {
+			for f := 1; f < radix; f++ {
+				sin, cos := math.Sincos(-2 * math.Pi * float64(row*f) / float64(block))
+				s.twiddles = append(s.twiddles, float32(cos), float32(sin))
+			}
+		}
+		p.stages = append(p.stages, s)
+		block /= radix
+	}
+	plans.Store(least, p)
+	return p
+}
+
+// cheapestRadices searches all products of outer radices and one inner radix.
+func cheapestRadices(least int) (best []int) {
+	bestCost := math.Inf(1)
+	var search func(outer []int, size int)
+	search = func(outer []int, size int) {
+		for radix := range maxRadix + 1 {
+			total := size * radix
+			if kernels.inner[radix].filter != nil && len(outer) > 0 && total >= least {
+				// Each stage is one more trip through memory, and the first skips the most when it is large.
+				cost := float64(total*total) * (math.Log2(float64(total)) + 3*float64(len(outer)) - 0.01*float64(outer[0]))
+				if cost < bestCost {
+					best, bestCost = append(outer[:len(outer):len(outer)], radix), cost
+				}
+			}
+			if kernels.outer[radix].split != nil && (total < least || len(outer) == 0) {
+				search(append(outer[:len(outer):len(outer)], radix), total)
+			}
+		}
+	}
+	search(nil, 1)
+	return best
+}
+
+// position is the row at which a transform leaves a frequency.
+func (p *plan) position(frequency int) (row int) {
+	for _, s := range p.stages {
+		row += frequency % s.radix * (s.block / s.radix)
+		frequency /= s.radix
+	}
+	return row + frequency
+}
+
+func (s stage) run(k kernel, dst, src []float32) {
+	spacing := s.block / s.radix
+	k(spacing, operand{dst, spacing * rowSize, rowSize}, operand{src, spacing * rowSize, rowSize},
+		operand{data: s.twiddles, step: 2 * (s.radix - 1)}, unused)
+}
+
+// outermost picks the first stage's kernels for n rows of data, and says how many rows they touch.
+func (p *plan) outermost(n int) (split, join kernel, touched int) {
+	k := &kernels.outer[p.stages[0].radix]
+	if 2*n <= p.size {
+		return k.splitHalf, k.joinHalf, p.size / 2
+	}
+	return k.split, k.join, p.size
+}
+
+// split runs all but the last step of the transform of src's first n rows, into buffer. It may clear src beyond them.
+func (p *plan) split(buffer, src []float32, n int) {
+	split, _, touched := p.outermost(n)
+	if len(src) < touched*rowSize {
+		copy(buffer, src[:n*rowSize])
+		src = buffer
+	}
+	clear(src[n*rowSize : touched*rowSize])
+	p.stages[0].run(split, buffer, src)
+	for _, s := range p.stages[1:] {
+		for at := 0; at < p.size*rowSize; at += s.block * rowSize {
+			s.run(kernels.outer[s.radix].split, buffer[at:], buffer[at:])
+		}
+	}
+}
+
+// join runs all but the first step of the inverse transform of buffer, and leaves the first n rows in dst.
+func (p *plan) join(dst, buffer []float32, n int) {
+	for i := len(p.stages) - 1; i > 0; i-- {
+		s := p.stages[i]
+		for at := 0; at < p.size*rowSize; at += s.block * rowSize {
+			s.run(kernels.outer[s.radix].join, buffer[at:], buffer[at:])
+		}
+	}
+	_, join, touched := p.outermost(n)
+	if len(dst) >= touched*rowSize {
+		p.stages[0].run(join, dst, buffer)
+		return
+	}
+	p.stages[0].run(join, buffer, buffer)
+	copy(dst, buffer[:n*rowSize])
+}
+
+func (p *plan) groups(strip []float32) operand { return operand{strip, rowSize, p.inner * rowSize} }
+
+func (p *plan) forward(buffer, src []float32, n int) {
+	p.split(buffer, src, n)
+	kernels.inner[p.inner].forward(p.size/p.inner, p.groups(buffer), unused, unused, unused)
+}
+
+// inverse is not normalized.
+func (p *plan) inverse(dst, buffer []float32, n int) {
+	kernels.inner[p.inner].inverse(p.size/p.inner, p.groups(buffer), unused, unused, unused)
+	p.join(dst, buffer, n)
+}
+
+// convolve replaces the first in rows of strip by the first out rows of their circular convolution with a kernel.
+func (p *plan) convolve(strip, buffer, spectrum []float32, in, out int, conjugate bool) {
+	p.split(buffer, strip, in)
+	kernels.inner[p.inner].filter(p.size/p.inner, p.groups(buffer), p.groups(spectrum), conjugateIf(conjugate), unused)
+	p.join(strip, buffer, out)
+}
+
+// A sheet is a set of strips in one block of memory.
+type sheet struct {
+	data   []float32
+	height int // rows in a strip
+}
+
+func stripsFor(columns int) int { return (columns + lanes - 1) / lanes }
+
+// resize keeps the memory where it can, and does not clear it.
+func (s *sheet) resize(columns, height int) {
+	s.data, s.height = grow(s.data, stripsFor(columns)*height*rowSize), height
+}
+
+func grow(data []float32, n int) []float32 {
+	if cap(data) < n {
+		return make([]float32, n)
+	}
+	return data[:n]
+}
+
+func (s sheet) strip(i int) []float32 { return s.data[i*s.height*rowSize : (i+1)*s.height*rowSize] }
+
+// band walks across the strips at the i-th 16 rows.
+func (s sheet) band(i int) operand {
+	return operand{data: s.data[i*lanes*rowSize:], step: s.height * rowSize}
+}
+
+func blocks(strip []float32) operand { return operand{data: strip, step: lanes * rowSize} }
+
+// putTransposed makes the first n rows of strip the columns of band i; getTransposed is its inverse.
+func (s sheet) putTransposed(i int, strip []float32, n int) {
+	kernels.transpose(stripsFor(n), s.band(i), blocks(strip), unused, unused)
+}
+
+func (s sheet) getTransposed(i int, strip []float32, n int) {
+	kernels.transpose(stripsFor(n), blocks(strip), s.band(i), unused, unused)
+}
