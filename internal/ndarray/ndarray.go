@@ -3,15 +3,23 @@ package ndarray
 
 import (
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
 
 // Array holds real or complex values in row-major order. A scalar has an empty Shape.
 type Array struct {
-	Shape []int
-	Data  []float64
-	Imag  []float64 // nil for a real array
+	Shape  []int
+	Data   []float64
+	Imag   []float64 // nil for a real array
+	single bool
+}
+
+// Narrowed returns the array marked to be written as float32, if that loses nothing.
+func (a Array) Narrowed() Array {
+	a.single = !slices.ContainsFunc(a.Data, func(v float64) bool { return float64(float32(v)) != v })
+	return a
 }
 
 // Vector wraps values as a one-dimensional array.

@@ -42,6 +42,12 @@ func (a Array) nested() any {
 			values[i] = complex(a.Data[i], a.Imag[i])
 		}
 		flat = reflect.ValueOf(values)
+	} else if a.single {
+		values := make([]float32, len(a.Data))
+		for i, v := range a.Data {
+			values[i] = float32(v)
+		}
+		flat = reflect.ValueOf(values)
 	}
 	if flat.Len() == 0 {
 		return flat.Interface()

@@ -67,7 +67,7 @@ func (h *Hop) offset(shift float64) float64 {
 // A builder holds the scratch space for making kernels.
 type builder struct {
 	buffer, wideBuffer, byRow []float32
-	byLane                    [rowSize]float32
+	byLane                    [3 * lanes]float32
 	parameters                [5]float32
 	wide                      sheet
 }
@@ -144,22 +144,25 @@ func (b *builder) startBandLimited(h *Hop) {
 	b.parameters[3], b.parameters[4] = float32(none), float32(1/(full-none))
 
 	// A forward transform serves as the inverse, with the frequencies negated.
-	direction := func(index int, shift float64) (sine2, turns float32) {
+	direction := func(index int, shift float64) (sine2, turns, weight float32) {
 		sine := -float64((index+m/2)%m-m/2) * g.Wavelength / width
 		_, fraction := math.Modf(sine * h.offset(shift))
-		return float32(sine * sine), float32(fraction)
+		if index == m/2 { // the mean of both ends of the band
+			return float32(sine * sine), 0, float32(math.Cos(2 * math.Pi * fraction))
+		}
+		return float32(sine * sine), float32(fraction), 1
 	}
-	b.byRow = grow(b.byRow, 2*m)
+	b.byRow = grow(b.byRow, 3*m)
 	for row := range m {
-		b.byRow[2*row], b.byRow[2*row+1] = direction(row, g.ShiftX)
+		b.byRow[3*row], b.byRow[3*row+1], b.byRow[3*row+2] = direction(row, g.ShiftX)
 	}
 	b.wideBuffer = grow(b.wideBuffer, m*rowSize)
 	b.wide.resize(h.plan.size, lanes*stripsFor(m))
 	for s := range stripsFor(m) {
 		for lane := range lanes {
-			b.byLane[lane], b.byLane[lanes+lane] = direction(s*lanes+lane, g.ShiftY)
+			b.byLane[lane], b.byLane[lanes+lane], b.byLane[2*lanes+lane] = direction(s*lanes+lane, g.ShiftY)
 		}
-		kernels.planeWaves(m, rows(b.wideBuffer), fixed(b.byLane[:]), operand{data: b.byRow, step: 2}, fixed(b.parameters[:]))
+		kernels.planeWaves(m, rows(b.wideBuffer), fixed(b.byLane[:]), operand{data: b.byRow, step: 3}, fixed(b.parameters[:]))
 		b.pickLags(h, wide, b.wideBuffer)
 		b.wide.putTransposed(s, b.buffer, h.plan.size)
 	}

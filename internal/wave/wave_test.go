@@ -73,7 +73,7 @@ func rayleighSommerfeld(in, out int, g Geometry) func(int, int) complex128 {
 	}
 }
 
-// bandLimited is the angular spectrum on a grid of m samples, transformed back by gonum.
+// bandLimited is the angular spectrum on a grid of an odd m samples, transformed back by gonum.
 func bandLimited(in, out, m int, g Geometry) func(int, int) complex128 {
 	fft := fourier.NewCmplxFFT(m)
 	centre := float64(out-in) / 2 * g.Pitch
@@ -172,7 +172,7 @@ func TestCoarseHopIsBandLimited(t *testing.T) {
 		{40, 40, Geometry{0.75, 0.24, 0.2, 0.1, 0}},
 		{40, 30, Geometry{0.75, 1.5, 30, 0, 0.4}},
 	} {
-		src, want := randomField(c.in, 2), bandLimited(c.in, c.out, 20*c.in, c.g)
+		src, want := randomField(c.in, 2), bandLimited(c.in, c.out, 1215, c.g)
 		eachKernelSet(t, func(t *testing.T) {
 			if e := directSum(oneHop(src, c.out, c.g), src, want); !(e < 0.01) {
 				t.Errorf("%+v: error %.2g", c, e)
@@ -195,7 +195,9 @@ func TestNoGapIsTheIdentity(t *testing.T) {
 }
 
 func drawGeometry(t *rapid.T) Geometry {
-	length := func(name string, low, high int) float64 { return float64(rapid.IntRange(low, high).Draw(t, name)) / 100 }
+	length := func(name string, low, high int) float64 {
+		return float64(rapid.IntRange(low, high).Draw(t, name)) / 100
+	}
 	return Geometry{0.75, length("pitch", 15, 150), length("gap", 0, 6000), length("x", -100, 100), length("y", -100, 100)}
 }
 

@@ -53,7 +53,7 @@ func wavelet(k *kernel) {
 	k.storeRow(0, 0, number{k.mulAdd(z.re, nearField, z.im), k.mulAdd(z.im, nearField, z.re.times(-1))})
 }
 
-// planeWaves takes a direction's squared sine and a phase in turns, by lane in b and by row in c,
+// planeWaves takes a direction's squared sine, a phase in turns and a weight, by lane in b and by row in c,
 // and p = gap in wavelengths, gain, the gap's fraction, and the squared cosine and slope of a taper on grazing rays.
 func planeWaves(k *kernel) {
 	zero, one, gap := k.constant(0), k.constant(1), k.broadcast(3, 0)
@@ -68,7 +68,8 @@ func planeWaves(k *kernel) {
 	amplitude := k.decay(k.mul(k.apply(opSqrt, evanescent), gap).times(2 * math.Pi))
 	lag := k.apply(opDiv, k.apply(opMin, sine2, one), k.add(one, k.apply(opSqrt, travelling))) // 1 - cosine
 	turns := k.mulAdd(lag.times(-1), gap, k.add(k.add(lane.im, k.broadcast(2, 1)), k.broadcast(3, 2)))
-	k.storeRow(0, 0, k.polar(k.mul(k.mul(amplitude, taper), k.broadcast(3, 1)), turns))
+	weight := k.mul(k.mul(k.load(address{1, 0, rowSize}), k.broadcast(2, 2)), k.broadcast(3, 1))
+	k.storeRow(0, 0, k.polar(k.mul(k.mul(amplitude, taper), weight), turns))
 }
 
 // adam takes p = 1 - beta1, 1 - beta2, the step, epsilon, and what weight decay keeps.

@@ -1,0 +1,149 @@
+// Package design holds design and model files, and the optical forward model with its adjoint.
+//
+// Lengths are in mm. Arrays are [y, x]: x grows with the column, y with the row, and every plane is centred on the
+// optical axis. Light goes forward from plane A through the layers to plane B.
+package design
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/thzlab/thzlab/configs"
+	"github.com/thzlab/thzlab/internal/tomlfile"
+	"github.com/thzlab/thzlab/internal/wave"
+)
+
+// The tasks that a design can have.
+const (
+	TaskImager     = "unidirectional-imager"
+	TaskClassifier = "classifier"
+)
+
+// The ways in which an object's values act on the light.
+const (
+	EncodingAmplitude = "amplitude"
+	EncodingPhase     = "phase" // a value of 1 is a phase of pi
+)
+
+// A Design is the geometry, material and purpose of a diffractive network, and the recipe that trains it.
+type Design struct {
+	Name         string  `toml:"name"`
+	Task         string  `toml:"task"`
+	WavelengthMM float64 `toml:"wavelength_mm"`
+	// ReverseWavelengthMM, if not 0, is a second wavelength at which an imager passes from B to A instead.
+	ReverseWavelengthMM float64     `toml:"reverse_wavelength_mm,omitempty"`
+	SamplingMM          float64     `toml:"sampling_mm"`
+	GapsMM              []float64   `toml:"gaps_mm"` // between plane A, each layer and plane B
+	Layers              Layers      `toml:"layers"`
+	Input               Input       `toml:"input"`
+	Output              Grid        `toml:"output"`
+	Detectors           Detectors   `toml:"detectors,omitempty"`
+	Vaccination         Vaccination `toml:"vaccination"`
+	Training            Training    `toml:"training"`
+}
+
+// Layers describes the printed parts. Thickness runs from BaseMM to BaseMM + ReliefMM.
+type Layers struct {
+	Count      int     `toml:"count"`
+	Features   int     `toml:"features"` // on a side
+	FeatureMM  float64 `toml:"feature_mm"`
+	Index      float64 `toml:"index"`
+	Extinction float64 `toml:"extinction"`
+	BaseMM     float64 `toml:"base_mm"`
+	ReliefMM   float64 `toml:"relief_mm"`
+	Bits       int     `toml:"bits,omitempty"` // training gives 2^Bits heights; 0 is continuous
+}
+
+// SideMM is the width of a layer.
+func (l Layers) SideMM() float64 { return float64(l.Features) * l.FeatureMM }
+
+// A Grid is a square field of view.
+type Grid struct {
+	Pixels  int     `toml:"pixels"` // on a side
+	PixelMM float64 `toml:"pixel_mm"`
+}
+
+// SideMM is the width of the field of view.
+func (g Grid) SideMM() float64 { return float64(g.Pixels) * g.PixelMM }
+
+// Input describes the objects. The input plane is opaque outside its field of view.
+type Input struct {
+	Grid
+	Encoding string `toml:"encoding"`
+	// Threshold, if not 0, makes a picture's pixels open above it and blocked otherwise.
+	Threshold float64 `toml:"threshold,omitempty"`
+	// Background is the amplitude that passes where an amplitude object is 0.
+	Background float64 `toml:"background,omitempty"`
+	// Objects is the number of phase objects that a classifier sees on top of one another.
+	Objects int `toml:"objects"`
+}
+
+// Vaccination is the range of the assembly errors that training draws, uniformly, per layer and axis and per gap.
+type Vaccination struct {
+	LateralMM float64 `toml:"lateral_mm"`
+	AxialMM   float64 `toml:"axial_mm"`
+}
+
+// Load reads a built-in design or a design file.
+func Load(nameOrPath string) (Design, error) {
+	data, err := configs.Designs.Read(nameOrPath)
+	if err != nil {
+		return Design{}, err
+	}
+	return Parse(nameOrPath, data)
+}
+
+// Parse reads and checks the text of a design file. The name appears in errors.
+func Parse(name string, data []byte) (Design, error) {
+	// The default recipe depends on the rest of the design, so the text is read twice.
+	d := Design{Task: TaskImager, Input: Input{Encoding: EncodingAmplitude, Objects: 1}}
+	if err := tomlfile.Decode(name, data, &d); err != nil {
+		return Design{}, err
+	}
+	d.Training = defaultTraining(d)
+	if err := tomlfile.Decode(name, data, &d); err != nil {
+		return Design{}, err
+	}
+	if err := d.Check(); err != nil {
+		return Design{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return d, nil
+}
+
+func (d Design) samplesIn(lengthMM float64) int { return int(math.Round(lengthMM / d.SamplingMM)) }
+
+func (d Design) pixelsOf(g Grid) wave.Pixels {
+	return wave.Pixels{Count: g.Pixels, Samples: d.samplesIn(g.PixelMM)}
+}
+
+func (d Design) featurePixels() wave.Pixels {
+	return d.pixelsOf(Grid{d.Layers.Features, d.Layers.FeatureMM})
+}
+
+// WaveMM is the thickness that delays the design's wavelength by one full wave.
+func (d Design) WaveMM() float64 { return d.WavelengthMM / (d.Layers.Index - 1) }
+
+// A Direction is the way that light goes through the stack.
+type Direction string
+
+// Backward is the same propagation through the reversed stack, in the same x and y.
+const (
+	Forward  Direction = "forward"
+	Backward Direction = "backward"
+)
+
+// ParseDirection reads a direction as a user gives it.
+func ParseDirection(text string) (Direction, error) {
+	if d := Direction(text); d == Forward || d == Backward {
+		return d, nil
+	}
+	return "", fmt.Errorf("unknown direction %q; use forward or backward", text)
+}
+
+// Opposite is the other direction.
+func (d Direction) Opposite() Direction {
+	if d == Backward {
+		return Forward
+	}
+	return Backward
+}

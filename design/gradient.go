@@ -1,0 +1,122 @@
+package design
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/thzlab/thzlab/internal/wave"
+)
+
+// A Gradient sums the derivatives of a loss with respect to a Setup, over any number of objects and directions.
+// The zero value is ready for use.
+type Gradient struct {
+	Misalignment
+	Index                         float64
+	ForwardOrigin, BackwardOrigin Point
+	// Of the illumination: Curvature is with respect to 1/RadiusMM, which is 0 for a flat wavefront.
+	Curvature, TiltXDeg, TiltYDeg float64
+}
+
+type gradientScratch struct {
+	thickness, index *wave.MaskGradient
+	values           []float32
+	slopes           map[*wave.Hop]*wave.Slopes
+}
+
+// Backpropagate carries a seed, from ImageSeed or a Raster, back through the latest Trace, after which Adjoint gives the
+// adjoint field at each plane. If g is not nil, it adds the loss's derivatives to it, which takes about four times as long.
+func (s *Simulator) Backpropagate(seed *Field, g *Gradient) {
+	p, scratch := s.traced(), &s.gradients
+	if g == nil {
+		s.pass.Adjoint(seed.samples, nil, true)
+		return
+	}
+	if scratch.index == nil {
+		scratch.index = wave.NewMaskGradient(len(s.masks), s.design.featurePixels())
+		scratch.values, scratch.slopes = make([]float32, len(s.thickness[0])), map[*wave.Hop]*wave.Slopes{}
+	}
+	if g.GapErrorMM == nil {
+		g.Misalignment = Aligned(s.design)
+	}
+	scratch.index.Rate = complex(0, 2*math.Pi/s.setup.WavelengthMM) // per unit of (n - 1) h
+	s.pass.Adjoint(seed.samples, scratch.index, true)
+	for layer, thickness := range s.thickness {
+		clear(scratch.values)
+		scratch.index.Drain(layer, scratch.values)
+		for i, h := range thickness {
+			g.Index += float64(h * scratch.values[i])
+		}
+	}
+	s.addGeometry(p, g)
+	s.addIllumination(p, g)
+}
+
+// addGeometry gives each hop's slopes to the plane at its B end, and their negatives to the plane at its A end.
+func (s *Simulator) addGeometry(p *path, g *Gradient) {
+	move := func(plane int, x, y float64) {
+		switch {
+		case plane > 0 && plane <= len(s.masks):
+			g.ShiftXMM[plane-1] += x
+			g.ShiftYMM[plane-1] += y
+		case plane == 0 && p.backward:
+			g.BackwardOrigin = Point{g.BackwardOrigin.XMM + x, g.BackwardOrigin.YMM + y}
+		case plane > 0 && !p.backward:
+			g.ForwardOrigin = Point{g.ForwardOrigin.XMM + x, g.ForwardOrigin.YMM + y}
+		}
+	}
+	for i, h := range p.stack.Hops {
+		if s.gradients.slopes[h] == nil {
+			s.gradients.slopes[h] = new(wave.Slopes)
+		}
+		slopes := s.pass.HopSlopes(i, s.gradients.slopes[h])
+		move(i, -slopes[0], -slopes[1])
+		move(i+1, slopes[0], slopes[1])
+		g.GapErrorMM[i] += slopes[2]
+	}
+}
+
+func (s *Simulator) addIllumination(p *path, g *Gradient) {
+	plane := 0
+	if p.backward {
+		plane = len(p.stack.Hops)
+	}
+	field, adjoint := s.Field(plane), s.Adjoint(plane)
+	var alongX, alongY, radial float64 // moments of the slope with respect to the optical path
+	for y := range field.Size() {
+		for x := range field.Size() {
+			slope := -imag(cmplx.Conj(adjoint.At(y, x))*field.At(y, x)) * 2 * math.Pi / s.setup.WavelengthMM
+			xMM, yMM := field.PositionMM(x), field.PositionMM(y)
+			alongX, alongY, radial = alongX+slope*xMM, alongY+slope*yMM, radial+slope*(xMM*xMM+yMM*yMM)/2
+		}
+	}
+	const radians = math.Pi / 180
+	tiltX, sign := s.tiltXDeg(p)
+	g.Curvature += radial
+	g.TiltXDeg += sign * alongX * radians * math.Cos(tiltX*radians)
+	g.TiltYDeg += alongY * radians * math.Cos(s.setup.Illumination.TiltYDeg*radians)
+}
+
+// Adjoint returns a copy of the adjoint field g at a plane after Backpropagate: a change du of the light
+// that arrives there changes the loss by the real part of the sum of conj(g) du.
+func (s *Simulator) Adjoint(plane int) *Field {
+	return &Field{s.design.SamplingMM, s.pass.Gradient(plane)}
+}
+
+// BackpropagateThickness carries a seed back through the latest Trace, and adds to the sums that DrainThickness gives.
+func (s *Simulator) BackpropagateThickness(seed *Field) {
+	s.traced()
+	s.thicknessGradient().Rate = s.rate()
+	s.pass.Adjoint(seed.samples, s.thicknessGradient(), false)
+}
+
+// DrainThickness adds the summed derivative with respect to each thickness of a layer to a row-major array, and starts again.
+func (s *Simulator) DrainThickness(layer int, perMM []float32) {
+	s.thicknessGradient().Drain(layer, perMM)
+}
+
+func (s *Simulator) thicknessGradient() *wave.MaskGradient {
+	if s.gradients.thickness == nil {
+		s.gradients.thickness = wave.NewMaskGradient(len(s.masks), s.design.featurePixels())
+	}
+	return s.gradients.thickness
+}

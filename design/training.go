@@ -1,0 +1,53 @@
+package design
+
+// Training is the recipe in a design's [training] table. Every key has a default that suits the task.
+type Training struct {
+	Samples     int     `toml:"samples"`
+	Batch       int     `toml:"batch"`
+	Seed        uint64  `toml:"seed"`
+	Rate        float64 `toml:"rate"`         // Adam's step, in radians of phase
+	Schedule    string  `toml:"schedule"`     // "cosine", "linear", "step" or "constant"
+	Momentum    float64 `toml:"momentum"`     // Adam's beta 1
+	WeightDecay float64 `toml:"weight_decay"` // above 0, the optimizer is AdamW
+	ShiftPixels int     `toml:"shift_pixels"` // objects move by up to this many input pixels
+	Flip        bool    `toml:"flip"`         // objects are mirrored at random in x and y
+	// Bandwidth, if not 0, draws each batch's wavelength from within this fraction of the design's.
+	Bandwidth float64 `toml:"bandwidth"`
+
+	// An imager's loss is 1 - PCC - EfficiencyWeight log(passed) + BlockingWeight blocked.
+	EfficiencyWeight float64 `toml:"efficiency_weight,omitempty"`
+	BlockingWeight   float64 `toml:"blocking_weight,omitempty"`
+	// Temperature scales a classifier's signals before the softmax.
+	Temperature float64 `toml:"temperature,omitempty"`
+}
+
+func defaultTraining(d Design) Training {
+	t := Training{Samples: 400_000, Batch: 16, Seed: 1, Rate: 0.2, Schedule: "cosine", Momentum: 0.9}
+	switch {
+	case d.Task == TaskClassifier:
+		t.Batch, t.Rate, t.Temperature = 32, 0.05, 0.1
+		return t
+	case d.Layers.Extinction > 0:
+		t.EfficiencyWeight, t.BlockingWeight = 0.08, 5 // absorption makes both efficiencies ten times smaller
+	default:
+		t.EfficiencyWeight, t.BlockingWeight = 0.2, 1.5
+	}
+	t.ShiftPixels, t.Flip = (d.Input.Pixels*5+7)/14, true // the paper's 10 of 28 and 5 of 15
+	return t
+}
+
+func (t Training) check(c *checker, d Design) {
+	c.between("training.samples", float64(t.Samples), 1, 1e10)
+	c.between("training.batch", float64(t.Batch), 1, 4096)
+	c.between("training.rate", t.Rate, 1e-9, 10)
+	c.oneOf("training.schedule", t.Schedule, "cosine", "linear", "step", "constant")
+	c.between("training.momentum", t.Momentum, 0, 0.999)
+	c.between("training.weight_decay", t.WeightDecay, 0, 1)
+	c.between("training.shift_pixels", float64(t.ShiftPixels), 0, float64(d.Input.Pixels/2))
+	c.between("training.bandwidth", t.Bandwidth, 0, 0.5)
+	c.between("training.efficiency_weight", t.EfficiencyWeight, 0, 1e3)
+	c.between("training.blocking_weight", t.BlockingWeight, 0, 1e6)
+	if d.Task == TaskClassifier {
+		c.between("training.temperature", t.Temperature, 1e-3, 1e3)
+	}
+}
