@@ -141,7 +141,7 @@ func (d dialect) parseRow(row []float64, cells []string) bool {
 // fault says why parseRow refused cells.
 func (d dialect) fault(cells []string) string {
 	if len(cells) >= d.required() {
-		for i, numeric := range d.numeric {
+		for i, numeric := range d.numeric[:d.required()] {
 			if _, ok := parseNumber(cells[i], d.decimal); numeric && !ok && !isMissing(cells[i]) {
 				return fmt.Sprintf("has %.40q in column %d, where the other lines have a number like 1%c5", cells[i], i+1, d.decimal)
 			}
