@@ -1,0 +1,280 @@
+// Package sr830 drives a Stanford Research SR830 lock-in amplifier over RS-232 or GPIB, by revision 2.5 of its manual.
+package sr830
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/transport"
+)
+
+const replyTimeout = time.Second
+
+// Bits of LIAS? and *ESR?.
+const (
+	overloadBits  = 0x07
+	unlockedBit   = 0x08
+	disturbedBits = 0xC0 // a key was pressed, or the power came on
+)
+
+// Dev is one SR830.
+type Dev struct {
+	link     transport.Messenger
+	identity string
+	settings instruments.LockInSettings
+	applied  []setting
+	armed    string // the buffer settings last sent
+}
+
+// Open ends whatever an earlier session left going and identifies the instrument. It changes no measurement setting.
+func Open(ctx context.Context, link transport.Messenger) (*Dev, error) {
+	d := &Dev{link: link}
+	// Both ports listen but only one answers: GPIB, until told otherwise.
+	greeting, remedy := "OUTX 0;FAST 0;PAUS", "check the port, the baud rate on its front panel and that the cable is straight, not null-modem"
+	if link.GPIB() {
+		greeting, remedy = "OUTX 1;FAST 0;PAUS", "check that it is on and its GPIB address"
+	}
+	err := d.greet(ctx, greeting)
+	if errors.Is(err, instruments.ErrLink) {
+		return nil, fmt.Errorf("%w to *IDN?; %s", err, remedy)
+	} else if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Dev) greet(ctx context.Context, greeting string) error {
+	if _, err := d.link.Send(greeting); err != nil {
+		return err
+	}
+	if err := d.link.Clear(ctx); err != nil {
+		return err
+	}
+	// Again, in case the first ran into half a command.
+	if _, err := d.link.Send(greeting + ";*IDN?"); err != nil {
+		return err
+	}
+	for stale := range 100 { // late replies to the last session come first
+		line, err := d.link.Line(ctx, replyTimeout)
+		if err != nil && stale > 0 && errors.Is(err, transport.ErrTimeout) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if _, rest, found := strings.Cut(line, "Stanford_Research_Systems,"); found {
+			fields := strings.Split(rest, ",")
+			if len(fields) != 3 {
+				break
+			}
+			if fields[0] != "SR830" {
+				return fmt.Errorf("the lock-in is an %+q, whose commands differ; connect an SR830", fields[0])
+			}
+			d.identity = fields[0] + " " + fields[1]
+			return nil
+		}
+	}
+	return instruments.Fault(instruments.ErrLink, "no SR830's reply")
+}
+
+// Identity is the model and serial number.
+func (d *Dev) Identity() string { return d.identity }
+
+func garbled(query, reply string) error {
+	return instruments.Fault(instruments.ErrLink, fmt.Sprintf("garbled reply %+.60q to %s", reply, query))
+}
+
+func parseNumbers(reply string) ([]float64, bool) {
+	var values []float64
+	for field := range strings.SplitSeq(reply, ",") {
+		value, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return nil, false
+		}
+		values = append(values, value)
+	}
+	return values, true
+}
+
+// ask sends a line and returns the numbers of its replies, which hold counts of them.
+func (d *Dev) ask(ctx context.Context, line string, counts ...int) ([]float64, error) {
+	if _, err := d.link.Send(line); err != nil {
+		return nil, err
+	}
+	var all []float64
+	for _, count := range counts {
+		reply, err := d.link.Line(ctx, replyTimeout)
+		if errors.Is(err, instruments.ErrLink) {
+			return nil, fmt.Errorf("%w to %s", err, line)
+		} else if err != nil {
+			return nil, err
+		}
+		values, ok := parseNumbers(reply)
+		if !ok || len(values) != count {
+			return nil, garbled(line, reply)
+		}
+		all = append(all, values...)
+	}
+	return all, nil
+}
+
+// askInteger is ask for one whole number of at most limit.
+func (d *Dev) askInteger(ctx context.Context, line string, limit int) (int, error) {
+	values, err := d.ask(ctx, line, 1)
+	if err != nil {
+		return 0, err
+	}
+	return integer(line, values[0], limit)
+}
+
+func integer(query string, value float64, limit int) (int, error) {
+	if value < 0 || value > float64(limit) || value != math.Trunc(value) {
+		return 0, garbled(query, fmt.Sprint(value))
+	}
+	return int(value), nil
+}
+
+// Configure sends the settings that differ from the last ones, and reads each back.
+func (d *Dev) Configure(ctx context.Context, settings instruments.LockInSettings) error {
+	list, err := encode(settings)
+	if err != nil {
+		return err
+	}
+	if d.applied == nil {
+		if _, err := d.link.Send("*CLS"); err != nil {
+			return err
+		}
+	}
+	before, changed := d.applied, false
+	d.applied = nil // until all is well
+	for i, s := range list {
+		if slices.Contains(before, s) && (i < len(list)-1 || !changed) {
+			continue
+		}
+		changed = true
+		want, _ := parseNumbers(s.reply)
+		got, err := d.ask(ctx, s.command+";"+s.query, len(want))
+		if err != nil {
+			return err
+		}
+		if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-4*b }) {
+			message := fmt.Sprintf("%s reads back as %v; a short time constant needs a lower reserve or a steeper slope", s.command, got)
+			return instruments.Fault(instruments.ErrLink, message)
+		}
+	}
+	d.settings, d.applied = settings, list
+	return nil
+}
+
+// Read asks for X and Y along with R. Replies have no checksum, so their agreement stands in for one.
+func (d *Dev) Read(ctx context.Context) (instruments.Sample, error) {
+	query, count := "SNAP?1,2,3", 3
+	if input := d.settings.MonitorInput; input != 0 {
+		query, count = fmt.Sprintf("%s,%d", query, 4+input), 4
+	}
+	values, err := d.ask(ctx, query+";LIAS?", count, 1)
+	if err != nil {
+		return instruments.Sample{}, err
+	}
+	bits, err := integer("LIAS?", values[count], 255)
+	sample := instruments.Sample{Volts: values[2], RangeV: d.settings.SensitivityV, Flags: flagsOf(bits)}
+	if count == 4 {
+		sample.MonitorV = values[3]
+	}
+	if sample.Flags == 0 && math.Abs(math.Hypot(values[0], values[1])-sample.Volts) > 0.003*sample.RangeV {
+		err = garbled(query, fmt.Sprint(values[:count]))
+	}
+	return sample, err
+}
+
+func flagsOf(bits int) (flags instruments.Flags) {
+	if bits&overloadBits != 0 {
+		flags |= instruments.Overload
+	}
+	if bits&unlockedBit != 0 {
+		flags |= instruments.Unlocked
+	}
+	return flags
+}
+
+// Flags returns and clears the latched faults.
+func (d *Dev) Flags(ctx context.Context) (instruments.Flags, error) {
+	bits, err := d.askInteger(ctx, "LIAS?", 255)
+	return flagsOf(bits), err
+}
+
+// Monitor reads the configured auxiliary input.
+func (d *Dev) Monitor(ctx context.Context) (float64, error) {
+	values, err := d.ask(ctx, fmt.Sprintf("OAUX?%d", d.settings.MonitorInput), 1)
+	if err != nil {
+		return 0, err
+	}
+	return values[0], nil
+}
+
+// Disturbed reports whether the settings may have changed. If so, the next Configure sends them all.
+func (d *Dev) Disturbed(ctx context.Context) (bool, error) {
+	bits, err := d.askInteger(ctx, "*ESR?", 255)
+	if bits&disturbedBits == 0 {
+		return false, err
+	}
+	d.applied, d.armed = nil, ""
+	return true, nil
+}
+
+// Arm empties the buffer, and returns once that is done. The rate is a power of two.
+func (d *Dev) Arm(ctx context.Context, rateHz float64, triggered bool) error {
+	start := 0
+	if triggered {
+		start = 1
+	}
+	line, wanted := "REST;", fmt.Sprintf("SRAT %d;TSTR %d;", int(math.Log2(rateHz))+4, start)
+	if wanted != d.armed {
+		line, d.armed = line+wanted, wanted
+	}
+	_, err := d.askInteger(ctx, line+"SPTS?", 0)
+	return err
+}
+
+// StartBuffer starts storing.
+func (d *Dev) StartBuffer(context.Context) (time.Duration, error) { return d.link.Send("STRT") }
+
+// Fetch reads new samples in binary, by count: nothing marks their end, and they may hold any byte.
+func (d *Dev) Fetch(ctx context.Context, volts []float64, last bool) ([]float64, error) {
+	query := "SPTS?"
+	if last {
+		query = "PAUS;SPTS?"
+	}
+	stored, err := d.askInteger(ctx, query, BufferPoints)
+	if err != nil || stored == len(volts) {
+		return volts, err
+	}
+	if stored < len(volts) {
+		return volts, instruments.Fault(instruments.ErrLink, "the buffer lost its samples")
+	}
+	query = fmt.Sprintf("TRCB?1,%d,%d", len(volts), stored-len(volts))
+	if _, err := d.link.Send(query); err != nil {
+		return volts, err
+	}
+	data, err := d.link.Bytes(ctx, 4*(stored-len(volts)), replyTimeout)
+	if errors.Is(err, instruments.ErrLink) {
+		err = fmt.Errorf("%w to %s", err, query)
+	}
+	for point := range slices.Chunk(data, 4) {
+		value := float64(math.Float32frombits(binary.LittleEndian.Uint32(point)))
+		if !(value >= 0 && value <= 10) { // R is never negative, nor near this even in overload
+			return volts, garbled(query, string(point))
+		}
+		volts = append(volts, value)
+	}
+	return volts, err
+}
+
+var _ instruments.LockIn = (*Dev)(nil)
