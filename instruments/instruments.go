@@ -13,6 +13,8 @@ var (
 	ErrLink = errors.New("link fault")
 	// ErrPosition means that a stage's counter cannot be trusted until it is homed.
 	ErrPosition = errors.New("position in doubt")
+	// ErrSignal is an overload, a lost reference or a source that has dropped out. Waiting may cure it.
+	ErrSignal = errors.New("signal fault")
 )
 
 // Fault returns an error that reads as message and matches kind under errors.Is.

@@ -30,7 +30,7 @@ type Prompt struct {
 	Kind          PromptKind `json:"kind"`
 	Text          string     `json:"text"`
 	Mount         Mount      `json:"mount,omitzero"`
-	AttenuationDB float64    `json:"attenuation_db,omitempty"` // the knob's marking
+	AttenuationDB float64    `json:"attenuation_db,omitempty"` // the knob's marking; a mount states it too, and unblocks
 	Blocked       bool       `json:"blocked,omitempty"`        // false asks to unblock
 }
 

@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/transport"
+)
+
+// Timing is the delays and play that the host is not told of.
+type Timing struct {
+	LatencyMS  float64 `toml:"latency_ms"`   // of each link, each way
+	MoveLagMS  float64 `toml:"move_lag_ms"`  // from a command to motion; up to twice this
+	StartLagMS float64 `toml:"start_lag_ms"` // from a command or trigger to the buffer's first sample
+	JitterMS   float64 `toml:"jitter_ms"`    // rms, on top of that, when a command starts the buffer
+	BacklashMM float64 `toml:"backlash_mm"`
+}
+
+// Quirks are ways in which units in the field differ from the manuals.
+type Quirks struct {
+	Model                string `toml:"model,omitempty"`                 // what the stage controller calls itself
+	ShortStatus          bool   `toml:"short_status,omitempty"`          // status blocks of 14 bytes, not 28
+	NoEndMessages        bool   `toml:"no_end_messages,omitempty"`       // silence after a move
+	BareEndMessages      bool   `toml:"bare_end_messages,omitempty"`     // end-of-move messages without a status block
+	NeedsAcknowledgement bool   `toml:"needs_acknowledgement,omitempty"` // silence after 50 unacknowledged messages
+	JogBitsAtRest        bool   `toml:"jog_bits_at_rest,omitempty"`
+	ZeroAddresses        bool   `toml:"zero_addresses,omitempty"` // replies from and to address 0
+	HomesForward         bool   `toml:"homes_forward,omitempty"`
+	HomeStalls           bool   `toml:"home_stalls,omitempty"`
+	TerminatedBinary     bool   `toml:"terminated_binary,omitempty"` // LF after the lock-in's binary data on GPIB
+	NoTriggerCable       bool   `toml:"no_trigger_cable,omitempty"`
+}
+
+// serialPrefix starts the serial number of every simulated lock-in.
+const serialPrefix = "SIM"
+
+// Simulated reports whether instruments are these simulators, however they were reached.
+func Simulated(identity instruments.Identity) bool {
+	return strings.Contains(identity.LockIn, "s/n"+serialPrefix)
+}
+
+// Rig is the instruments that a bench config describes, wired to the ports that it names.
+type Rig struct {
+	*World
+	Motors                  [2]*Motor
+	LockIn                  *LockIn
+	Synthesizer, Oscillator *Synthesizer     // nil unless configured
+	Lines                   map[string]*Line // by endpoint name
+	// SourceOut is set while the source has dropped out.
+	SourceOut bool
+
+	controllers           [2]*controller
+	stageLine, lockInLine *Line
+	adapters              map[string]*prologix
+}
+
+// NewRig builds instruments in their power-on state, with the stages near home. The serial, below 100000, goes into their identities.
+// The lock-in's Input must be set before time advances.
+func NewRig(world *World, config bench.Config, timing Timing, quirks Quirks, serial int) *Rig {
+	r := &Rig{World: world, Lines: map[string]*Line{}, adapters: map[string]*prologix{}}
+	r.LockIn = &LockIn{world: world, quirks: quirks, serial: fmt.Sprintf("%s%05d", serialPrefix, serial), chopHz: config.LockIn.ChopHz,
+		startLag: milliseconds(timing.StartLagMS), jitter: milliseconds(timing.JitterMS), filtered: world.now}
+	r.LockIn.powerOn()
+	r.lockInLine = r.attach(config.LockIn.Link, r.LockIn, timing)
+	synthesizer := func(config *bench.Synthesizer, role string) *Synthesizer {
+		if config == nil {
+			return nil
+		}
+		s := &Synthesizer{serial: r.LockIn.serial + role, changes: r.LockIn.Sync}
+		s.powerOn()
+		r.attach(config.Link, s, timing)
+		return s
+	}
+	r.Synthesizer, r.Oscillator = synthesizer(config.Source.Synthesizer, "S"), synthesizer(config.Source.Oscillator, "L")
+	r.addStages(config.Stages, timing, quirks, serial)
+	return r
+}
+
+func (r *Rig) attach(link bench.Link, device textDevice, timing Timing) *Line {
+	name := link.Name()
+	if r.Lines[name] == nil {
+		r.Lines[name] = newLine(r.World, link.Resolved().Baud, timing.LatencyMS)
+	}
+	if link.GPIBAddress == nil {
+		attachSerial(r.Lines[name], device)
+		return r.Lines[name]
+	}
+	if r.adapters[name] == nil {
+		r.adapters[name] = newPrologix(r.Lines[name])
+	}
+	r.adapters[name].devices[*link.GPIBAddress] = device
+	return r.Lines[name]
+}
+
+func (r *Rig) addStages(stages bench.Stages, timing Timing, quirks Quirks, serial int) {
+	axes := stages.Axes()
+	shared := axes[0].Name() == axes[1].Name()
+	for i, axis := range axes {
+		c := r.controllers[0]
+		if i == 0 || !shared {
+			c = &controller{world: r.World, quirks: quirks, rack: shared, bays: map[byte]*bay{}, moveLag: milliseconds(timing.MoveLagMS),
+				line: newLine(r.World, axis.Baud, timing.LatencyMS), perMM: 409600, perMMS: 21987328, perMMS2: 4506}
+			model, prefix := "SCC201", 40
+			if shared {
+				model, prefix = "BSC203", 70
+			}
+			if stages.Controller == "bsc10x" {
+				c.perMM, c.perMMS, c.perMMS2 = 25600, 25600, 25600
+				model = "BSC10" + model[5:]
+			}
+			c.model, c.serial = cmp.Or(quirks.Model, model), uint32(prefix*1e6+i*1e5+serial)
+			c.line.receive, r.Lines[axis.Name()] = c.receive, c.line
+		}
+		motor := &Motor{world: r.World, travelMM: max(axis.MaxMM, 100), backlashMM: timing.BacklashMM, changes: r.LockIn.Sync,
+			LowestMM: math.Inf(1), HighestMM: math.Inf(-1)}
+		motor.restore(MotorState{OffsetMM: 1.7 - 0.6*float64(i)})
+		b := &bay{Motor: motor, address: 0x50}
+		if shared {
+			b.address = 0x20 + byte(axis.Bay)
+		}
+		if i == 0 && !quirks.NoTriggerCable {
+			b.onTrigger = r.LockIn.trigger
+		}
+		c.bays[b.address], r.Motors[i], r.controllers[i] = b, motor, c
+		c.powerOn()
+	}
+	r.stageLine = r.controllers[0].line
+}
+
+// MotorStates is where the stages will come to rest. One that is homing is left where it is.
+func (r *Rig) MotorStates() (states [2]MotorState) {
+	for i, motor := range r.Motors {
+		if states[i] = motor.MotorState; motor.homing {
+			states[i].CounterMM, _ = motor.counter(r.now)
+		}
+	}
+	return states
+}
+
+// Restore puts the stages back as an earlier command left them.
+func (r *Rig) Restore(states [2]MotorState) {
+	for i, motor := range r.Motors {
+		motor.restore(states[i])
+	}
+}
+
+// Dial is the rig's transport.Dialer.
+func (r *Rig) Dial(_ context.Context, e transport.Endpoint) (transport.Port, error) {
+	line := r.Lines[e.Name()]
+	if line == nil || line.unplugged {
+		return nil, instruments.Fault(instruments.ErrLink, "there is no port "+e.Name()+"; check the cable")
+	}
+	line.broken = false
+	return line, nil
+}
+
+// Idle is how long nothing will happen on any line, up to a limit.
+func (r *Rig) Idle(limit time.Duration) time.Duration {
+	next := r.next(r.now + limit)
+	for _, line := range r.Lines {
+		next = line.next(next)
+	}
+	return next - r.now
+}
+
+var _ instruments.Clock = (*World)(nil)
