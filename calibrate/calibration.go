@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -26,7 +27,7 @@ type Calibration struct {
 	Conditions
 	Spot    instruments.Point `json:"spot"` // in stage coordinates
 	Steps   []Step            `json:"steps"`
-	Blocked Level             `json:"blocked"`
+	Blocked bench.Average     `json:"blocked"`
 	Curve   Curve             `json:"curve"`
 }
 
@@ -41,14 +42,7 @@ type Conditions struct {
 type Step struct {
 	MarkedDB float64 `json:"marked_db"`
 	ActualDB float64 `json:"actual_db"` // as measured by the user, or the marking
-	Level
-}
-
-// Level is an average of readings.
-type Level struct {
-	Volts    float64 `json:"volts"`
-	NoiseV   float64 `json:"noise_v"` // standard deviation of one reading
-	MonitorV float64 `json:"monitor_v,omitempty"`
+	bench.Average
 }
 
 // Load reads a calibration file.

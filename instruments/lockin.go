@@ -13,12 +13,10 @@ type LockIn interface {
 	Configure(ctx context.Context, settings LockInSettings) error
 	// Read takes one sample. Its flags cover the time since flags were last read.
 	Read(ctx context.Context) (Sample, error)
-	// Flags returns and clears the latched faults.
+	// Flags returns and clears the latched faults. It fails if the settings may have changed, by a power cut or by hand.
 	Flags(ctx context.Context) (Flags, error)
 	// Monitor reads the auxiliary input that the settings name.
 	Monitor(ctx context.Context) (volts float64, err error)
-	// Disturbed reports a power cycle or a touched front panel since the last call.
-	Disturbed(ctx context.Context) (bool, error)
 	Buffer
 }
 

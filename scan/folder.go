@@ -49,6 +49,7 @@ type Header struct {
 	Import *Import `json:"import,omitempty"` // set for a scan made elsewhere, which has none of the fields below
 
 	Bench         string                     `json:"bench,omitempty"`
+	Lab           string                     `json:"lab,omitempty"` // the lab folder, for resuming from elsewhere
 	BenchStart    time.Time                  `json:"bench_start,omitzero"`
 	Instruments   instruments.Identity       `json:"instruments,omitzero"`
 	LockIn        instruments.LockInSettings `json:"lockin,omitzero"`

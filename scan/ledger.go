@@ -2,9 +2,6 @@ package scan
 
 import "github.com/thzlab/thzlab/instruments"
 
-// landmarkPoints is the number of readings in a landmark's pattern.
-const landmarkPoints = 6
-
 // Ledger is what a journal adds up to. Its size depends on the number of rows, not of readings.
 type Ledger struct {
 	Segments []Segment
@@ -55,8 +52,10 @@ func (l *Ledger) apply(r Record) {
 		return
 	}
 	row := &l.rows[r.Segment]
+	if row.returned = r.Readings == nil; row.returned {
+		return
+	}
 	row.attempt, row.checked = r.Attempt, false
-	row.returned = r.Readings == nil
 	for _, reading := range r.Readings {
 		l.advance(reading.Stamp)
 		if reading.Flags == 0 && l.Segments[r.Segment].Column(reading.Column) == row.next {
@@ -89,7 +88,7 @@ func (l *Ledger) applyEvent(e *Event) {
 	case EventDoubt:
 		for _, segment := range e.Segments {
 			l.status.Points -= l.rows[segment].next
-			l.rows[segment].next = 0
+			l.rows[segment] = rowState{attempt: l.rows[segment].attempt}
 		}
 	case EventWarning:
 		l.status.Warnings = append(l.status.Warnings, e.Text)
@@ -107,4 +106,34 @@ func (l *Ledger) advance(to Stamp) {
 		l.status.BenchSeconds += max(to.BenchS-l.last.BenchS, 0)
 	}
 	l.last = to
+}
+
+// unfinished returns the first segment from a given one on that lacks points, or len(Segments).
+func (l *Ledger) unfinished(from int) int {
+	for from < len(l.rows) && l.rows[from].next == l.Segments[from].Grid.Columns {
+		from++
+	}
+	return from
+}
+
+// measured lists the segments that have points, or only those among them that no check has vouched for.
+func (l *Ledger) measured(onlyUnchecked bool) []int {
+	var segments []int
+	for i, row := range l.rows {
+		if row.next > 0 && (!onlyUnchecked || !row.checked) {
+			segments = append(segments, i)
+		}
+	}
+	return segments
+}
+
+// brightest returns the segment with the highest reading, or -1.
+func (l *Ledger) brightest() int {
+	best := -1
+	for i, row := range l.rows {
+		if row.next > 0 && (best < 0 || row.peakV > l.rows[best].peakV) {
+			best = i
+		}
+	}
+	return best
 }

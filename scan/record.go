@@ -69,6 +69,7 @@ type Event struct {
 	Segments []int             `json:"segments,omitempty"`
 	Place    instruments.Point `json:"place,omitzero"`
 	Volts    []float64         `json:"volts,omitempty"`
+	MonitorV float64           `json:"monitor_v,omitempty"`
 }
 
 // Follower reads a scan's journal, which may be growing, and keeps count of what it has read.

@@ -57,8 +57,10 @@ func (b *Bench) Config() Config { return b.config }
 // Identity names the instruments.
 func (b *Bench) Identity() instruments.Identity { return b.identity }
 
-// LockIn gives access to the lock-in's buffer and status. It is valid until the next fault.
-func (b *Bench) LockIn() instruments.LockIn { return b.lockIn }
+// WithLockIn lends the lock-in to a function, and says in any error which instrument failed.
+func (b *Bench) WithLockIn(use func(instruments.LockIn) error) error {
+	return b.aboutLockIn(use(b.lockIn))
+}
 
 // ReadTime is how long the lock-in took to answer for one reading.
 func (b *Bench) ReadTime() time.Duration { return b.readTime }

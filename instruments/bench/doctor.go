@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -38,7 +39,8 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 		report("position", err, "homed, at (%.3f, %.3f) mm", b.to[X], b.to[Y])
 	}
 	if err := b.connectLockIn(ctx); report("lock-in", err, "%s", b.identity.LockIn) {
-		sample, err := b.ReadClean(ctx)
+		sample, err := b.Read(ctx)
+		err = cmp.Or(err, FlagFault(sample.Flags))
 		report("signal", err, "%.4f V, about %.0f dB above the floor", sample.Volts, sample.Volts/config.Receiver.VoltsPerDB)
 		// A source under control is off between jobs.
 		if err == nil && config.LockIn.MonitorInput != 0 && config.Source.Synthesizer == nil {

@@ -1,9 +1,12 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/sr830"
@@ -17,7 +20,9 @@ func (b *Bench) SetLockIn(ctx context.Context, settings instruments.LockInSettin
 	if err := sr830.Validate(settings); err != nil {
 		return err
 	}
-	b.config.LockIn.LockInSettings = settings
+	if b.config.LockIn.LockInSettings = settings; b.links == nil {
+		return nil
+	}
 	return b.aboutLockIn(b.lockIn.Configure(ctx, settings))
 }
 
@@ -64,13 +69,33 @@ func rangeFor(s instruments.Sample) float64 {
 	return min(ranges[fitting], s.RangeV)
 }
 
-// ReadClean is Read, but a flagged sample is a fault.
-func (b *Bench) ReadClean(ctx context.Context) (instruments.Sample, error) {
+// Average is the mean of some samples, and the standard deviation of one.
+type Average struct {
+	Volts    float64 `json:"volts"`
+	NoiseV   float64 `json:"noise_v"`
+	MonitorV float64 `json:"monitor_v,omitempty"`
+}
+
+// Average takes n independent samples, at least 2, where the stages stand. A flagged one, or a source that is out, is a fault.
+func (b *Bench) Average(ctx context.Context, n int) (Average, error) {
+	volts, monitor := make([]float64, n), make([]float64, n)
+	apart := instruments.Seconds(1 / (2 * b.config.LockIn.NoiseBandwidthHz()))
 	sample, err := b.Read(ctx)
-	if err != nil {
-		return sample, err
+	for i := range n {
+		if i > 0 {
+			if err = b.Clock.Sleep(ctx, apart-b.readTime); err == nil {
+				sample, err = b.lockIn.Read(ctx)
+				err = b.aboutLockIn(err)
+			}
+		}
+		if err = cmp.Or(err, FlagFault(sample.Flags), b.MonitorFault(sample.MonitorV, monitor[0])); err != nil {
+			return Average{}, err
+		}
+		volts[i], monitor[i] = sample.Volts, sample.MonitorV
 	}
-	return sample, FlagFault(sample.Flags)
+	slices.Sort(monitor) // its median, as nothing else would catch a garbled digit
+	mean, deviation := stat.MeanStdDev(volts, nil)
+	return Average{mean, deviation, monitor[n/2]}, nil
 }
 
 // FlagFault explains a lock-in's flags. It is nil without any.

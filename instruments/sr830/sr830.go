@@ -204,9 +204,17 @@ func flagsOf(bits int) (flags instruments.Flags) {
 	return flags
 }
 
-// Flags returns and clears the latched faults.
+// Flags returns and clears the latched faults. It fails if the settings may have changed.
 func (d *Dev) Flags(ctx context.Context) (instruments.Flags, error) {
-	bits, err := d.askInteger(ctx, "LIAS?", 255)
+	const query = "LIAS?;*ESR?"
+	values, err := d.ask(ctx, query, 1, 1)
+	if err != nil {
+		return 0, err
+	}
+	if int(values[1])&disturbedBits != 0 {
+		return 0, instruments.Fault(instruments.ErrLink, "it was switched off, or its front panel was touched")
+	}
+	bits, err := integer(query, values[0], 255)
 	return flagsOf(bits), err
 }
 
@@ -217,16 +225,6 @@ func (d *Dev) Monitor(ctx context.Context) (float64, error) {
 		return 0, err
 	}
 	return values[0], nil
-}
-
-// Disturbed reports whether the settings may have changed. If so, the next Configure sends them all.
-func (d *Dev) Disturbed(ctx context.Context) (bool, error) {
-	bits, err := d.askInteger(ctx, "*ESR?", 255)
-	if bits&disturbedBits == 0 {
-		return false, err
-	}
-	d.applied, d.armed = nil, ""
-	return true, nil
 }
 
 // Arm empties the buffer, and returns once that is done. The rate is a power of two.

@@ -1,0 +1,360 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/internal/journal"
+)
+
+// Options is what an acquisition is given from outside.
+type Options struct {
+	// Mount returns once something is in the beam, and reports the prompt if it had to ask.
+	Mount func(ctx context.Context, what instruments.Mount) (prompt string, err error)
+	// Progress, if set, is called on the acquiring goroutine after each record.
+	Progress func(Progress)
+	Pauser   *Pauser
+}
+
+// Progress is where a scan stands.
+type Progress struct {
+	Dir string
+	Status
+	LeftS float64 // of bench time
+	Event *Event  // what has just happened, unless that was a reading
+}
+
+// run is one session of acquiring into a folder. All that must outlast it is in the journal.
+type run struct {
+	*Ledger
+	Header
+	dir      string
+	bench    *bench.Bench
+	journal  *journal.Writer
+	options  Options
+	recovery *bench.Recovery
+
+	stamped              int64 // the last wall time handed out
+	homings              int   // the bench's count when the unchecked rows were last known to share one homing
+	mustCheck            bool  // before any more readings
+	checkedAt            time.Time
+	mismatches, restarts int
+	monitorV             float64 // at the last good reading
+	dropout              dropoutWatch
+	spiked               bool // the last sweep was refused for a spike
+}
+
+// Acquire measures whatever a folder still lacks, recovering from faults, and so both starts and resumes a scan.
+// The bench must be set as the header says. After an error the stages are halted and the folder can be resumed.
+func Acquire(ctx context.Context, b *bench.Bench, folder *Folder, options Options) (status Status, err error) {
+	r := &run{Ledger: newLedger(folder.Header), Header: folder.Header, dir: folder.Dir, bench: b, options: options, recovery: b.Recovery(), mustCheck: true}
+	r.journal, err = journal.Open(folder.Path(JournalFile), func(line []byte) error {
+		record, err := r.decode(folder.Dir, line)
+		if err == nil {
+			r.apply(record)
+		}
+		return err
+	})
+	if err != nil {
+		return Status{}, err
+	}
+	defer func() { err = errors.Join(err, r.journal.Close()) }()
+	if r.status.Complete {
+		return r.status, nil
+	}
+	r.stamped = r.last.UnixNS
+	settings := b.Config().LockIn.LockInSettings
+	err = r.acquire(ctx)
+	if restored := b.SetLockIn(ctx, settings); err == nil && !bench.Recoverable(restored) {
+		err = restored // after a link fault, the next connect applies them
+	}
+	if err == nil {
+		return r.complete()
+	}
+	reason := err.Error()
+	if errors.Is(err, context.Canceled) {
+		reason = "stopped by the operator"
+	}
+	_ = r.event(Event{Kind: EventStop, Text: reason}) // the journal itself may be what failed
+	return r.status, &Stopped{folder.Dir, r.status, reason, err}
+}
+
+// Stopped is the error of a scan that ended early.
+type Stopped struct {
+	Dir    string
+	Status Status
+	Reason string
+	cause  error
+}
+
+func (s *Stopped) Error() string {
+	return fmt.Sprintf("%s; %d of %d points are kept, so continue with: thzlab resume %s", s.Reason, s.Status.Points, s.Status.Total, s.Dir)
+}
+
+func (s *Stopped) Unwrap() error { return s.cause }
+
+func (r *run) complete() (Status, error) {
+	err := r.event(Event{Kind: EventComplete})
+	return r.status, err
+}
+
+func (r *run) acquire(ctx context.Context) error {
+	if r.status.Points < r.status.Total || len(r.measured(true)) > 0 {
+		if err := r.setUp(ctx); err != nil {
+			return err
+		}
+		if err := r.persevere(ctx); err != nil {
+			return err
+		}
+	}
+	return r.readOpenBeam(ctx)
+}
+
+func (r *run) setUp(ctx context.Context) error {
+	if r.homings = r.bench.Homings(); !r.bench.Homed() {
+		if err := r.doubtUnchecked(); err != nil {
+			return err
+		}
+	}
+	if err := r.readOpenBeam(ctx); err != nil {
+		return err
+	}
+	if err := r.mount(ctx, instruments.Mount{Object: r.Object, Direction: r.Direction, Model: r.Model}); err != nil {
+		return err
+	}
+	if r.status.Points == 0 {
+		if err := r.bench.Do(ctx, func() error { return r.bench.Refresh(ctx) }); err != nil {
+			return err
+		}
+	}
+	return r.event(Event{Kind: EventStart})
+}
+
+func (r *run) mount(ctx context.Context, what instruments.Mount) error {
+	prompt, err := r.options.Mount(ctx, what)
+	if err != nil || prompt == "" {
+		return err
+	}
+	return r.event(Event{Kind: EventPrompt, Text: prompt})
+}
+
+// readOpenBeam measures the source with nothing in the beam, if that is what sets this scan's power scale.
+func (r *run) readOpenBeam(ctx context.Context) error {
+	const samples, leastDB = 100, 10
+	if !r.OpenBeam {
+		return nil
+	}
+	if err := r.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
+		return err
+	}
+	var level bench.Average
+	err := r.bench.Do(ctx, func() (err error) {
+		if err = r.bench.SetLockIn(ctx, r.LockIn); err != nil {
+			return err
+		}
+		if err = r.bench.MoveTo(ctx, r.bench.Config().Origin.Forward.ToStage(instruments.Point{})); err != nil {
+			return err
+		}
+		level, err = r.bench.Average(ctx, samples)
+		if err == nil && level.Volts < max(r.dB(leastDB), 20*level.NoiseV) {
+			err = instruments.Fault(instruments.ErrSignal, "the open beam is weak or unsteady; check the source and the local oscillator")
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return r.event(Event{Kind: EventReference, Volts: []float64{level.Volts}})
+}
+
+// persevere measures until all is done, through pauses and faults.
+func (r *run) persevere(ctx context.Context) error {
+	for {
+		err := r.options.Pauser.during(ctx, func(ctx context.Context) error {
+			return r.bench.Try(ctx, func() error { return r.measure(ctx) })
+		})
+		switch {
+		case errors.Is(err, errPaused):
+			err = r.pause(ctx)
+		case bench.Recoverable(err):
+			err = r.recoverFrom(ctx, err)
+		default:
+			return err
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) pause(ctx context.Context) error {
+	if err := r.event(Event{Kind: EventPause}); err != nil {
+		return err
+	}
+	if err := r.options.Pauser.Wait(ctx); err != nil {
+		return err
+	}
+	r.mustCheck = true // people pause in order to touch things
+	return r.event(Event{Kind: EventStart})
+}
+
+func (r *run) recoverFrom(ctx context.Context, fault error) error {
+	if err := r.event(Event{Kind: EventFault, Text: fault.Error()}); err != nil {
+		return err
+	}
+	if errors.Is(fault, instruments.ErrPosition) {
+		if err := r.doubtUnchecked(); err != nil {
+			return err
+		}
+	}
+	if err := r.recovery.From(ctx, fault); err != nil {
+		return err
+	}
+	return r.event(Event{Kind: EventRecovered})
+}
+
+// doubtUnchecked gives up the rows that a check can no longer vouch for, as homing undoes any steps that they lost.
+func (r *run) doubtUnchecked() error {
+	r.mustCheck = true
+	return r.doubt(r.measured(true), "the position was lost before these rows were checked")
+}
+
+func (r *run) doubt(segments []int, why string) error {
+	if len(segments) == 0 {
+		return nil
+	}
+	return r.event(Event{Kind: EventDoubt, Segments: segments, Text: fmt.Sprintf("repeating %d rows: %s", len(segments), why)})
+}
+
+// measure goes on from wherever the journal stands, until that is complete or something fails.
+func (r *run) measure(ctx context.Context) error {
+	if r.homings != r.bench.Homings() {
+		r.homings = r.bench.Homings()
+		if err := r.doubtUnchecked(); err != nil {
+			return err
+		}
+	}
+	for next := 0; ; {
+		if r.checkDue() {
+			if err := r.check(ctx); err != nil {
+				return err
+			}
+			next = 0 // a check can give rows up
+		}
+		var err error
+		switch next = r.unfinished(next); {
+		case next == len(r.rows):
+			return r.finish(ctx)
+		case r.Plan.Mode == Fly:
+			err = r.flyRow(ctx, next)
+		default:
+			err = r.stepRow(ctx, next)
+		}
+		if err != nil {
+			return err
+		}
+		if err := r.journal.Sync(); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) finish(ctx context.Context) error {
+	if brightest := r.brightest(); r.Plan.Mode == Fly && !r.rows[brightest].returned {
+		if err := r.flyBack(ctx, brightest); err != nil {
+			return err
+		}
+	}
+	if err := r.check(ctx); err != nil {
+		return err
+	}
+	if r.status.Points < r.status.Total {
+		return r.measure(ctx)
+	}
+	return r.warnIfBlind()
+}
+
+func (r *run) stepRow(ctx context.Context, segment int) error {
+	if err := r.setFilter(ctx, r.LockIn.TimeConstantMS); err != nil {
+		return err
+	}
+	s, attempt := r.Segments[segment], r.rows[segment].attempt+1
+	for nth := r.rows[segment].next; nth < s.Grid.Columns; nth++ {
+		if err := r.bench.MoveTo(ctx, r.Frame.ToStage(s.At(nth))); err != nil {
+			return err
+		}
+		sample, err := r.bench.Read(ctx)
+		if err != nil {
+			return err
+		}
+		reading := Reading{r.stamp(r.bench.Clock.Now()), s.Column(nth), s.At(nth), sample}
+		if err := r.keep(Record{Segment: segment, Attempt: attempt, Readings: []Reading{reading}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keep journals readings unless the source was out. Flagged ones are journalled too, and then repeated.
+func (r *run) keep(record Record) error {
+	first := record.Readings[0]
+	if first.Flags == 0 {
+		if err := r.bench.MonitorFault(first.MonitorV, r.monitorV); err != nil {
+			return err
+		}
+		if r.LockIn.MonitorInput == 0 && r.dropout.suspects(record, r.dB(1)) {
+			r.mustCheck = true
+			return instruments.Fault(instruments.ErrSignal, "the signal fell to the floor at once, so the source may have dropped out")
+		}
+	}
+	if err := r.append(record); err != nil {
+		return err
+	}
+	if first.Flags == 0 {
+		r.monitorV = first.MonitorV
+		r.recovery.Progress()
+	}
+	return bench.FlagFault(first.Flags)
+}
+
+func (r *run) setFilter(ctx context.Context, timeConstantMS float64) error {
+	settings := r.bench.Config().LockIn.LockInSettings
+	if settings.TimeConstantMS == timeConstantMS {
+		return nil
+	}
+	settings.TimeConstantMS = timeConstantMS
+	return r.bench.SetLockIn(ctx, settings)
+}
+
+// dB is what a change of so many dB does to the reading, by the detector's nominal slope.
+func (r *run) dB(db float64) float64 { return db * r.bench.Config().Receiver.VoltsPerDB }
+
+// stamp dates a moment of bench time that has passed.
+func (r *run) stamp(at time.Time) Stamp {
+	r.stamped = max(r.stamped+1, time.Now().Add(at.Sub(r.bench.Clock.Now())).UnixNano())
+	return Stamp{r.stamped, at.Sub(r.BenchStart).Round(time.Microsecond).Seconds()}
+}
+
+func (r *run) event(e Event) error {
+	e.Stamp = r.stamp(r.bench.Clock.Now())
+	if err := r.append(Record{Event: &e}); err != nil {
+		return err
+	}
+	return r.journal.Sync()
+}
+
+func (r *run) append(record Record) error {
+	if err := r.journal.Append(record); err != nil {
+		return fmt.Errorf("cannot write the journal (%w); free some disk space", err)
+	}
+	r.apply(record)
+	if r.options.Progress != nil {
+		left := r.EstimateS * (1 - float64(r.status.Points)/float64(r.status.Total))
+		r.options.Progress(Progress{r.dir, r.status, left, record.Event})
+	}
+	return nil
+}

@@ -1,0 +1,298 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/sr830"
+)
+
+const (
+	// tail is how long the buffer runs on past a row's last point, so that lag can be removed.
+	tail = 30 * time.Millisecond
+	// slowWrite is a delay in sending the start command that makes its time too uncertain to use.
+	slowWrite = 5 * time.Millisecond
+	// transferEvery spaces the transfers on a link so fast that they would otherwise be tiny.
+	transferEvery = 50 * time.Millisecond
+	spikeDB       = 3.5
+)
+
+// flight is one sweep under way.
+type flight struct {
+	*run
+	ctx     context.Context
+	segment Segment
+	move    instruments.Move // of the x stage
+
+	sent, stored time.Time // when the move was sent, and when the buffer started
+	starts       []float64 // seconds from sent to the real start, by each poll of the position
+	volts        []float64
+	monitor      []float64
+	flags        instruments.Flags
+	transferTime time.Duration
+}
+
+func (r *run) flyRow(ctx context.Context, segment int) error {
+	s := r.Segments[segment]
+	var next *Segment
+	if n := segment + 1; n < len(r.rows) && r.rows[n].next == 0 && follows(s, r.Segments[n]) {
+		next = &r.Segments[n]
+	}
+	f := &flight{run: r, ctx: ctx, segment: s}
+	sweep, start, err := f.fly(next)
+	if err != nil {
+		return err
+	}
+	record := Record{Segment: segment, Attempt: r.rows[segment].attempt + 1, Sweep: sweep}
+	sample := instruments.Sample{RangeV: r.bench.Config().LockIn.SensitivityV, MonitorV: median(f.monitor), Flags: f.flags}
+	for nth := range s.Grid.Columns {
+		seconds := sweep.Move.SecondsTo(s.At(nth).XMM)
+		sample.Volts = significant(sweep.VoltsAt(seconds))
+		record.Readings = append(record.Readings, Reading{r.stamp(start.Add(instruments.Seconds(seconds))), s.Column(nth), s.At(nth), sample})
+	}
+	return r.keep(record)
+}
+
+// flyBack sweeps a row again in the other direction. Lag shifts the two sweeps apart, which measures it.
+func (r *run) flyBack(ctx context.Context, segment int) error {
+	f := &flight{run: r, ctx: ctx, segment: r.Segments[segment]}
+	f.segment.Reversed = !f.segment.Reversed
+	sweep, _, err := f.fly(nil)
+	if err != nil {
+		return err
+	}
+	if f.flags != 0 {
+		return bench.FlagFault(f.flags)
+	}
+	return r.append(Record{Segment: segment, Attempt: r.rows[segment].attempt, Sweep: sweep})
+}
+
+// fly sweeps the segment, and returns the samples and the time at which the stage set off.
+// The buffer is fetched while it fills, and the y stage sets off for the next segment, if given, as the x stage brakes.
+func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
+	first, last := f.ends(f.segment)
+	design := f.sweepOf(f.segment)
+	// The times between which the probe is on the row proper.
+	enter := instruments.Seconds(design.SecondsTo(design.FromMM + math.Copysign(f.segment.Grid.StepMM/2, design.ToMM-design.FromMM)))
+	leave := instruments.Seconds(design.Seconds()) - enter
+	settings := f.flySettings()
+	steps := []func() error{
+		func() error { return f.bench.SetLockIn(f.ctx, settings) },
+		func() error { return f.approach(first) },
+		func() error { return f.launch(last.XMM, design) },
+		func() error { return f.glide(last.YMM, enter, leave) },
+		func() error { return f.transferUntil(leave) },
+		func() error { return f.stepTo(next) },
+		func() error { return f.land(leave + instruments.Seconds(settings.LagSeconds()) + tail) },
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, time.Time{}, err
+		}
+	}
+	start := f.sent.Add(instruments.Seconds(median(f.starts)))
+	sweep := &Sweep{Move: design, FirstS: -settings.LagSeconds(), RateHz: f.Fly.RateHz, Volts: f.volts}
+	if !f.Fly.Triggered {
+		sweep.FirstS += f.stored.Sub(start).Seconds()
+	}
+	for i, volts := range f.volts {
+		f.volts[i] = significant(volts)
+	}
+	return sweep, start, f.judge(sweep, leave)
+}
+
+// flySettings takes the widest range in place of auto-ranging, which cannot follow a sweep.
+func (f *flight) flySettings() instruments.LockInSettings {
+	settings := f.bench.Config().LockIn.LockInSettings
+	if settings.TimeConstantMS = f.Fly.TimeConstantMS; settings.AutoRange {
+		settings.SensitivityV = slices.Max(sr830.Sensitivities())
+	}
+	return settings
+}
+
+// approach goes to the start of the row, unless the last sweep ended there and the y stage is on its way.
+func (f *flight) approach(first instruments.Point) error {
+	// With a rotated frame, rows start a little apart in x too.
+	if at := f.bench.Position(); at.YMM == first.YMM && math.Abs(at.XMM-first.XMM) < f.segment.Grid.StepMM/4 {
+		return nil
+	}
+	if err := f.bench.MoveTo(f.ctx, first); err != nil {
+		return err
+	}
+	return f.bench.WithLockIn(func(l instruments.LockIn) error {
+		_, err := l.Flags(f.ctx) // those from before the row
+		return err
+	})
+}
+
+func (f *flight) launch(toMM float64, design instruments.Move) error {
+	clock := f.bench.Clock
+	err := f.bench.WithLockIn(func(l instruments.LockIn) error {
+		for try := 0; ; try++ {
+			if err := l.Arm(f.ctx, f.Fly.RateHz, f.Fly.Triggered); err != nil || f.Fly.Triggered {
+				return err
+			}
+			before := clock.Now()
+			wire, err := l.StartBuffer(f.ctx)
+			if f.stored = before.Add(wire); err != nil || clock.Now().Sub(before) < slowWrite || try == 5 {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	cos := math.Cos(f.Frame.RotationDeg * math.Pi / 180)
+	profile := instruments.Profile{SpeedMMS: design.SpeedMMS * cos, AccelerationMMS2: design.AccelerationMMS2 * cos}
+	f.move, err = f.bench.Start(f.ctx, bench.X, toMM, profile)
+	f.sent = clock.Now()
+	return err
+}
+
+// glide takes the y stage along a row that is not parallel to the x stage, with ramps that match that stage's.
+func (f *flight) glide(toMM float64, enter, leave time.Duration) error {
+	const early = 0.02 // seconds, so that it is at rest for the next step
+	distance, seconds := math.Abs(toMM-f.bench.Position().YMM), (leave-enter).Seconds()-early
+	if distance < f.Fly.BlurMM/20 || seconds <= 0 {
+		return nil
+	}
+	if err := f.transferUntil(enter); err != nil {
+		return err
+	}
+	ramp := min(max(f.move.RampSeconds()-2.4*enter.Seconds(), seconds/50), seconds/2)
+	speed := distance / (seconds - ramp)
+	_, err := f.bench.Start(f.ctx, bench.Y, toMM, instruments.Profile{SpeedMMS: speed, AccelerationMMS2: speed / ramp})
+	return err
+}
+
+func (f *flight) stepTo(next *Segment) error {
+	if next == nil {
+		return nil
+	}
+	first, _ := f.ends(*next)
+	_, err := f.bench.Start(f.ctx, bench.Y, first.YMM, f.bench.Config().Stages.Profile)
+	return err
+}
+
+// transferUntil polls the position and fetches samples for as long as that fits before a time from the start.
+func (f *flight) transferUntil(elapsed time.Duration) error {
+	clock, deadline := f.bench.Clock, f.sent.Add(elapsed)
+	for began := clock.Now(); began.Add(max(f.transferTime*5/4, transferEvery)).Before(deadline); began = clock.Now() {
+		if err := f.pollPosition(); err != nil {
+			return err
+		}
+		if err := f.fetch(false); err != nil {
+			return err
+		}
+		f.transferTime = clock.Now().Sub(began)
+		if err := clock.Sleep(f.ctx, transferEvery-f.transferTime); err != nil {
+			return err
+		}
+	}
+	return clock.Sleep(f.ctx, deadline.Sub(clock.Now()))
+}
+
+func (f *flight) pollPosition() error {
+	asked := f.bench.Clock.Now()
+	status, err := f.bench.Status(f.ctx, bench.X)
+	if err != nil {
+		return err
+	}
+	answered, seconds := f.bench.Clock.Now(), f.move.SecondsTo(status.PositionMM)
+	if status.Moving && seconds > 0 && seconds < f.move.Seconds() {
+		f.starts = append(f.starts, (asked.Sub(f.sent)+answered.Sub(asked)/2).Seconds()-seconds)
+	}
+	return nil
+}
+
+func (f *flight) fetch(last bool) error {
+	return f.bench.WithLockIn(func(l instruments.LockIn) (err error) {
+		if f.volts, err = l.Fetch(f.ctx, f.volts, last); err != nil || f.LockIn.MonitorInput == 0 {
+			return err
+		}
+		volts, err := l.Monitor(f.ctx)
+		f.monitor = append(f.monitor, volts)
+		return err
+	})
+}
+
+// land fetches the rest once the buffer has run for long enough, and waits for the x stage.
+func (f *flight) land(elapsed time.Duration) error {
+	if err := f.transferUntil(elapsed + instruments.Seconds(median(f.starts))); err != nil {
+		return err
+	}
+	if err := f.fetch(true); err != nil {
+		return err
+	}
+	err := f.bench.WithLockIn(func(l instruments.LockIn) (err error) {
+		f.flags, err = l.Flags(f.ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return f.bench.Wait(f.ctx, bench.X)
+}
+
+// judge refuses a sweep that cannot be trusted.
+func (f *flight) judge(sweep *Sweep, leave time.Duration) error {
+	const wildS = 0.05
+	var scatter []float64
+	typical := median(f.starts)
+	for _, start := range f.starts {
+		scatter = append(scatter, math.Abs(start-typical))
+	}
+	switch {
+	case len(f.volts) == 0 && f.Fly.Triggered:
+		return errors.New("the lock-in got no trigger; connect the x stage's trigger output to TRIG IN, or set stages.trigger_mode = 0 and start a new scan")
+	case len(f.volts) < 2 || sweep.FirstS+float64(len(f.volts)+2)/sweep.RateHz < (leave-2*tail).Seconds():
+		return instruments.Fault(instruments.ErrLink, fmt.Sprintf("the lock-in stored only %d samples of a row", len(f.volts)))
+	case median(scatter) > wildS:
+		return instruments.Fault(instruments.ErrLink, "the x stage's polled positions do not follow its motion profile")
+	case f.flags != 0:
+		return nil
+	}
+	for _, volts := range f.monitor {
+		if err := f.bench.MonitorFault(volts, median(f.monitor)); err != nil {
+			return err
+		}
+	}
+	if f.spiked = !f.spiked && f.hasSpike(); f.spiked {
+		return instruments.Fault(instruments.ErrLink, "a sample from the lock-in's buffer looks garbled")
+	}
+	return nil
+}
+
+// hasSpike finds a sample that the lock-in's filter could not have produced. Binary data has no other check.
+func (f *flight) hasSpike() bool {
+	for i := 1; i+1 < len(f.volts); i++ {
+		low, high := min(f.volts[i-1], f.volts[i+1]), max(f.volts[i-1], f.volts[i+1])
+		if f.volts[i] > high+f.dB(spikeDB) || low > f.dB(brightDB) && f.volts[i] < low/4 {
+			return true
+		}
+	}
+	return false
+}
+
+// median is 0 for no values.
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+// significant keeps the seven digits that the lock-in's buffer has, which keeps the journal short.
+func significant(volts float64) float64 {
+	if volts <= 1e-12 {
+		return 0
+	}
+	scale := math.Pow10(6 - int(math.Floor(math.Log10(volts))))
+	return math.Round(volts*scale) / scale
+}

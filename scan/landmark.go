@@ -1,0 +1,220 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+)
+
+// The stages have no encoder, so lost steps show only in the light. A landmark is a small ring of readings
+// that is measured again from time to time: speckle makes its pattern change if the probe has moved.
+const (
+	landmarkPoints   = 6
+	landmarkSamples  = 3
+	landmarkRadiusMM = 0.6
+	maxRestarts      = 2
+)
+
+// Levels in dB above the floor, and differences in dB.
+const (
+	darkDB     = 1.5 // no signal
+	brightDB   = 10  // plenty; also how much brighter a new landmark must be, and the depth to which patterns are compared
+	patternDB  = 0.4 // rms change that counts as movement, unless the noise is higher
+	strengthDB = 2   // change of the whole pattern that drift does not explain
+)
+
+func landmarkPattern(centre instruments.Point) (pattern [landmarkPoints]instruments.Point) {
+	for i := range pattern {
+		sin, cos := math.Sincos(2 * math.Pi * float64(i) / landmarkPoints)
+		pattern[i] = instruments.Point{XMM: centre.XMM + landmarkRadiusMM*cos, YMM: centre.YMM + landmarkRadiusMM*sin}
+	}
+	return pattern
+}
+
+func (h Header) firstLandmark() instruments.Point {
+	g := h.Plan.Patches[0]
+	return g.At(g.Rows/2, g.Columns/2)
+}
+
+// checkLandmark fails unless the stages can measure a landmark and get between it and the rest of the scan.
+func (h Header) checkLandmark(stages bench.Stages, centre instruments.Point) error {
+	pattern := landmarkPattern(centre)
+	for i := range pattern {
+		pattern[i] = h.Frame.ToStage(pattern[i])
+	}
+	if err := stages.Check(bench.Around(pattern[0], pattern[:]...)); err != nil {
+		return err
+	}
+	places := []instruments.Point{stages.Park}
+	for _, g := range h.Plan.Patches {
+		places = append(places, h.corners(g)...)
+	}
+	for _, place := range places {
+		if _, err := stages.Route(place, pattern[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) checkDue() bool {
+	if r.mustCheck {
+		return true
+	}
+	if r.status.Points == r.status.Total {
+		return false // finish checks
+	}
+	if r.bench.Clock.Now().Sub(r.checkedAt).Seconds() > r.bench.Config().Scan.CheckEveryS {
+		return true
+	}
+	if slices.Max(r.landmark.Volts) > r.dB(brightDB) {
+		return false
+	}
+	_, found := r.betterLandmark()
+	return found
+}
+
+// betterLandmark offers the brightest point so far if that far outshines the landmark.
+func (r *run) betterLandmark() (instruments.Point, bool) {
+	brightest := r.brightest()
+	if brightest < 0 {
+		return instruments.Point{}, false
+	}
+	row := r.rows[brightest]
+	return row.peakAt, row.peakV > slices.Max(r.landmark.Volts)+r.dB(brightDB) && row.peakAt != r.landmark.Place &&
+		r.checkLandmark(r.bench.Config().Stages, row.peakAt) == nil
+}
+
+// check vouches for the rows so far, or fails.
+func (r *run) check(ctx context.Context) error {
+	r.mustCheck = true
+	if err := r.setFilter(ctx, r.LockIn.TimeConstantMS); err != nil {
+		return err
+	}
+	var err error
+	if r.landmark == nil || r.status.Points == 0 {
+		err = r.placeLandmark(ctx, r.firstLandmark())
+	} else {
+		err = r.revisitLandmark(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if place, found := r.betterLandmark(); found && r.status.Points < r.status.Total {
+		if err := r.placeLandmark(ctx, place); err != nil {
+			return err
+		}
+	}
+	r.mustCheck, r.mismatches, r.checkedAt = false, 0, r.bench.Clock.Now()
+	r.dropout.recentV = [2]float64{slices.Max(r.landmark.Volts)}
+	return nil
+}
+
+func (r *run) placeLandmark(ctx context.Context, centre instruments.Point) error {
+	now, _, err := r.measureLandmark(ctx, centre)
+	if err != nil {
+		return err
+	}
+	return r.event(now)
+}
+
+func (r *run) revisitLandmark(ctx context.Context) error {
+	for range 2 { // noise alone does not fail twice
+		now, noiseV, err := r.measureLandmark(ctx, r.landmark.Place)
+		if err != nil {
+			return err
+		}
+		if slices.Max(now.Volts) < r.dB(darkDB) && slices.Max(r.landmark.Volts) > r.dB(brightDB) {
+			return instruments.Fault(instruments.ErrSignal, "a bright feature has gone dark; check the source, that the beam is not blocked, and what is mounted")
+		}
+		if r.sameLandmark(now, noiseV) {
+			now.Kind = EventCheck
+			return r.event(now)
+		}
+	}
+	if r.mismatches++; r.mismatches == 1 {
+		return instruments.Fault(instruments.ErrPosition, "a bright feature has moved, so a stage may have stalled")
+	}
+	// Homing did not bring it back, so it was the landmark that was out of place, or the assembly has been moved.
+	if r.restarts++; r.restarts > maxRestarts {
+		return errors.New("the image keeps changing during the scan; fix the assembly and the probe, and let the source settle")
+	}
+	if err := r.doubt(r.measured(false), "the image has changed since the scan began"); err != nil {
+		return err
+	}
+	return r.placeLandmark(ctx, r.landmark.Place)
+}
+
+// measureLandmark also returns the standard deviation of each of its readings.
+func (r *run) measureLandmark(ctx context.Context, centre instruments.Point) (Event, float64, error) {
+	e, variance := Event{Kind: EventLandmark, Place: centre}, 0.0
+	for _, p := range landmarkPattern(centre) {
+		if err := r.bench.MoveTo(ctx, r.Frame.ToStage(p)); err != nil {
+			return e, 0, err
+		}
+		level, err := r.bench.Average(ctx, landmarkSamples)
+		if err != nil {
+			return e, 0, err
+		}
+		e.Volts, e.MonitorV = append(e.Volts, level.Volts), level.MonitorV
+		variance += level.NoiseV * level.NoiseV / landmarkSamples / landmarkPoints
+	}
+	// A source that dropped out during the ring must not widen the tolerance.
+	return e, min(math.Sqrt(variance), r.dB(patternDB)), nil
+}
+
+func (r *run) sameLandmark(now Event, noiseV float64) bool {
+	was := r.landmark
+	// The depth of a null is no measure of position.
+	level := func(volts []float64, i int) float64 { return max(volts[i], slices.Max(volts)-r.dB(brightDB)) }
+	var changes []float64
+	for i := range now.Volts {
+		changes = append(changes, level(now.Volts, i)-level(was.Volts, i))
+	}
+	strength, pattern := stat.PopMeanStdDev(changes, nil)
+	if now.MonitorV > 0 && was.MonitorV > 0 && slices.Max(was.Volts) > r.dB(brightDB) {
+		strength -= r.dB(10 * math.Log10(now.MonitorV/was.MonitorV))
+	}
+	return pattern < max(r.dB(patternDB), 3*noiseV) && math.Abs(strength) < r.dB(strengthDB)
+}
+
+// warnIfBlind says so if the checks could not have seen a stall.
+func (r *run) warnIfBlind() error {
+	if stat.PopStdDev(r.landmark.Volts, nil) > r.dB(patternDB) {
+		return nil
+	}
+	return r.event(Event{Kind: EventWarning, Text: "the scan's landmark has too little contrast to show every stall"})
+}
+
+// dropoutWatch stands in for a monitor: diffraction makes no edges so sharp that a bright reading is followed by none.
+// If there is such an edge after all, it shows again in the same place, and is then believed.
+type dropoutWatch struct {
+	recentV [2]float64
+	segment int
+	seen    []int // columns at which this segment has been doubted
+}
+
+func (w *dropoutWatch) suspects(record Record, voltsPerDB float64) bool {
+	if record.Segment != w.segment {
+		w.segment, w.seen = record.Segment, nil
+	}
+	for _, reading := range record.Readings {
+		sudden := reading.Volts < darkDB*voltsPerDB && max(w.recentV[0], w.recentV[1]) > brightDB*voltsPerDB
+		if !sudden {
+			w.recentV = [2]float64{reading.Volts, w.recentV[0]}
+			continue
+		}
+		w.recentV = [2]float64{}
+		if !slices.ContainsFunc(w.seen, func(column int) bool { return max(column-reading.Column, reading.Column-column) <= 1 }) {
+			w.seen = append(w.seen, reading.Column)
+			return true
+		}
+	}
+	return false
+}

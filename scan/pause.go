@@ -1,0 +1,77 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+var errPaused = errors.New("paused")
+
+// Pauser holds a scan from any goroutine. The stages halt at once, and the point or row under way is repeated later.
+// The zero value is ready, and a nil Pauser never pauses.
+type Pauser struct {
+	mu        sync.Mutex
+	resumed   chan struct{} // nil unless paused
+	interrupt context.CancelCauseFunc
+}
+
+// Pause interrupts the scan that is running, and holds any that starts.
+func (p *Pauser) Pause() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.resumed == nil {
+		p.resumed = make(chan struct{})
+	}
+	if p.interrupt != nil {
+		p.interrupt(errPaused)
+	}
+}
+
+// Resume ends a pause.
+func (p *Pauser) Resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.resumed != nil {
+		close(p.resumed)
+		p.resumed = nil
+	}
+}
+
+// Paused reports whether Pause is in force.
+func (p *Pauser) Paused() bool { return p.gate() != nil }
+
+func (p *Pauser) gate() chan struct{} {
+	if p == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.resumed
+}
+
+// Wait returns when there is no pause, or with the context's cause.
+func (p *Pauser) Wait(ctx context.Context) error {
+	if gate := p.gate(); gate != nil {
+		select {
+		case <-gate:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// during runs work with a context that a pause ends with errPaused.
+func (p *Pauser) during(ctx context.Context, work func(context.Context) error) error {
+	if p == nil {
+		return work(ctx)
+	}
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	p.mu.Lock()
+	if p.interrupt = interrupt; p.resumed != nil {
+		interrupt(errPaused)
+	}
+	p.mu.Unlock()
+	return work(ctx)
+}

@@ -1,0 +1,181 @@
+package scan
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/sr830"
+)
+
+// Prepare describes a scan on a bench as it is now set. It checks the whole path and estimates the duration; nothing moves.
+func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error) {
+	if err := plan.Validate(); err != nil {
+		return Header{}, err
+	}
+	config := b.Config()
+	h := Header{
+		BenchStart: b.Clock.Now().UTC(), Instruments: b.Identity(), LockIn: config.LockIn.LockInSettings,
+		FrequencyGHz: config.Source.FrequencyGHz, AttenuationDB: config.Receiver.AttenuationDB,
+		OpenBeam: config.Scan.OpenBeam, Frame: frame, Plan: plan,
+	}
+	if config.Source.Synthesizer != nil {
+		h.SourceDBm = config.Source.Synthesizer.PowerDBm
+	}
+	if plan.Mode == Fly {
+		var err error
+		if h.Fly, err = chooseFly(config, plan); err != nil {
+			return Header{}, err
+		}
+	}
+	if err := CheckPath(config.Stages, h); err != nil {
+		return Header{}, err
+	}
+	h.EstimateS = estimate(config, h, b.ReadTime().Seconds())
+	return h, nil
+}
+
+const (
+	// samplingBlurs is the most travel between two samples, in units of the allowed blur.
+	samplingBlurs = 1.5
+	// linkShare is how much of the lock-in's link the samples may fill; the rest is for commands.
+	linkShare = 0.6
+)
+
+// chooseFly goes as fast as the stages may, unless the filter or the sampling would then blur by more than is allowed.
+func chooseFly(config bench.Config, plan Plan) (FlySettings, error) {
+	fly := FlySettings{Profile: config.Stages.Profile, BlurMM: math.Inf(1), Triggered: config.Stages.TriggerMode != 0}
+	longestMM := 0.0
+	for _, g := range plan.Patches {
+		fly.BlurMM, longestMM = min(fly.BlurMM, config.Scan.BlurSteps*g.StepMM), max(longestMM, g.StepMM*float64(g.Columns+1))
+	}
+	fastestHz := float64(sr830.MaxRateHz)
+	for fastestHz > 1 && 4*fastestHz > linkShare*float64(config.LockIn.Resolved().Baud)/10 {
+		fastestHz /= 2
+	}
+	// The filter smears by its rms width, and must still span a period of the chopping.
+	speedFor := func(timeConstantMS float64) float64 {
+		return fly.BlurMM / (timeConstantMS / 1000 * math.Sqrt(float64(config.LockIn.Poles())))
+	}
+	fly.SpeedMMS = min(fly.SpeedMMS, samplingBlurs*fly.BlurMM*fastestHz)
+	fly.TimeConstantMS = config.LockIn.TimeConstantMS
+	for _, ms := range slices.Backward(sr830.TimeConstantsMS()) {
+		if ms < fly.TimeConstantMS && speedFor(fly.TimeConstantMS) < fly.SpeedMMS && ms*config.LockIn.ChopHz >= 1000 {
+			fly.TimeConstantMS = ms
+		}
+	}
+	fly.SpeedMMS = min(fly.SpeedMMS, speedFor(fly.TimeConstantMS))
+	fly.RateHz = min(fastestHz, max(1, math.Exp2(math.Ceil(math.Log2(fly.SpeedMMS/(samplingBlurs*fly.BlurMM))))))
+	if seconds := (instruments.Move{ToMM: longestMM, Profile: fly.Profile}).Seconds(); (seconds+1)*fly.RateHz > sr830.BufferPoints {
+		return fly, fmt.Errorf("a row of %.4g mm at this step overfills the lock-in's buffer; use step mode, shorter rows or a larger step", longestMM)
+	}
+	return fly, nil
+}
+
+// sweepOf is the move along the design's x that covers a segment. It overshoots by half a step,
+// which gives the other stage just the time to reach the next row.
+func (h Header) sweepOf(s Segment) instruments.Move {
+	first, last := s.At(0).XMM, s.At(s.Grid.Columns-1).XMM
+	overshoot := math.Copysign(s.Grid.StepMM/2+h.Fly.BlurMM, last-first)
+	return instruments.Move{FromMM: first - overshoot, ToMM: last + overshoot, Profile: h.Fly.Profile}
+}
+
+// ends returns the stage positions at which a segment begins and ends.
+func (h Header) ends(s Segment) (first, last instruments.Point) {
+	first, last = h.Frame.ToStage(s.At(0)), h.Frame.ToStage(s.At(s.Grid.Columns-1))
+	if h.Plan.Mode == Fly {
+		move, y := h.sweepOf(s), s.At(0).YMM
+		first.XMM = h.Frame.ToStage(instruments.Point{XMM: move.FromMM, YMM: y}).XMM
+		last.XMM = h.Frame.ToStage(instruments.Point{XMM: move.ToMM, YMM: y}).XMM
+	}
+	return first, last
+}
+
+// corners returns the stage positions of a patch's corners.
+func (h Header) corners(g Grid) []instruments.Point {
+	a, b := h.ends(Segment{Grid: g})
+	c, d := h.ends(Segment{Grid: g, Row: g.Rows - 1})
+	return []instruments.Point{a, b, c, d}
+}
+
+// CheckPath fails if any move of a scan would leave the stages' travel or enter a keep-out region.
+func CheckPath(stages bench.Stages, h Header) error {
+	previous := []instruments.Point{stages.Park}
+	for _, g := range h.Plan.Patches {
+		corners := h.corners(g)
+		err := stages.Check(bench.Around(corners[0], corners...))
+		for _, from := range previous {
+			if err == nil {
+				_, err = stages.Route(from, corners[0])
+			}
+		}
+		if err != nil {
+			return pathError(err)
+		}
+		previous = corners
+	}
+	if err := h.checkLandmark(stages, h.firstLandmark()); err != nil {
+		return pathError(err)
+	}
+	return nil
+}
+
+func pathError(err error) error {
+	return fmt.Errorf("the scan does not fit: %w; make it smaller, or correct the origin or the limits in the bench config", err)
+}
+
+// estimate predicts Status.BenchSeconds from the motion profile and the time that one reading takes to fetch.
+func estimate(config bench.Config, h Header, readS float64) float64 {
+	const (
+		handshakeS = 0.006 // from a command to motion, and from rest to the message that says so
+		rowEndS    = 0.03  // of a fly row's last transfer, what does not fit into its braking
+	)
+	stages, at, total, checked := config.Stages, config.Stages.Park, 0.0, 0.0
+	goTo := func(p instruments.Point) {
+		if seconds, _ := stages.TravelSeconds(at, p); seconds > 0 { // CheckPath has passed
+			total += seconds + handshakeS
+		}
+		at = p
+	}
+	pointS := max(h.LockIn.Settling().Seconds(), readS/2) + readS
+	check := func() {
+		for _, p := range landmarkPattern(h.firstLandmark()) {
+			goTo(h.Frame.ToStage(p))
+			total += pointS + (landmarkSamples-1)*max(readS, 1/(2*h.LockIn.NoiseBandwidthHz()))
+		}
+		checked = total
+	}
+	check()
+	segments := h.Plan.Segments()
+	if h.Plan.Mode == Fly { // the return sweep, somewhere in the middle
+		middle := segments[len(segments)/2]
+		segments = append(segments, Segment{middle.Grid, -1, middle.Row, !middle.Reversed})
+	}
+	chained := false
+	for i, s := range segments {
+		first, last := h.ends(s)
+		if !chained {
+			goTo(first)
+		}
+		if h.Plan.Mode == Fly {
+			total += h.sweepOf(s).Seconds() + rowEndS
+			chained = i+1 < len(segments) && follows(s, segments[i+1])
+		} else {
+			stepS := instruments.Move{ToMM: s.Grid.StepMM, Profile: stages.Profile}.Seconds() + handshakeS
+			total += float64(s.Grid.Columns)*(pointS+stepS) - stepS
+		}
+		if at = last; total-checked > config.Scan.CheckEveryS && i+1 < len(segments) {
+			check()
+			chained = false
+		}
+	}
+	check()
+	return total
+}
+
+// follows reports whether a segment starts one step from where another ends.
+func follows(s, next Segment) bool {
+	return next.Patch == s.Patch && next.Row == s.Row+1 && next.Reversed != s.Reversed
+}
