@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/sr830"
@@ -33,10 +32,8 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	}
 	if err := b.connectStages(ctx); report("stages", err, "x is %s, y is %s", b.identity.StageX, b.identity.StageY) {
 		statuses, err := b.Locate(ctx)
-		if err == nil {
-			err = positionProblem(statuses, doubtRecorded(options.DoubtFile))
-		}
-		report("position", err, "homed, at (%.3f, %.3f) mm", b.to[X], b.to[Y])
+		b.doubted = doubtRecorded(options.DoubtFile)
+		report("position", err, "%s", b.describePosition(statuses))
 	}
 	if err := b.connectLockIn(ctx); report("lock-in", err, "%s", b.identity.LockIn) {
 		sample, err := b.Read(ctx)
@@ -54,26 +51,28 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	return findings
 }
 
-func positionProblem(statuses [2]instruments.AxisStatus, doubted bool) error {
+// describePosition finds no fault, as every job homes first if it has to.
+func (b *Bench) describePosition(statuses [2]instruments.AxisStatus) string {
+	text := fmt.Sprintf("homed, at (%.3f, %.3f) mm", b.to[X], b.to[Y])
+	if !b.homed {
+		text = "not homed; run thzlab home, or let the next scan do it"
+	} else if b.doubted {
+		text = "steps may have been lost in an earlier scan; run thzlab home, or let the next scan do it"
+	}
 	for i, status := range statuses {
-		switch {
-		case status.AtLimit && math.Abs(status.PositionMM) > 1:
-			return fmt.Errorf("stage %s is on a limit switch; run thzlab home", AxisIndex(i))
-		case !status.Homed:
-			return fmt.Errorf("stage %s is not homed; run thzlab home", AxisIndex(i))
-		case doubted:
-			return fmt.Errorf("stage %s may have lost steps in an earlier scan; run thzlab home", AxisIndex(i))
+		if status.AtLimit {
+			text += fmt.Sprintf("; stage %s is on a limit switch", AxisIndex(i))
 		}
 	}
-	return nil
+	return text
 }
 
 // ExamineLockIn asks a port that no config names whether an SR830 is on it, at each of its usual speeds.
 // Stage controllers are never probed, as the wrong addressing can hang one.
-func ExamineLockIn(ctx context.Context, port string, options Options) Finding {
+func ExamineLockIn(ctx context.Context, port string, dial transport.Dialer) Finding {
 	finding := Finding{Part: port}
 	for _, baud := range []int{19200, 9600} {
-		links := newLinks(options.Dial)
+		links := newLinks(dial)
 		identity, err := identifyLockIn(ctx, links, Link{Endpoint: transport.Endpoint{Port: port, Baud: baud}})
 		links.close()
 		if err == nil {

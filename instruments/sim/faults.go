@@ -45,6 +45,9 @@ func (r *Rig) Schedule(f Fault) { r.At(instruments.Seconds(f.AtS), func() { r.In
 
 // Inject makes a fault happen now.
 func (r *Rig) Inject(f Fault) {
+	if r.Injected != nil {
+		defer r.Injected()
+	}
 	r.LockIn.Sync()
 	length, line := instruments.Seconds(f.ForS), r.lockInLine
 	if strings.HasPrefix(f.Kind, "stage-") {

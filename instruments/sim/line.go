@@ -78,28 +78,35 @@ func (l *Line) next(limit time.Duration) time.Duration {
 	return limit
 }
 
-// take removes bytes that have arrived.
-func (l *Line) take(into []byte) (n int) {
-	for len(l.out) > 0 && l.out[0].at <= l.world.now && n < len(into) {
-		copied := copy(into[n:], l.out[0].data)
-		n += copied
-		if l.out[0].data = l.out[0].data[copied:]; len(l.out[0].data) == 0 {
-			l.out = l.out[1:]
-		}
-	}
-	return n
-}
-
 // Read advances the time to the next bytes, or by the timeout.
 func (l *Line) Read(into []byte, timeout time.Duration) (int, error) {
 	defer l.world.waited()
 	for deadline := l.world.now + timeout; !l.broken; {
-		if n := l.take(into); n > 0 || l.world.now >= deadline {
+		if data := l.Collect(); len(data) > 0 || l.world.now >= deadline {
+			n := copy(into, data)
+			if n < len(data) {
+				l.out = slices.Insert(l.out, 0, chunk{l.world.now, data[n:]})
+			}
 			return n, nil
 		}
 		l.world.Advance(l.world.next(l.next(deadline)))
 	}
 	return 0, errUnplugged
+}
+
+// Feed and Collect are the host's end for a server, which keeps the time itself. With the cable out, the line is just silent.
+func (l *Line) Feed(data []byte) {
+	l.broken = false
+	_, _ = l.Write(data) // fails only when broken
+}
+
+// Collect returns the bytes that have arrived.
+func (l *Line) Collect() []byte {
+	var data []byte
+	for len(l.out) > 0 && l.out[0].at <= l.world.now {
+		data, l.out = append(data, l.out[0].data...), l.out[1:]
+	}
+	return data
 }
 
 // Close leaves unread bytes on the line, as a real port may.

@@ -54,6 +54,8 @@ type Rig struct {
 	Lines                   map[string]*Line // by endpoint name
 	// SourceOut is set while the source has dropped out.
 	SourceOut bool
+	// Injected, if set, is called after each fault.
+	Injected func()
 
 	controllers           [2]*controller
 	stageLine, lockInLine *Line

@@ -1,0 +1,91 @@
+package thzlab
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/thzlab/thzlab/configs"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/internal/tomlfile"
+)
+
+// MaxSpeed is the fastest that a twin can be paced, as a multiple of real time.
+const MaxSpeed = 1e6
+
+// Optics is how a bench lights a stack and looks at it.
+type Optics struct {
+	Probe        design.Probe        `toml:"probe" json:"probe"`
+	Illumination design.Illumination `toml:"illumination" json:"illumination"`
+}
+
+// BenchConfig is a bench config file.
+type BenchConfig struct {
+	Name string `toml:"-"` // the built-in name or the path
+	Text []byte `toml:"-"` // the file, which each scan keeps a copy of
+
+	Model string `toml:"model,omitempty"` // what is mounted unless a scan says otherwise
+	bench.Config
+	Optics
+	Twin   *twin.Settings `toml:"twin,omitempty"`   // makes the bench a twin in this process
+	Served *Served        `toml:"served,omitempty"` // says that the ports lead to a twin in another
+}
+
+// Served is what a client needs to know of sim serve.
+type Served struct {
+	Operator string  `toml:"operator"`
+	Speed    float64 `toml:"speed"`
+}
+
+// LoadBench reads and checks a built-in bench config or a file.
+func LoadBench(nameOrPath string) (*BenchConfig, error) {
+	text, err := configs.Benches.Read(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBench(nameOrPath, text)
+}
+
+// ParseBench reads and checks the text of a bench config. The name appears in errors.
+func ParseBench(name string, text []byte) (*BenchConfig, error) {
+	c := &BenchConfig{Name: name, Text: text, Config: bench.DefaultConfig()}
+	if err := tomlfile.Decode(name, text, c); err != nil {
+		return nil, err
+	}
+	if c.Twin != nil { // again, now onto the twin's defaults
+		*c = BenchConfig{Name: name, Text: text, Config: bench.DefaultConfig(), Twin: new(twin.DefaultSettings())}
+		if err := tomlfile.Decode(name, text, c); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return c, nil
+}
+
+func (c *BenchConfig) check() error {
+	err := cmp.Or(c.Validate(), c.Probe.Check(), c.Illumination.Check())
+	switch {
+	case err != nil:
+		return err
+	case c.Twin != nil && c.Served != nil:
+		return errors.New("a bench has [twin] or [served], not both; remove one")
+	case c.Twin != nil:
+		return c.Twin.Validate()
+	case c.Served != nil:
+		return bench.Within("served.speed", c.Served.Speed, 1, MaxSpeed)
+	}
+	return nil
+}
+
+// twinOptions describes this bench's twin: the configured one, or the default behind a real bench's settings.
+func (c *BenchConfig) twinOptions() twin.Options {
+	o := twin.Options{Bench: c.Config, Probe: c.Probe, Illumination: c.Illumination, Settings: twin.DefaultSettings()}
+	if c.Twin != nil {
+		o.Settings = *c.Twin
+	}
+	return o
+}

@@ -1,0 +1,37 @@
+package calibrate
+
+import (
+	"fmt"
+
+	"github.com/thzlab/thzlab/internal/figure"
+)
+
+// Figure plots the steps, the curve and the residuals.
+func (c *Calibration) Figure() figure.Figure {
+	var levels, volts, residuals, curveLevels, curveVolts []float64
+	for i, step := range c.Steps {
+		levels, volts, residuals = append(levels, c.LevelDB(i)), append(volts, step.Volts), append(residuals, c.ResidualDB(i))
+	}
+	top, lowest := c.Steps[0].Volts, min(c.Curve.FloorDB-10, levels[len(levels)-1])
+	for i := range 2001 {
+		v := top * float64(i) / 2000
+		if level := toDB(c.Curve.Power(v)); level >= lowest {
+			curveLevels, curveVolts = append(curveLevels, level), append(curveVolts, v)
+		}
+	}
+	title := fmt.Sprintf("Calibration %s: %.2f mV/dB", c.ID, 1000*c.Curve.VoltsPerDB)
+	if c.Simulated {
+		title += " (simulated)"
+	}
+	const power = "power at the detector (dB from the open beam)"
+	return figure.Row{
+		figure.Chart{Title: title, XLabel: power, YLabel: "lock-in R (V)", Series: []figure.Series{
+			{Name: "curve", X: curveLevels, Y: curveVolts},
+			{Name: "attenuator steps", X: levels, Y: volts, Style: figure.Points},
+			{Name: fmt.Sprintf("floor, %.1f dB", c.Curve.FloorDB), X: []float64{c.Curve.FloorDB, c.Curve.FloorDB}, Y: []float64{0, top / 2}, Style: figure.Dashed},
+		}},
+		figure.Chart{Title: "Steps less the formula", XLabel: power, YLabel: "residual (dB)", Series: []figure.Series{
+			{X: levels, Y: residuals, Style: figure.Points},
+		}},
+	}
+}

@@ -1,0 +1,181 @@
+package calibrate
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+)
+
+const (
+	stepSamples = 100
+	maxTries    = 3
+	// unsteadyDB is a scatter that noise does not reach, but a drop-out or a hand in the beam does.
+	unsteadyDB = 1.5
+)
+
+// procedure is a calibration under way.
+type procedure struct {
+	*Calibration
+	ctx    context.Context
+	bench  *bench.Bench
+	config bench.Config
+}
+
+// Run walks the operator through a calibration on the open beam, which must be mounted: a blocked beam,
+// each step of the attenuator, and back to the working attenuation. stepsDB, if not nil, replaces the config's.
+func Run(ctx context.Context, b *bench.Bench, stepsDB []float64) (*Calibration, error) {
+	config := b.Config()
+	if stepsDB != nil {
+		config.Receiver.StepsDB = stepsDB
+	}
+	p := procedure{&Calibration{
+		Format: Format, ID: strings.ToLower(rand.Text()[:8]), Created: time.Now().UTC(),
+		Conditions: Conditions{b.Identity(), config.LockIn.LockInSettings, config.Source.FrequencyGHz},
+	}, ctx, b, config}
+	working, err := p.findSpot()
+	if err != nil {
+		return nil, err
+	}
+	if err := p.measureBlocked(working); err != nil {
+		return nil, err
+	}
+	for i, actualDB := range config.Receiver.StepsDB {
+		step := Step{MarkedDB: float64(i * bench.MarkingDB), ActualDB: actualDB}
+		if step.Average, err = p.insist(attenuate(step.MarkedDB), func(level bench.Average) string { return p.doubtStep(step.MarkedDB, level, working) }); err != nil {
+			return nil, err
+		}
+		p.Steps = append(p.Steps, step)
+	}
+	_, err = p.insist(attenuate(config.Receiver.AttenuationDB), func(level bench.Average) string { return p.doubtWorking(level, working) })
+	if err != nil {
+		return nil, err
+	}
+	return p.Calibration, p.Fit()
+}
+
+func attenuate(db float64) instruments.Prompt {
+	return instruments.Prompt{Kind: instruments.PromptAttenuate, AttenuationDB: db, Text: fmt.Sprintf("Turn the attenuator to %g dB.", db)}
+}
+
+func (p procedure) measure(at instruments.Point, samples int) (level bench.Average, err error) {
+	err = p.bench.Do(p.ctx, func() error {
+		if err := p.bench.MoveTo(p.ctx, at); err != nil {
+			return err
+		}
+		level, err = p.bench.Average(p.ctx, samples)
+		return err
+	})
+	return level, err
+}
+
+// db is the difference of two readings by the detector's nominal slope, apart from any drift that the monitor shows.
+func (p procedure) db(a, b bench.Average) float64 {
+	db := (a.Volts - b.Volts) / p.config.Receiver.VoltsPerDB
+	if a.MonitorV > 0 && b.MonitorV > 0 {
+		db -= toDB(a.MonitorV / b.MonitorV)
+	}
+	return db
+}
+
+// findSpot climbs from the axis to the brightest spot nearby, and returns the reading there.
+func (p procedure) findSpot() (bench.Average, error) {
+	const strideMM, samples, worthDB = 2, 10, 0.3
+	p.Spot = p.config.Origin.Forward.ToStage(instruments.Point{})
+	best, err := p.measure(p.Spot, samples)
+	for strides, from := 0, (instruments.Point{XMM: math.NaN()}); err == nil && from != p.Spot && strides < 10; strides++ {
+		from = p.Spot
+		for _, way := range [][2]float64{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
+			at := instruments.Point{XMM: from.XMM + strideMM*way[0], YMM: from.YMM + strideMM*way[1]}
+			if p.config.Stages.Check(bench.Around(from, at)) != nil {
+				continue
+			}
+			level, err := p.measure(at, samples)
+			if err != nil {
+				return level, err
+			}
+			if p.db(level, best) > worthDB {
+				best, p.Spot = level, at
+			}
+		}
+	}
+	if err != nil {
+		return best, err
+	}
+	if best, err = p.measure(p.Spot, stepSamples); err == nil && best.Volts < 10*p.config.Receiver.VoltsPerDB {
+		err = fmt.Errorf("the open beam reads only %.4f V; check the source and the local oscillator, and align with: thzlab read", best.Volts)
+	}
+	return best, err
+}
+
+func (p procedure) measureBlocked(working bench.Average) (err error) {
+	block := instruments.Prompt{Kind: instruments.PromptBlock, Blocked: true, Text: "Block the beam."}
+	p.Blocked, err = p.insist(block, func(level bench.Average) string {
+		if p.db(working, level) < 6 {
+			return "the reading has hardly fallen, so the beam is not blocked"
+		}
+		return ""
+	})
+	if err != nil {
+		return err
+	}
+	return p.bench.Ask(p.ctx, instruments.Prompt{Kind: instruments.PromptBlock, Text: "Unblock the beam."})
+}
+
+// insist asks until the reading shows that the prompt was carried out. doubt says why it does not.
+func (p procedure) insist(prompt instruments.Prompt, doubt func(bench.Average) string) (bench.Average, error) {
+	request, why := prompt.Text, ""
+	for range maxTries {
+		if err := p.bench.Ask(p.ctx, prompt); err != nil {
+			return bench.Average{}, err
+		}
+		level, err := p.measure(p.Spot, stepSamples)
+		if err != nil {
+			return level, err
+		}
+		if why = doubt(level); level.NoiseV > unsteadyDB*p.config.Receiver.VoltsPerDB {
+			why = "the reading is unsteady"
+		}
+		if why == "" {
+			return level, nil
+		}
+		prompt.Text = fmt.Sprintf("Once more, as %s: %s", why, request)
+	}
+	return bench.Average{}, fmt.Errorf("after %d requests to %s, %s; check the attenuator and the beam, and calibrate again", maxTries, strings.ToLower(request[:1])+strings.TrimSuffix(request[1:], "."), why)
+}
+
+func (p procedure) doubtWorking(level, working bench.Average) string {
+	if db := p.db(level, working); math.Abs(db) > 1 {
+		return fmt.Sprintf("the reading is %+.1f dB from what this setting gave at first", db)
+	}
+	return ""
+}
+
+// doubtStep allows for compression at the top and for the floor at the bottom, where a step changes little.
+func (p procedure) doubtStep(markedDB float64, level, working bench.Average) string {
+	if markedDB == p.config.Receiver.AttenuationDB {
+		return p.doubtWorking(level, working)
+	}
+	if len(p.Steps) == 0 {
+		if p.db(level, working) < 0.5 {
+			return "the reading has not risen"
+		}
+		return ""
+	}
+	last := p.Steps[len(p.Steps)-1].Average
+	drop, room := p.db(last, level), (last.Volts-p.Blocked.Volts)/p.config.Receiver.VoltsPerDB
+	switch {
+	case drop < -1:
+		return "the reading has risen, so the knob went the wrong way"
+	case drop < 0.5 && room > 2:
+		return "the reading has not changed, so the knob was not turned"
+	case drop > 1.5*bench.MarkingDB:
+		return fmt.Sprintf("the reading fell by %.0f dB, so the knob went too far", drop)
+	}
+	return ""
+}

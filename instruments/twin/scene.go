@@ -1,0 +1,151 @@
+package twin
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/ndarray"
+)
+
+// scene is what is mounted, and the light behind it.
+type scene struct {
+	truth     Truth
+	object    *mat.Dense // nil for the open beam
+	direction design.Direction
+	frame     instruments.Frame
+
+	field        *design.Field // nil if the design cannot be simulated at this frequency
+	frequencyGHz float64       // of field
+	lastPlace    instruments.Point
+	lastValue    float64
+}
+
+// TrueFrame is where the design's coordinates really lie on the stages. It is for tests that score the code under test.
+func (t *Twin) TrueFrame(direction string) instruments.Frame {
+	axis, random := t.settings.Axis, stream(t.settings.Seed, streamAxis)
+	var frame instruments.Frame
+	for _, d := range []string{instruments.Forward, instruments.Backward} {
+		frame = t.config.Origin.Frame(d)
+		frame.XMM += plusMinus(random, axis.ErrorMM)
+		frame.YMM += plusMinus(random, axis.ErrorMM)
+		frame.RotationDeg += plusMinus(random, axis.ErrorDeg)
+		// Turning the assembly round mirrors x, whatever the config believes.
+		forward := t.config.Origin.Forward
+		frame.MirrorX, frame.MirrorY = forward.MirrorX != axis.MirrorX != (d == instruments.Backward), forward.MirrorY != axis.MirrorY
+		if direction != instruments.Backward {
+			break
+		}
+	}
+	return frame
+}
+
+func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
+	s := &scene{direction: design.Forward, frame: t.TrueFrame(m.Direction)}
+	var err error
+	switch m.Object {
+	case instruments.OpenBeam:
+		return s, nil
+	case instruments.AlignmentTarget:
+		s.truth.Model, s.object, err = alignmentTarget(speedOfLight / t.config.Source.FrequencyGHz)
+	default:
+		if m.Direction == instruments.Backward {
+			s.direction = design.Backward
+		}
+		s.truth, s.object, err = t.assemble(m)
+	}
+	if err == nil {
+		err = t.light(s, t.config.Source.FrequencyGHz)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the twin cannot mount %s: %w", m.Object, err)
+	}
+	return s, nil
+}
+
+func (t *Twin) assemble(m instruments.Mount) (Truth, *mat.Dense, error) {
+	model, err := design.DecodeModel(m.Model, m.ModelFile)
+	if err != nil {
+		return Truth{}, nil, err
+	}
+	object, err := DecodeObject(m.ObjectFile, model.Design)
+	if err != nil {
+		return Truth{}, nil, err
+	}
+	truth, err := t.settings.Stack.Build(model, t.settings.Seed)
+	return truth, object, err
+}
+
+// DecodeObject reads the .npy file of an object as mounted, and checks it against a design.
+func DecodeObject(data []byte, d design.Design) (*mat.Dense, error) {
+	array, err := ndarray.DecodeNPY(data)
+	if err != nil {
+		return nil, err
+	}
+	if n := d.Input.Pixels; len(array.Shape) != 2 || array.Shape[0] != n || array.Shape[1] != n {
+		return nil, fmt.Errorf("the object has the shape %v, and %s takes %d x %[3]d pixels; use the model that it was scanned with", array.Shape, d.Name, n)
+	}
+	return mat.NewDense(d.Input.Pixels, d.Input.Pixels, array.Data), nil
+}
+
+// alignmentTarget is the plate with its holes, 10 mm from the probe, as a design whose one layer is air.
+func alignmentTarget(wavelengthMM float64) (*design.Model, *mat.Dense, error) {
+	const pixels = 32
+	d, err := design.Parse("the alignment target", fmt.Appendf(nil, `
+		name = "alignment-target"
+		task = "unidirectional-imager"
+		wavelength_mm = %g
+		sampling_mm = 0.25
+		gaps_mm = [0, 10]
+		layers = {count = 1, features = %d, feature_mm = 1, index = 1.5, relief_mm = 1}
+		input = {pixels = %[2]d, pixel_mm = 1, encoding = "amplitude"}
+		output = {pixels = %[2]d, pixel_mm = 1}`, wavelengthMM, pixels))
+	plate := mat.NewDense(pixels, pixels, nil)
+	plate.Apply(func(y, x int, _ float64) float64 {
+		for _, hole := range instruments.TargetHoles {
+			if max(math.Abs(float64(x)-(pixels-1)/2.0-hole.XMM), math.Abs(float64(y)-(pixels-1)/2.0-hole.YMM)) < instruments.TargetHoleMM/2 {
+				return 1
+			}
+		}
+		return 0
+	}, plate)
+	return &design.Model{Design: d, ThicknessMM: []*mat.Dense{mat.NewDense(pixels, pixels, nil)}}, plate, err
+}
+
+// light propagates the beam through a scene, onto a plane that reaches well past the field of view.
+func (t *Twin) light(s *scene, frequencyGHz float64) error {
+	d, setup := s.truth.Model.Design, s.truth.Setup
+	setup.Illumination, setup.WavelengthMM = t.illumination, WavelengthMM(d, frequencyGHz)
+	setup.WindowMM = min(1.5*d.Output.SideMM()+2*t.probe.ReachMM(d.SamplingMM), design.MaxSamples*d.SamplingMM)
+	s.field, s.frequencyGHz, s.lastPlace.XMM = nil, frequencyGHz, math.NaN()
+	simulator, err := design.NewSimulator(s.truth.Model, setup)
+	if err == nil {
+		s.field = simulator.Run(s.object, s.direction).Clone()
+	}
+	return err
+}
+
+// intensity is what the probe takes in at a place on the stages; the open beam's centre is 1.
+func (t *Twin) intensity(stage instruments.Point) float64 {
+	s := t.scene
+	if s.object == nil {
+		if waist, p := t.illumination.WaistMM, s.frame.ToDesign(stage); waist != 0 {
+			return math.Exp(-2 * (p.XMM*p.XMM + p.YMM*p.YMM) / (waist * waist))
+		}
+		return 1
+	}
+	if ghz, _ := t.frequenciesGHz(); math.Abs(ghz-s.frequencyGHz) > 1e-5 {
+		_ = t.light(s, ghz) // far from the design's band there is no field, and the detector sees nothing
+	}
+	if s.field == nil {
+		return 0
+	}
+	if stage != s.lastPlace {
+		p := s.frame.ToDesign(stage)
+		s.lastPlace, s.lastValue = stage, t.reader.At(s.field, p.XMM, p.YMM)*s.truth.Ripple(p.XMM, p.YMM)
+	}
+	return s.lastValue
+}

@@ -1,0 +1,166 @@
+package twin
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+)
+
+// Stack is how a printed stack differs from its model. The zero value is a flawless one. Layers count from 1.
+type Stack struct {
+	// Tolerance draws shifts and gap errors from this multiple of the model's vaccination range.
+	Tolerance float64 `toml:"tolerance"`
+	// Each list that is given takes the place of the drawn one.
+	design.Misalignment
+	Index float64 `toml:"index"` // 0 is the design's
+
+	RoughnessMM float64 `toml:"roughness_mm"` // rms, of each feature's height
+	RotationDeg float64 `toml:"rotation_deg"` // each layer is turned by this, one way or the other
+	Ripple      float64 `toml:"ripple"`       // amplitude of standing-wave fringes, as a fraction of the power
+
+	FlippedLayer  int   `toml:"flipped_layer"` // mirrored in x
+	TurnedLayer   int   `toml:"turned_layer"`
+	QuarterTurns  int   `toml:"quarter_turns"` // of that layer, x towards y; 0 means 1
+	MissingLayer  int   `toml:"missing_layer"`
+	SwappedLayers []int `toml:"swapped_layers"` // two of them
+}
+
+// Truth is a stack as it was built.
+type Truth struct {
+	Model *design.Model
+	Setup design.Setup // the caller adds illumination, wavelength and window
+
+	ripple, rippleKX, rippleKY, ripplePhase float64
+}
+
+// Build makes the true stack of a model, which it leaves unchanged. It propagates nothing, so it is cheap.
+func (s Stack) Build(model *design.Model, seed uint64) (Truth, error) {
+	d := model.Design
+	if err := s.check(d); err != nil {
+		return Truth{}, err
+	}
+	errs := design.Aligned(d)
+	errs.Draw(d, design.Vaccination{LateralMM: s.Tolerance * d.Vaccination.LateralMM, AxialMM: s.Tolerance * d.Vaccination.AxialMM}, stream(seed, streamMisalignment))
+	copy(errs.ShiftXMM, s.ShiftXMM)
+	copy(errs.ShiftYMM, s.ShiftYMM)
+	copy(errs.GapErrorMM, s.GapErrorMM)
+	t := Truth{Model: &design.Model{Design: d, ThicknessMM: s.print(model, seed)}, Setup: design.Setup{Misalignment: errs, Index: s.Index}, ripple: s.Ripple}
+	if s.MissingLayer != 0 {
+		t.remove(s.MissingLayer - 1)
+	}
+	// Fringes of 5 to 15 mm, as between surfaces that are a few degrees from parallel.
+	random := stream(seed, streamRipple)
+	sin, cos := math.Sincos(plusMinus(random, math.Pi))
+	k := 2 * math.Pi / (10 + plusMinus(random, 5))
+	t.rippleKX, t.rippleKY, t.ripplePhase = k*cos, k*sin, plusMinus(random, math.Pi)
+	return t, nil
+}
+
+func (s Stack) check(d design.Design) error {
+	count := d.Layers.Count
+	for _, layer := range append([]int{s.FlippedLayer, s.TurnedLayer, s.MissingLayer}, s.SwappedLayers...) {
+		if layer < 0 || layer > count {
+			return fmt.Errorf("twin.stack names layer %d; the model has layers 1 to %d", layer, count)
+		}
+	}
+	wrong := func(list []float64, want int) bool { return list != nil && len(list) != want }
+	switch {
+	case s.SwappedLayers != nil && (len(s.SwappedLayers) != 2 || slices.Contains(s.SwappedLayers, 0)):
+		return fmt.Errorf("twin.stack.swapped_layers is %v; give two layers, counted from 1", s.SwappedLayers)
+	case s.MissingLayer != 0 && count == 1:
+		return fmt.Errorf("twin.stack.missing_layer would leave %s without layers; remove it", d.Name)
+	case wrong(s.ShiftXMM, count) || wrong(s.ShiftYMM, count) || wrong(s.GapErrorMM, count+1):
+		return fmt.Errorf("twin.stack does not fit %s; give %d shifts on each axis and %d gap errors", d.Name, count, count+1)
+	}
+	return nil
+}
+
+// print returns the layers as printed and slotted in.
+func (s Stack) print(model *design.Model, seed uint64) []*mat.Dense {
+	layers := slices.Clone(model.ThicknessMM)
+	roughness, rotation := stream(seed, streamRoughness), stream(seed, streamRotation)
+	for i, layer := range layers {
+		degrees := math.Copysign(s.RotationDeg, plusMinus(rotation, 1))
+		if i+1 == s.TurnedLayer {
+			degrees += 90 * float64(cmp.Or(s.QuarterTurns, 1))
+		}
+		if degrees == 0 && s.RoughnessMM == 0 && i+1 != s.FlippedLayer {
+			continue
+		}
+		layers[i] = reorient(layer, degrees, i+1 == s.FlippedLayer, model.Design.WaveMM())
+		layers[i].Apply(func(_, _ int, mm float64) float64 { return max(mm+s.RoughnessMM*roughness.NormFloat64(), 0) }, layers[i])
+	}
+	if pair := s.SwappedLayers; pair != nil {
+		layers[pair[0]-1], layers[pair[1]-1] = layers[pair[1]-1], layers[pair[0]-1]
+	}
+	return layers
+}
+
+// reorient mirrors and rotates a layer. A feature that now straddles several gets their mean phase, since heights a wave apart are alike.
+func reorient(layer *mat.Dense, degrees float64, mirror bool, waveMM float64) *mat.Dense {
+	n, _ := layer.Dims()
+	centre := float64(n-1) / 2
+	sin, cos := math.Sincos(degrees * math.Pi / 180)
+	at := func(y, x float64) float64 {
+		return layer.At(min(max(int(y), 0), n-1), min(max(int(x), 0), n-1))
+	}
+	turned := mat.NewDense(n, n, nil)
+	turned.Apply(func(row, column int, _ float64) float64 {
+		u, v := float64(column)-centre, float64(row)-centre
+		x, y := cos*u+sin*v, cos*v-sin*u
+		if mirror {
+			x = -x
+		}
+		x, y = x+centre, y+centre
+		nearest := at(math.Round(y), math.Round(x))
+		var re, im float64
+		for _, cy := range [2]float64{math.Floor(y), math.Floor(y) + 1} {
+			for _, cx := range [2]float64{math.Floor(x), math.Floor(x) + 1} {
+				weight := (1 - math.Abs(cy-y)) * (1 - math.Abs(cx-x))
+				s, c := math.Sincos(2 * math.Pi * (at(cy, cx) - nearest) / waveMM)
+				re, im = re+weight*c, im+weight*s
+			}
+		}
+		return nearest + math.Atan2(im, re)*waveMM/(2*math.Pi)
+	}, turned)
+	return turned
+}
+
+// remove takes a layer out, which joins the gaps on either side of it.
+func (t *Truth) remove(layer int) {
+	d, errs := &t.Model.Design, &t.Setup.Misalignment
+	join := func(gaps []float64) []float64 {
+		return slices.Concat(gaps[:layer], []float64{gaps[layer] + gaps[layer+1]}, gaps[layer+2:])
+	}
+	d.Layers.Count--
+	d.GapsMM, errs.GapErrorMM = join(d.GapsMM), join(errs.GapErrorMM)
+	t.Model.ThicknessMM = slices.Delete(t.Model.ThicknessMM, layer, layer+1)
+	errs.ShiftXMM, errs.ShiftYMM = slices.Delete(errs.ShiftXMM, layer, layer+1), slices.Delete(errs.ShiftYMM, layer, layer+1)
+}
+
+// Ripple is the factor that standing waves put on a reading at a place in design coordinates.
+func (t Truth) Ripple(xMM, yMM float64) float64 {
+	if t.ripple == 0 {
+		return 1
+	}
+	return 1 + t.ripple*math.Cos(t.rippleKX*xMM+t.rippleKY*yMM+t.ripplePhase)
+}
+
+// WavelengthMM is the wavelength at which a design is simulated for a source's frequency. Designs give theirs
+// rounded, such as 0.75 mm for 400 GHz, so one that agrees to 0.2% is taken as meant. So is it for a frequency of 0.
+func WavelengthMM(d design.Design, frequencyGHz float64) float64 {
+	mm := speedOfLight / frequencyGHz
+	for _, meant := range []float64{d.WavelengthMM, d.ReverseWavelengthMM} {
+		if frequencyGHz == 0 || math.Abs(mm/meant-1) < 0.002 {
+			return meant
+		}
+	}
+	return mm
+}
+
+const speedOfLight = 299.792458 // mm GHz

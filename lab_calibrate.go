@@ -1,0 +1,200 @@
+package thzlab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/figure"
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// The lab folder's records. Their names start with the time, so the last name is the latest.
+const (
+	calibrationsDir = "calibrations"
+	alignmentsDir   = "alignments"
+	alignmentFile   = "alignment.json"
+	recordTime      = "20060102-150405.000"
+)
+
+// records lists the paths in one of the lab's folders, the latest first.
+func records(lab, folder string) []string {
+	entries, _ := os.ReadDir(filepath.Join(lab, folder)) // a lab need not have the folder
+	var paths []string
+	for _, entry := range slices.Backward(entries) {
+		paths = append(paths, filepath.Join(lab, folder, entry.Name()))
+	}
+	return paths
+}
+
+func calibrationFiles(lab string) []string {
+	return slices.DeleteFunc(records(lab, calibrationsDir), func(path string) bool { return filepath.Ext(path) != ".json" })
+}
+
+// CalibrationResult is a new calibration and where it is kept.
+type CalibrationResult struct {
+	*calibrate.Calibration
+	File         string  `json:"file"`
+	Figure       string  `json:"figure"`
+	BenchSeconds float64 `json:"bench_seconds"`
+}
+
+// Calibrate guides the operator through the attenuator's steps and keeps the result in the lab folder, for the scans that follow.
+// stepsDB, if not nil, is the measured attenuation at each marking, in place of the config's.
+func (l *Lab) Calibrate(ctx context.Context, stepsDB []float64) (*CalibrationResult, error) {
+	if config := l.bench.Config(); stepsDB != nil {
+		config.Receiver.StepsDB = stepsDB
+		if err := config.Validate(); err != nil {
+			return nil, err
+		}
+	}
+	// Better to fail now than after ten prompts.
+	if err := os.MkdirAll(filepath.Join(l.options.Dir, calibrationsDir), 0o777); err != nil {
+		return nil, fmt.Errorf("cannot keep a calibration (%w); give a writable folder as --lab", err)
+	}
+	start := l.Now()
+	if _, err := l.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
+		return nil, err
+	}
+	mounted := l.mounted
+	l.mounted = "" // after a failure, the next mount has the attenuator put right
+	cal, err := calibrate.Run(ctx, l.bench, stepsDB)
+	if err != nil {
+		return nil, err
+	}
+	l.mounted, cal.Simulated = mounted, l.simulated
+	stem := filepath.Join(l.options.Dir, calibrationsDir, cal.Created.Format(recordTime)+"-"+cal.ID)
+	data, err := cal.Encode()
+	if err == nil {
+		err = safefile.Create(stem+".json", safefile.Bytes(data))
+	}
+	if err == nil && !l.options.Rehearse {
+		err = figure.Save(stem, cal.Figure())
+	}
+	return &CalibrationResult{cal, stem + ".json", stem + ".png", l.Now().Sub(start).Seconds()}, err
+}
+
+// calibration returns the lab's latest calibration that holds under some conditions. Failing that, mismatch says why
+// the latest one for this lock-in does not, if there is one.
+func (l *Lab) calibration(now calibrate.Conditions, openBeam bool) (cal *calibrate.Calibration, mismatch, err error) {
+	for _, path := range calibrationFiles(l.options.Dir) {
+		if cal, err = calibrate.Load(path); err != nil {
+			return nil, nil, err
+		}
+		differs := cal.Check(now, openBeam)
+		if differs == nil {
+			return cal, nil, nil
+		}
+		if mismatch == nil && cal.Instruments.LockIn == now.Instruments.LockIn {
+			mismatch = differs
+		}
+	}
+	return nil, mismatch, nil
+}
+
+// AxisResult is a new alignment and where it is kept.
+type AxisResult struct {
+	*calibrate.Alignment
+	File         string  `json:"file"`
+	BenchSeconds float64 `json:"bench_seconds"`
+}
+
+// FindAxis scans the alignment target, coarsely and then finely, and keeps the origin, mirror and rotation
+// in the lab folder, for the scans in that direction that follow.
+func (l *Lab) FindAxis(ctx context.Context, direction string) (*AxisResult, error) {
+	parsed, err := design.ParseDirection(direction)
+	if err != nil {
+		return nil, err
+	}
+	start, configured := l.Now(), l.config.Origin.Frame(string(parsed))
+	a := &calibrate.Alignment{Format: calibrate.Format, Created: time.Now().UTC(), Simulated: l.simulated, Direction: string(parsed),
+		Instruments: l.bench.Identity(), Configured: configured, Axis: calibrate.Axis{Frame: configured}}
+	dir := filepath.Join(l.options.Dir, alignmentsDir, a.Created.Format(recordTime)+"-"+a.Direction)
+	// The first finds the holes whichever way the axes run; the second covers them with 5 mm to spare.
+	for _, pass := range []struct {
+		name string
+		grid scan.Grid
+	}{
+		{"coarse", scan.Grid{XMM: -21, YMM: -16.5, StepMM: 1.5, Columns: 29, Rows: 23}},
+		{"fine", scan.Grid{XMM: -5, YMM: -5, StepMM: 0.5, Columns: 45, Rows: 37}},
+	} {
+		if a.Axis, err = l.scanTarget(ctx, filepath.Join(dir, pass.name), pass.grid, a); err != nil {
+			return nil, err
+		}
+	}
+	data, err := a.Encode()
+	path := filepath.Join(dir, alignmentFile)
+	if err == nil {
+		err = safefile.Create(path, safefile.Bytes(data))
+	}
+	return &AxisResult{a, path, l.Now().Sub(start).Seconds()}, err
+}
+
+// FindAxes is FindAxis for each of some directions.
+func (l *Lab) FindAxes(ctx context.Context, directions []string) ([]*AxisResult, error) {
+	for _, direction := range directions {
+		if _, err := design.ParseDirection(direction); err != nil {
+			return nil, err
+		}
+	}
+	var results []*AxisResult
+	for _, direction := range directions {
+		result, err := l.FindAxis(ctx, direction)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, so *calibrate.Alignment) (calibrate.Axis, error) {
+	header, err := scan.Prepare(l.bench, scan.Plan{Mode: scan.Fly, Patches: []scan.Grid{grid}}, so.Frame)
+	if err != nil {
+		return calibrate.Axis{}, err
+	}
+	header.Object, header.Direction, header.OpenBeam = instruments.AlignmentTarget, so.Direction, false
+	folder, err := l.createScan(dir, header, ScanParts{Optics: l.config.Optics}, nil)
+	if err != nil {
+		return calibrate.Axis{}, err
+	}
+	if _, err := l.acquire(ctx, folder); err != nil {
+		if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // resuming the scan would not finish the job
+			err = fmt.Errorf("finding the axis ended early: %w", stopped.Unwrap())
+		}
+		return calibrate.Axis{}, err
+	}
+	measurement, err := calibrate.Measure(folder, nil)
+	if err != nil {
+		return calibrate.Axis{}, err
+	}
+	return calibrate.FindAxis(measurement, l.config.Receiver.VoltsPerDB)
+}
+
+// frame returns the latest alignment of these stages in a direction or, without one, the config's origin, and says which.
+func (l *Lab) frame(direction string) (frame instruments.Frame, source string, err error) {
+	configured, identity := l.config.Origin.Frame(direction), l.bench.Identity()
+	for _, dir := range records(l.options.Dir, alignmentsDir) {
+		path := filepath.Join(dir, alignmentFile)
+		if _, err := os.Stat(path); err != nil || !strings.HasSuffix(dir, direction) {
+			continue
+		}
+		a, err := calibrate.LoadAlignment(path)
+		if err != nil {
+			return frame, "", err
+		}
+		if a.Configured == configured && a.Instruments.StageX == identity.StageX && a.Instruments.StageY == identity.StageY {
+			return a.Frame, fmt.Sprintf("alignment %s, good to %.3f mm and %.2f degrees", filepath.Base(dir), a.UncertaintyMM, a.UncertaintyDeg), nil
+		}
+	}
+	return configured, "the bench config", nil
+}

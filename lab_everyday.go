@@ -1,0 +1,228 @@
+package thzlab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/transport"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// Position is where the stages stand, in stage coordinates. It means nothing unless they are homed.
+func (l *Lab) Position() (at instruments.Point, homed bool) {
+	return l.bench.Position(), l.bench.Homed()
+}
+
+// Home asks the operator, and homes both stages.
+func (l *Lab) Home(ctx context.Context) error {
+	agreed := false
+	return l.bench.Do(ctx, func() error {
+		before := l.bench.Homings()
+		err := l.bench.Home(ctx, agreed)
+		agreed = agreed || l.bench.Homings() > before
+		return err
+	})
+}
+
+// Move takes the probe to a place, homing first if need be. With a direction the place is in design coordinates, without one in stage coordinates.
+func (l *Lab) Move(ctx context.Context, to instruments.Point, direction string) error {
+	if direction != "" {
+		parsed, err := design.ParseDirection(direction)
+		if err != nil {
+			return err
+		}
+		frame, _, err := l.frame(string(parsed))
+		if err != nil {
+			return err
+		}
+		to = frame.ToStage(to)
+	}
+	if err := l.config.Stages.Check(bench.Around(to)); err != nil {
+		return fmt.Errorf("%w; choose a place that the bench config allows", err)
+	}
+	return l.bench.Do(ctx, func() error {
+		if err := l.bench.EnsureHomed(ctx); err != nil {
+			return err
+		}
+		return l.bench.MoveTo(ctx, to)
+	})
+}
+
+// Reading is the lock-in's value where the probe stands.
+type Reading struct {
+	instruments.Point // in stage coordinates
+	instruments.Sample
+	Power     *float64 `json:"power,omitempty"`   // as a fraction of the calibration's open beam, not corrected for drift; nil without one
+	Problem   string   `json:"problem,omitempty"` // the flags in words
+	Simulated bool     `json:"simulated"`
+}
+
+// Read takes one settled reading. An overload or a lost reference is flagged, not an error.
+func (l *Lab) Read(ctx context.Context) (Reading, error) {
+	cal, _, err := l.calibration(l.conditions(), false)
+	if err != nil {
+		return Reading{}, err
+	}
+	reading := Reading{Point: l.bench.Position(), Simulated: l.simulated}
+	err = l.bench.Do(ctx, func() (err error) {
+		if err = l.bench.Drive(ctx); err == nil {
+			reading.Sample, err = l.bench.Read(ctx)
+		}
+		return err
+	})
+	if cal != nil {
+		power, flags := cal.Power(reading.Volts, l.config.Receiver.AttenuationDB)
+		reading.Power, reading.Flags = &power, reading.Flags|flags
+	}
+	reading.Problem = reading.Flags.String()
+	return reading, err
+}
+
+// ReadLive passes readings to show a few times a second: count of them or, if that is 0, until the context ends. It returns the last.
+func (l *Lab) ReadLive(ctx context.Context, count int, show func(Reading)) (last Reading, err error) {
+	if count == 0 && l.twin != nil && l.twin.Speed == 0 {
+		l.twin.Speed = 1 // someone is watching
+		defer func() { l.twin.Speed = 0 }()
+	}
+	for n := 1; err == nil; n++ {
+		var reading Reading
+		if reading, err = l.Read(ctx); err != nil {
+			break
+		}
+		last = reading
+		if show(last); n == count {
+			break
+		}
+		err = l.Wait(ctx, 150*time.Millisecond)
+	}
+	if count == 0 && errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	return last, err
+}
+
+// LockIn returns the lock-in's settings.
+func (l *Lab) LockIn() instruments.LockInSettings { return l.bench.Config().LockIn.LockInSettings }
+
+// SetLockIn changes the lock-in's settings and reads them back.
+func (l *Lab) SetLockIn(ctx context.Context, settings instruments.LockInSettings) error {
+	return l.bench.Do(ctx, func() error { return l.bench.SetLockIn(ctx, settings) })
+}
+
+// FrequencyGHz is the source's frequency after the multiplier.
+func (l *Lab) FrequencyGHz() float64 { return l.bench.Config().Source.FrequencyGHz }
+
+// SetSource moves the source and the local oscillator together, within the config's limits. A nil power keeps the source's.
+func (l *Lab) SetSource(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
+	return l.bench.Do(ctx, func() error { return l.bench.SetSource(ctx, frequencyGHz, powerDBm) })
+}
+
+// Confirm asks the operator to do something and say when it is done.
+func (l *Lab) Confirm(ctx context.Context, text string) error {
+	return l.ask(ctx, instruments.Prompt{Kind: instruments.PromptConfirm, Text: text})
+}
+
+func (l *Lab) conditions() calibrate.Conditions {
+	return calibrate.Conditions{Instruments: l.bench.Identity(), LockIn: l.LockIn(), FrequencyGHz: l.FrequencyGHz()}
+}
+
+// Checkup is what Doctor found.
+type Checkup struct {
+	Healthy  bool                 `json:"healthy"`
+	Ports    []transport.PortInfo `json:"ports"`
+	Findings []bench.Finding      `json:"findings"`
+}
+
+// Doctor lists the serial ports, examines the bench if the options name one, and asks each of lockInPorts whether an SR830 is there.
+// It sends nothing to any other port, and nothing moves.
+func Doctor(ctx context.Context, o LabOptions, lockInPorts []string) (Checkup, error) {
+	checkup := Checkup{Healthy: true, Ports: []transport.PortInfo{}, Findings: []bench.Finding{}}
+	ports, err := transport.ListPorts()
+	if checkup.Ports = append(checkup.Ports, ports...); err != nil {
+		checkup.Findings = append(checkup.Findings, bench.Finding{Part: "ports", Text: fmt.Sprintf("cannot be listed: %v", err)})
+	}
+	if o.Bench != "" || o.Config != nil {
+		l, err := wireLab(o)
+		if err != nil {
+			return checkup, err
+		}
+		checkup.Findings = append(checkup.Findings, bench.Examine(ctx, l.config.Config, l.wiring)...)
+		if err := l.Close(); err != nil {
+			return checkup, err
+		}
+	}
+	for _, port := range lockInPorts {
+		checkup.Findings = append(checkup.Findings, bench.ExamineLockIn(ctx, port, transport.System(transport.Bugst)))
+	}
+	for _, finding := range checkup.Findings {
+		checkup.Healthy = checkup.Healthy && finding.Healthy
+	}
+	return checkup, context.Cause(ctx)
+}
+
+// ScanSummary is one line of a list of scans.
+type ScanSummary struct {
+	Dir       string    `json:"run"`
+	Created   time.Time `json:"created,omitzero"`
+	Object    string    `json:"object"`
+	Direction string    `json:"direction"`
+	Mode      string    `json:"mode"`  // step, fly or import
+	State     string    `json:"state"` // complete, running, partial or unreadable
+	Simulated bool      `json:"simulated"`
+	scan.Status
+}
+
+// ListScans finds the scan folders in a folder and up to three levels below it.
+func ListScans(dir string) ([]ScanSummary, error) {
+	const maxDepth = 3
+	summaries := []ScanSummary{}
+	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		relative, _ := filepath.Rel(dir, path)
+		switch {
+		case err != nil && relative == ".":
+			return fmt.Errorf("cannot list %s; give a folder that holds runs", dir)
+		case err != nil || !entry.IsDir():
+			return nil //nolint:nilerr // a folder that cannot be read has no runs to show
+		case relative != "." && strings.HasPrefix(entry.Name(), "."):
+			return filepath.SkipDir
+		case scan.IsFolder(path):
+			summaries = append(summaries, summarizeScan(filepath.Clean(path)))
+			return filepath.SkipDir
+		case strings.Count(relative, string(filepath.Separator)) >= maxDepth-1:
+			return filepath.SkipDir
+		}
+		return nil
+	})
+	return summaries, err
+}
+
+func summarizeScan(dir string) ScanSummary {
+	s := ScanSummary{Dir: dir, State: "partial"}
+	folder, err := scan.Open(dir)
+	if err == nil {
+		h := folder.Header
+		s.Created, s.Object, s.Direction, s.Mode, s.Simulated = h.Created, h.Object, h.Direction, string(h.Plan.Mode), h.Simulated
+		if h.Import != nil {
+			s.Mode = "import"
+		}
+		s.Status, err = folder.Status()
+	}
+	switch {
+	case err != nil:
+		s.State, s.Stopped = "unreadable", err.Error()
+	case s.Complete:
+		s.State = "complete"
+	case folder.Running():
+		s.State = "running"
+	}
+	return s
+}

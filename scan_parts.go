@@ -1,0 +1,76 @@
+package thzlab
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"runtime/debug"
+
+	"codeberg.org/sbinet/npyio/npy"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// ScanParts is what a scan looked at, and how.
+type ScanParts struct {
+	Model     *design.Model    // nil if the scan names none
+	Object    *mat.Dense       // nil if the scan names none
+	Direction design.Direction // empty if the scan names none
+	Optics
+	WavelengthMM float64 // for design.Setup; 0 without a model
+}
+
+// LoadScanParts reads the copies in a scan folder. A model that is not nil takes the place of the folder's.
+func LoadScanParts(folder *scan.Folder, model *design.Model) (ScanParts, error) {
+	parts, files := ScanParts{Model: model, Direction: design.Direction(folder.Header.Direction)}, map[string][]byte{}
+	var err error
+	for _, name := range []string{scan.ModelFile, scan.ObjectFile, scan.OpticsFile} {
+		if files[name], err = folder.File(name); err != nil {
+			return parts, err
+		}
+	}
+	if data := files[scan.OpticsFile]; data != nil {
+		if err := json.Unmarshal(data, &parts.Optics); err != nil || parts.Probe.Check() != nil || parts.Illumination.Check() != nil {
+			return parts, fmt.Errorf("%s is damaged; restore it from a copy", folder.Path(scan.OpticsFile))
+		}
+	}
+	if data := files[scan.ModelFile]; data != nil && model == nil {
+		if parts.Model, err = design.DecodeModel(folder.Path(scan.ModelFile), data); err != nil {
+			return parts, err
+		}
+	}
+	if parts.Model == nil {
+		return parts, nil
+	}
+	parts.WavelengthMM = twin.WavelengthMM(parts.Model.Design, folder.Header.FrequencyGHz)
+	if data := files[scan.ObjectFile]; data != nil {
+		if parts.Object, err = twin.DecodeObject(data, parts.Model.Design); err != nil {
+			return parts, fmt.Errorf("%s: %w", folder.Path(scan.ObjectFile), err)
+		}
+	}
+	return parts, nil
+}
+
+// files encodes the parts for scan.Create.
+func (p ScanParts) files() (map[string][]byte, error) {
+	var model, object bytes.Buffer
+	optics, err := json.MarshalIndent(p.Optics, "", "  ")
+	if err == nil && p.Model != nil {
+		err = p.Model.Write(&model)
+	}
+	if err == nil && p.Object != nil {
+		err = npy.Write(&object, p.Object)
+	}
+	return map[string][]byte{scan.OpticsFile: optics, scan.ModelFile: model.Bytes(), scan.ObjectFile: object.Bytes()}, err
+}
+
+// scanProgram is the program and its version, for scan.Header.
+func scanProgram() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return "thzlab " + info.Main.Version
+	}
+	return "thzlab"
+}
