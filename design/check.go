@@ -96,8 +96,10 @@ func (d Design) checkInput(c *checker) {
 	c.between("input.background", in.Background, 0, 0.999)
 	c.between("input.objects", float64(in.Objects), 1, 16)
 	c.require(in.Objects == 1 || in.Encoding == EncodingPhase, "overlapping objects need input.encoding = %q", EncodingPhase)
+	c.require(in.Objects == 1 || in.Threshold == 0, "overlapping objects cannot have an input.threshold")
 	c.require(in.Background == 0 || in.Encoding == EncodingAmplitude, "input.background is for amplitude objects; a phase object is lit everywhere")
 	if d.Task == TaskImager {
+		c.require(in.Encoding == EncodingAmplitude && in.Background == 0, "an imager takes amplitude objects on a dark ground; remove input.encoding and input.background")
 		c.require(in.Pixels == d.Output.Pixels, "an imager needs as many output.pixels (%d) as input.pixels (%d)", d.Output.Pixels, in.Pixels)
 	}
 }

@@ -81,7 +81,6 @@ func (d Design) checkDetectors(c *checker) {
 	t := d.Detectors
 	if d.Task != TaskClassifier {
 		c.require(t.Classes == 0 && t.SizeMM == 0, "[detectors] belongs to a classifier; remove it or set task = %q", TaskClassifier)
-		c.require(d.Input.Objects == 1, "input.objects must be 1 for an imager")
 		return
 	}
 	c.oneOf("detectors.layout", t.Layout, LayoutSets, LayoutIndicator)

@@ -31,7 +31,6 @@ type Model struct {
 // Provenance records how a model's layers came about.
 type Provenance struct {
 	Source       string        `json:"source"` // "trained" or "imported"
-	Program      string        `json:"program,omitempty"`
 	Data         string        `json:"data,omitempty"`
 	Samples      int           `json:"samples,omitempty"`
 	Seconds      float64       `json:"seconds,omitempty"`

@@ -11,8 +11,13 @@ type Training struct {
 	WeightDecay float64 `toml:"weight_decay"` // above 0, the optimizer is AdamW
 	ShiftPixels int     `toml:"shift_pixels"` // objects move by up to this many input pixels
 	Flip        bool    `toml:"flip"`         // objects are mirrored at random in x and y
-	// Bandwidth, if not 0, draws each batch's wavelength from within this fraction of the design's.
-	Bandwidth float64 `toml:"bandwidth"`
+	// Group is the number of samples that share a draw of errors and wavelength, and an imager's pass in the blocked direction.
+	Group int `toml:"group"`
+	// Wavelengths are multiples of the design's, of which each group draws one. A repeated value is drawn more often.
+	Wavelengths []float64 `toml:"wavelengths"`
+	// WrapUntil is the share of training in which a feature that leaves the relief comes back a full wave away.
+	// That frees it, but is a jump in absorption and at other wavelengths, so the rest of training holds it at the edge.
+	WrapUntil float64 `toml:"wrap_until"`
 
 	// An imager's loss is 1 - PCC - EfficiencyWeight log(passed) + BlockingWeight blocked.
 	EfficiencyWeight float64 `toml:"efficiency_weight,omitempty"`
@@ -22,7 +27,8 @@ type Training struct {
 }
 
 func defaultTraining(d Design) Training {
-	t := Training{Samples: 400_000, Batch: 16, Seed: 1, Rate: 0.2, Schedule: "cosine", Momentum: 0.9}
+	t := Training{Samples: 400_000, Batch: 16, Seed: 1, Rate: 0.2, Schedule: "cosine", Momentum: 0.9,
+		Group: 4, Wavelengths: []float64{1}, WrapUntil: 0.7}
 	switch {
 	case d.Task == TaskClassifier:
 		t.Batch, t.Rate, t.Temperature = 32, 0.05, 0.1
@@ -44,7 +50,12 @@ func (t Training) check(c *checker, d Design) {
 	c.between("training.momentum", t.Momentum, 0, 0.999)
 	c.between("training.weight_decay", t.WeightDecay, 0, 1)
 	c.between("training.shift_pixels", float64(t.ShiftPixels), 0, float64(d.Input.Pixels/2))
-	c.between("training.bandwidth", t.Bandwidth, 0, 0.5)
+	c.between("training.group", float64(t.Group), 1, 64)
+	c.between("training.wrap_until", t.WrapUntil, 0, 1)
+	c.between("the number of training.wavelengths", float64(len(t.Wavelengths)), 1, 32)
+	for _, factor := range t.Wavelengths {
+		c.between("a value of training.wavelengths, which are multiples of wavelength_mm,", factor, 0.5, 2)
+	}
 	c.between("training.efficiency_weight", t.EfficiencyWeight, 0, 1e3)
 	c.between("training.blocking_weight", t.BlockingWeight, 0, 1e6)
 	if d.Task == TaskClassifier {

@@ -191,3 +191,21 @@ func (f *Field) Dot(g *Field) (sum float64) {
 
 // Power returns the sum of |f|^2.
 func (f *Field) Power() float64 { return f.Dot(f) }
+
+// Combine makes each sums[k] the sum over j of weights[k][j] basis[j]. It goes strip by strip,
+// so that the basis is read from memory once for all the sums.
+func Combine(sums, basis []*Field, weights [][]float32) {
+	n := basis[0].height
+	for s := range stripsFor(n) {
+		for k, sum := range sums {
+			mustMatch(sum.height, n)
+			clear(sum.strip(s))
+			for j, w := range weights[k] {
+				if w != 0 {
+					mustMatch(basis[j].height, n)
+					kernels.addScaled(n, rows(sum.strip(s)), rows(basis[j].strip(s)), fixed(weights[k][j:]), unused)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package train
+
+import (
+	"math"
+
+	"github.com/thzlab/thzlab/design"
+)
+
+// A relief turns the trained phases, in radians about the mean height, into printable thicknesses.
+type relief struct {
+	meanMM, mmPerRadian float32
+	limit               float32 // the phase at the top of the relief
+	levelRadians        float32 // 0 if continuous
+	cyclic              bool    // the relief spans nearly a wave, so leaving it at the top is entering at the bottom
+}
+
+func newRelief(d design.Design) relief {
+	l, mmPerRadian := d.Layers, d.WaveMM()/(2*math.Pi)
+	r := relief{
+		meanMM: float32(l.BaseMM + l.ReliefMM/2), mmPerRadian: float32(mmPerRadian),
+		limit: float32(l.ReliefMM / 2 / mmPerRadian), cyclic: l.ReliefMM > 0.9*d.WaveMM(),
+	}
+	if l.Bits > 0 {
+		r.levelRadians = 2 * r.limit / float32(int(1)<<l.Bits-1)
+	}
+	return r
+}
+
+// shape brings the phases back into the relief, by a whole wave if wrap allows, and sets the thickness from them.
+// Gradients pass straight through the rounding to levels.
+func (r relief) shape(thicknessMM, phases []float32, wrap bool) {
+	bound := r.limit
+	if wrap = wrap && r.cyclic; wrap {
+		bound = max(bound, math.Pi)
+	}
+	for i, phase := range phases {
+		if phase > bound || phase < -bound {
+			if wrap {
+				phase -= float32(math.Copysign(2*math.Pi, float64(phase)))
+			}
+			phase = clamp(phase, bound)
+			phases[i] = phase
+		}
+		phase = clamp(phase, r.limit)
+		if r.levelRadians > 0 {
+			phase = float32(int32((phase+r.limit)/r.levelRadians+0.5))*r.levelRadians - r.limit
+		}
+		thicknessMM[i] = r.meanMM + phase*r.mmPerRadian
+	}
+}
+
+// clamp is faster than min and max, which must care for NaN.
+func clamp(v, bound float32) float32 {
+	if v > bound {
+		return bound
+	}
+	if v < -bound {
+		return -bound
+	}
+	return v
+}

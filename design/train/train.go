@@ -1,0 +1,216 @@
+// Package train finds the layers for a design by gradient descent, on all cores.
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/classifier"
+	"github.com/thzlab/thzlab/design/dataset"
+	"github.com/thzlab/thzlab/internal/wave"
+)
+
+// Options says what to train. The recipe is the design's.
+type Options struct {
+	Design design.Design
+	Data   *dataset.Set
+	// Probe and Illumination are those of a bench to train through, if any.
+	Probe        *design.Probe
+	Illumination design.Illumination
+	// Checkpoint is a file that is written every half minute and on cancel, and continued from if it exists.
+	Checkpoint string
+	// Progress, if not nil, is told the number of samples done after each batch.
+	Progress func(samples int)
+}
+
+// A Result is a trained model with the course of its training.
+type Result struct {
+	Model *design.Model
+	// Loss is the mean over the batches since the previous entry, at each number of Samples.
+	Samples, Loss []float64
+	// ResumedAt is the number of samples that a checkpoint had done.
+	ResumedAt int
+}
+
+const (
+	checkpointEvery = 30 * time.Second
+	curvePoints     = 200
+)
+
+// Run trains a model. The same options give the same layers on the same machine, also across checkpoints.
+func Run(ctx context.Context, o Options) (*Result, error) {
+	t, err := newTrainer(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.restore(); err != nil {
+		return nil, err
+	}
+	resumedAt := t.samplesDone()
+	defer t.startWorkers()()
+	for saved, last := time.Now(), time.Now(); t.state.Step < t.steps; {
+		if err := t.step(); err != nil {
+			return nil, err
+		}
+		t.state.Seconds, last = t.state.Seconds+time.Since(last).Seconds(), time.Now()
+		if o.Progress != nil {
+			o.Progress(t.samplesDone())
+		}
+		if stopped := ctx.Err(); stopped != nil || time.Since(saved) > checkpointEvery {
+			if err := errors.Join(t.save(), stopped); err != nil {
+				return nil, err
+			}
+			saved = time.Now()
+		}
+	}
+	return &Result{t.model(), t.state.Samples, t.state.Loss, resumedAt}, nil
+}
+
+type trainer struct {
+	Options
+	recipe    design.Training
+	steps     int
+	groupSize int // of the samples that share one draw of errors and wavelength
+	relief    relief
+	state     state
+	thickness [][]float32 // by layer, shared by all simulators
+	parts     []part
+	workers   []*worker
+	busy      sync.WaitGroup
+}
+
+// A part is a run of one layer's phases, which one worker updates.
+type part struct {
+	layer, first, end int
+	adam              *wave.Adam
+}
+
+func newTrainer(o Options) (*trainer, error) {
+	d := o.Design
+	if err := d.Check(); err != nil {
+		return nil, err
+	}
+	if d.Task == design.TaskClassifier {
+		if err := classifier.CheckLabels(d, o.Data); err != nil {
+			return nil, err
+		}
+	}
+	t := &trainer{Options: o, recipe: d.Training, relief: newRelief(d)}
+	t.steps = (t.recipe.Samples + t.recipe.Batch - 1) / t.recipe.Batch
+	workers := min(d.Workers(), t.recipe.Batch)
+	t.groupSize = min(t.recipe.Group, (t.recipe.Batch+workers-1)/workers)
+	const partSize = 4096
+	features := d.Layers.Features * d.Layers.Features
+	for layer := range d.Layers.Count {
+		t.state.Phases = append(t.state.Phases, make([]float32, features))
+		t.thickness = append(t.thickness, make([]float32, features))
+		t.relief.shape(t.thickness[layer], t.state.Phases[layer], false)
+		for first := 0; first < features; first += partSize {
+			end := min(first+partSize, features)
+			t.parts = append(t.parts, part{layer, first, end, wave.NewAdam(end - first)})
+		}
+	}
+	start := t.model()
+	for index := range workers {
+		w, err := newWorker(t, start, index)
+		if err != nil {
+			return nil, err
+		}
+		t.workers = append(t.workers, w)
+	}
+	return t, nil
+}
+
+func (t *trainer) samplesDone() int { return min(t.state.Step*t.recipe.Batch, t.recipe.Samples) }
+
+// startWorkers returns the function that stops them.
+func (t *trainer) startWorkers() (stop func()) {
+	for _, w := range t.workers {
+		go func() {
+			for job := range w.jobs {
+				job(w)
+				t.busy.Done()
+			}
+		}()
+	}
+	return func() {
+		for _, w := range t.workers {
+			close(w.jobs)
+		}
+	}
+}
+
+func (t *trainer) onAllWorkers(job func(*worker)) {
+	t.busy.Add(len(t.workers))
+	for _, w := range t.workers {
+		w.jobs <- job
+	}
+	t.busy.Wait()
+}
+
+func (t *trainer) step() error {
+	t.onAllWorkers((*worker).differentiate)
+	for _, w := range t.workers {
+		if w.err != nil {
+			return w.err
+		}
+		t.state.LossSum += w.loss
+		t.state.LossCount += w.count
+	}
+	if math.IsNaN(t.state.LossSum) {
+		return fmt.Errorf("the loss is not a number after %d samples; check that light reaches the output", t.samplesDone())
+	}
+	t.onAllWorkers((*worker).update)
+	t.state.Step++
+	if t.state.LossCount > 0 && t.state.Step*curvePoints/t.steps > (t.state.Step-1)*curvePoints/t.steps {
+		t.state.Samples = append(t.state.Samples, float64(t.samplesDone()))
+		t.state.Loss = append(t.state.Loss, t.state.LossSum/float64(t.state.LossCount))
+		t.state.LossSum, t.state.LossCount = 0, 0
+	}
+	if t.state.Step == t.steps && len(t.state.Loss) == 0 {
+		return errors.New("every picture made an opaque object; objects are bright on a dark ground")
+	}
+	return nil
+}
+
+// progress runs from 0 to just below 1.
+func (t *trainer) progress() float64 { return float64(t.state.Step) / float64(t.steps) }
+
+func (t *trainer) adamStep() wave.AdamStep {
+	rate := t.recipe.Rate
+	switch p := t.progress(); t.recipe.Schedule {
+	case "cosine":
+		rate *= (1 + math.Cos(math.Pi*p)) / 2
+	case "linear":
+		rate *= 1 - p
+	case "step": // the paper's: halved after each fifth
+		rate *= math.Exp2(-math.Floor(5 * p))
+	}
+	// Single features have tiny gradients, so the usual epsilon of 1e-8 would swamp them.
+	return wave.AdamStep{Number: t.state.Step + 1, Rate: rate, Beta1: t.recipe.Momentum, Beta2: 0.999, Epsilon: 1e-12, WeightDecay: t.recipe.WeightDecay}
+}
+
+func (t *trainer) model() *design.Model {
+	m := &design.Model{Design: t.Design, Provenance: design.Provenance{
+		Source: "trained", Data: t.Data.Name, Samples: t.samplesDone(), Seconds: math.Round(t.state.Seconds), Probe: t.Probe,
+	}}
+	if t.Illumination != (design.Illumination{}) {
+		m.Provenance.Illumination = &t.Illumination
+	}
+	n := t.Design.Layers.Features
+	for _, thickness := range t.thickness {
+		values := make([]float64, n*n)
+		for i, h := range thickness {
+			values[i] = float64(h)
+		}
+		m.ThicknessMM = append(m.ThicknessMM, mat.NewDense(n, n, values))
+	}
+	return m
+}
