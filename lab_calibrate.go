@@ -124,8 +124,8 @@ func (l *Lab) FindAxis(ctx context.Context, direction string) (*AxisResult, erro
 		name string
 		grid scan.Grid
 	}{
-		{"coarse", scan.Grid{XMM: -21, YMM: -16.5, StepMM: 1.5, Columns: 29, Rows: 23}},
-		{"fine", scan.Grid{XMM: -5, YMM: -5, StepMM: 0.5, Columns: 45, Rows: 37}},
+		{"coarse", scan.Grid{XMM: -20, YMM: -16, StepMM: 2, Columns: 21, Rows: 17}},
+		{"fine", scan.Grid{XMM: -5.25, YMM: -5, StepMM: 0.75, Columns: 31, Rows: 25}},
 	} {
 		if a.Axis, err = l.scanTarget(ctx, filepath.Join(dir, pass.name), pass.grid, a); err != nil {
 			return nil, err

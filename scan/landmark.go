@@ -17,7 +17,7 @@ import (
 const (
 	landmarkPoints   = 6
 	landmarkSamples  = 3
-	landmarkRadiusMM = 0.6
+	landmarkRadiusMM = 1
 	maxRestarts      = 2
 )
 
@@ -26,7 +26,7 @@ const (
 	darkDB     = 1.5 // no signal
 	brightDB   = 10  // plenty; also how much brighter a new landmark must be, and the depth to which patterns are compared
 	patternDB  = 0.4 // rms change that counts as movement, unless the noise is higher
-	strengthDB = 2   // change of the whole pattern that drift does not explain
+	strengthDB = 1   // change of the whole pattern that drift does not explain; half as much with a monitor
 )
 
 func landmarkPattern(centre instruments.Point) (pattern [landmarkPoints]instruments.Point) {
@@ -98,7 +98,7 @@ func (r *run) check(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if r.landmark == nil || r.status.Points == 0 {
+	if r.landmark == nil {
 		err = r.placeLandmark(ctx, r.firstLandmark())
 	} else {
 		err = r.revisitLandmark(ctx)
@@ -178,10 +178,12 @@ func (r *run) sameLandmark(now Event, noiseV float64) bool {
 		changes = append(changes, level(now.Volts, i)-level(was.Volts, i))
 	}
 	strength, pattern := stat.PopMeanStdDev(changes, nil)
+	allowedDB := float64(strengthDB)
 	if now.MonitorV > 0 && was.MonitorV > 0 && slices.Max(was.Volts) > r.dB(brightDB) {
 		strength -= r.dB(10 * math.Log10(now.MonitorV/was.MonitorV))
+		allowedDB /= 2
 	}
-	return pattern < max(r.dB(patternDB), 3*noiseV) && math.Abs(strength) < r.dB(strengthDB)
+	return pattern < max(r.dB(patternDB), 3*noiseV) && math.Abs(strength) < max(r.dB(allowedDB), 3*noiseV)
 }
 
 // warnIfBlind says so if the checks could not have seen a stall.

@@ -283,6 +283,8 @@ func (a *Axis) watchHoming(ctx context.Context) error {
 			progressed, lastMM = asked, a.mm(s.position)
 		}
 		switch {
+		case s.bits&enabledBit == 0:
+			return instruments.Fault(instruments.ErrPosition, "the motor was disabled while homing, as by a power cut to the controller")
 		case forwardMM > 3:
 			return errors.New("homing runs away from the home switch; check the stage's cable and that it is an NRT stage")
 		case asked.Sub(progressed) > 5*time.Second:

@@ -67,7 +67,7 @@ func Open(ctx context.Context, conn *transport.Conn, clock instruments.Clock, op
 	if err := conn.Drain(ctx); err != nil {
 		return nil, err
 	}
-	info, err := c.ask(ctx, short(requestInfo, 0, 0, c.address), nil)
+	info, err := c.identify(ctx)
 	if errors.Is(err, instruments.ErrLink) {
 		return nil, fmt.Errorf("%w at APT address %#x; check the port and the bay settings, then power-cycle the controller", err, c.address)
 	} else if err != nil {
@@ -82,6 +82,20 @@ func Open(ctx context.Context, conn *transport.Conn, clock instruments.Clock, op
 	c.identity = fmt.Sprintf("%s %d", model, binary.LittleEndian.Uint32(info.data))
 	c.isRack = binary.LittleEndian.Uint16(info.data[12:]) == motherboardType
 	return c, nil
+}
+
+// identify asks twice: messages have no checksum, and a garbled identity would pass for another unit's.
+func (c *Controller) identify(ctx context.Context) (frame, error) {
+	request := short(requestInfo, 0, 0, c.address)
+	first, err := c.ask(ctx, request, nil)
+	if err != nil {
+		return first, err
+	}
+	second, err := c.ask(ctx, request, nil)
+	if err == nil && !bytes.Equal(first.data[:14], second.data[:14]) {
+		err = instruments.Fault(instruments.ErrLink, "garbled replies")
+	}
+	return second, err
 }
 
 func text(field []byte) string {

@@ -71,7 +71,13 @@ func (d *Dev) greet(ctx context.Context, greeting string) error {
 		}
 		if _, rest, found := strings.Cut(line, "Stanford_Research_Systems,"); found {
 			fields := strings.Split(rest, ",")
-			if len(fields) != 3 {
+			// Replies have no checksum, and a garbled identity would pass for another unit's.
+			if _, err := d.link.Send("*IDN?"); err != nil {
+				return err
+			}
+			if again, err := d.link.Line(ctx, replyTimeout); err != nil {
+				return err
+			} else if len(fields) != 3 || !strings.HasSuffix(again, rest) {
 				break
 			}
 			if fields[0] != "SR830" {
