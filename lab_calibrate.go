@@ -1,9 +1,13 @@
 package thzlab
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,6 +55,12 @@ type CalibrationResult struct {
 // Calibrate guides the operator through the attenuator's steps and keeps the result in the lab folder, for the scans that follow.
 // stepsDB, if not nil, is the measured attenuation at each marking, in place of the config's.
 func (l *Lab) Calibrate(ctx context.Context, stepsDB []float64) (*CalibrationResult, error) {
+	return l.CalibrateIn(ctx, "", stepsDB)
+}
+
+// CalibrateIn is Calibrate with a work folder, which makes it resumable. Called again, it goes on at the next step,
+// or returns the finished result without a prompt.
+func (l *Lab) CalibrateIn(ctx context.Context, work string, stepsDB []float64) (_ *CalibrationResult, err error) {
 	if config := l.bench.Config(); stepsDB != nil {
 		config.Receiver.StepsDB = stepsDB
 		if err := config.Validate(); err != nil {
@@ -61,26 +71,45 @@ func (l *Lab) Calibrate(ctx context.Context, stepsDB []float64) (*CalibrationRes
 	if err := os.MkdirAll(filepath.Join(l.options.Dir, calibrationsDir), 0o777); err != nil {
 		return nil, fmt.Errorf("cannot keep a calibration (%w); give a writable folder as --lab", err)
 	}
-	start := l.Now()
-	if _, err := l.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
-		return nil, err
+	start, draft, keep := l.Now(), new(calibrate.Draft), func() error { return nil }
+	if path := filepath.Join(work, "draft.json"); work != "" {
+		if draft, err = calibrate.LoadDraft(path); err != nil {
+			return nil, err
+		}
+		keep = func() error { return safefile.Replace(path, indentedJSON(draft)) }
 	}
-	mounted := l.mounted
-	l.mounted = "" // after a failure, the next mount has the attenuator put right
-	cal, err := calibrate.Run(ctx, l.bench, stepsDB)
-	if err != nil {
-		return nil, err
+	if !draft.Finished {
+		if _, err := l.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
+			return nil, err
+		}
+		if err := calibrate.Run(ctx, l.bench, draft, stepsDB, keep); err != nil {
+			l.mounted = "" // the next mount has the attenuator put right
+			return nil, err
+		}
 	}
-	l.mounted, cal.Simulated = mounted, l.simulated
+	cal := &draft.Calibration
+	cal.Simulated = l.simulated
 	stem := filepath.Join(l.options.Dir, calibrationsDir, cal.Created.Format(recordTime)+"-"+cal.ID)
-	data, err := cal.Encode()
-	if err == nil {
-		err = safefile.Create(stem+".json", safefile.Bytes(data))
-	}
-	if err == nil && !l.options.Rehearse {
+	if err = keepRecord(stem+".json", cal); err == nil && !l.options.Rehearse {
 		err = figure.Save(stem, cal.Figure())
 	}
 	return &CalibrationResult{cal, stem + ".json", stem + ".png", l.Now().Sub(start).Seconds()}, err
+}
+
+func indentedJSON(content any) func(io.Writer) error {
+	return func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(content)
+	}
+}
+
+// keepRecord writes a file of the lab's, unless an earlier try at the same job has.
+func keepRecord(path string, content any) error {
+	if err := safefile.Create(path, indentedJSON(content)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // calibration returns the lab's latest calibration that holds under some conditions. Failing that, mismatch says why
@@ -111,6 +140,11 @@ type AxisResult struct {
 // FindAxis scans the alignment target, coarsely and then finely, and keeps the origin, mirror and rotation
 // in the lab folder, for the scans in that direction that follow.
 func (l *Lab) FindAxis(ctx context.Context, direction string) (*AxisResult, error) {
+	return l.FindAxisIn(ctx, "", direction)
+}
+
+// FindAxisIn is FindAxis with a work folder for its scans. Called again, it resumes or reuses them.
+func (l *Lab) FindAxisIn(ctx context.Context, work, direction string) (*AxisResult, error) {
 	parsed, err := design.ParseDirection(direction)
 	if err != nil {
 		return nil, err
@@ -118,25 +152,34 @@ func (l *Lab) FindAxis(ctx context.Context, direction string) (*AxisResult, erro
 	start, configured := l.Now(), l.config.Origin.Frame(string(parsed))
 	a := &calibrate.Alignment{Format: calibrate.Format, Created: time.Now().UTC(), Simulated: l.simulated, Direction: string(parsed),
 		Instruments: l.bench.Identity(), Configured: configured, Axis: calibrate.Axis{Frame: configured}}
-	dir := filepath.Join(l.options.Dir, alignmentsDir, a.Created.Format(recordTime)+"-"+a.Direction)
+	record := func() string {
+		return filepath.Join(l.options.Dir, alignmentsDir, a.Created.Format(recordTime)+"-"+a.Direction)
+	}
+	dir := cmp.Or(work, record())
 	// The first finds the holes whichever way the axes run; the second covers them with 5 mm to spare.
 	for _, pass := range []struct {
 		name string
 		grid scan.Grid
 	}{
 		{"coarse", scan.Grid{XMM: -20, YMM: -16, StepMM: 2, Columns: 21, Rows: 17}},
-		{"fine", scan.Grid{XMM: -5.25, YMM: -5, StepMM: 0.75, Columns: 31, Rows: 25}},
+		{"fine", scan.Grid{XMM: -5, YMM: -5, StepMM: 0.5, Columns: 45, Rows: 37}},
 	} {
-		if a.Axis, err = l.scanTarget(ctx, filepath.Join(dir, pass.name), pass.grid, a); err != nil {
+		measurement, err := l.scanTarget(ctx, filepath.Join(dir, pass.name), pass.grid, a)
+		if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // resuming that scan alone would not finish the job
+			err = fmt.Errorf("finding the axis ended early: %w", stopped.Unwrap())
+		}
+		if err == nil {
+			a.Axis, err = calibrate.FindAxis(measurement, l.config.Receiver.VoltsPerDB)
+		}
+		if err != nil {
 			return nil, err
 		}
+		if work != "" { // the same record, however often it is called
+			a.Created = measurement.Header.Created
+		}
 	}
-	data, err := a.Encode()
-	path := filepath.Join(dir, alignmentFile)
-	if err == nil {
-		err = safefile.Create(path, safefile.Bytes(data))
-	}
-	return &AxisResult{a, path, l.Now().Sub(start).Seconds()}, err
+	path := filepath.Join(record(), alignmentFile)
+	return &AxisResult{a, path, l.Now().Sub(start).Seconds()}, keepRecord(path, a)
 }
 
 // FindAxes is FindAxis for each of some directions.
@@ -157,27 +200,26 @@ func (l *Lab) FindAxes(ctx context.Context, directions []string) ([]*AxisResult,
 	return results, nil
 }
 
-func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, so *calibrate.Alignment) (calibrate.Axis, error) {
-	header, err := scan.Prepare(l.bench, scan.Plan{Mode: scan.Fly, Patches: []scan.Grid{grid}}, so.Frame)
-	if err != nil {
-		return calibrate.Axis{}, err
-	}
-	header.Object, header.Direction, header.OpenBeam = instruments.AlignmentTarget, so.Direction, false
-	folder, err := l.createScan(dir, header, ScanParts{Optics: l.config.Optics}, nil)
-	if err != nil {
-		return calibrate.Axis{}, err
-	}
-	if _, err := l.acquire(ctx, folder); err != nil {
-		if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // resuming the scan would not finish the job
-			err = fmt.Errorf("finding the axis ended early: %w", stopped.Unwrap())
+// scanTarget takes, or finishes, one scan of the target in the frame found so far.
+func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, a *calibrate.Alignment) (*calibrate.Measurement, error) {
+	if !scan.IsFolder(dir) {
+		header, err := scan.Prepare(l.bench, scan.Plan{Mode: scan.Fly, Patches: []scan.Grid{grid}}, a.Frame)
+		if err != nil {
+			return nil, err
 		}
-		return calibrate.Axis{}, err
+		header.Object, header.Direction, header.OpenBeam = instruments.AlignmentTarget, a.Direction, false
+		if _, err := l.createScan(dir, header, ScanParts{Optics: l.config.Optics}, nil); err != nil {
+			return nil, err
+		}
 	}
-	measurement, err := calibrate.Measure(folder, nil)
+	if _, err := l.Resume(ctx, dir); err != nil {
+		return nil, err
+	}
+	folder, err := scan.Open(dir)
 	if err != nil {
-		return calibrate.Axis{}, err
+		return nil, err
 	}
-	return calibrate.FindAxis(measurement, l.config.Receiver.VoltsPerDB)
+	return calibrate.Measure(folder, nil)
 }
 
 // frame returns the latest alignment of these stages in a direction or, without one, the config's origin, and says which.

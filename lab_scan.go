@@ -32,6 +32,10 @@ type ScanRequest struct {
 	Patches                   []scan.Grid // take the place of that raster
 
 	Uncalibrated bool // keep volts, whatever calibrations the lab has
+
+	// Run and Number go into the header of a scan that is part of an experiment.
+	Run    string
+	Number int
 }
 
 // ScanResult is a finished scan.
@@ -68,6 +72,7 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 		return nil, err
 	}
 	header.Object, header.Direction, header.Model, header.FrameSource = mount.Object, mount.Direction, mount.Model, frameSource
+	header.Run, header.Number = request.Run, request.Number
 	var cal *calibrate.Calibration
 	if !request.Uncalibrated {
 		if cal, err = l.calibrationFor(&header); err != nil {

@@ -1,7 +1,6 @@
 package calibrate
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -44,9 +43,6 @@ func LoadAlignment(path string) (*Alignment, error) {
 		return bench.Within("rotation_deg", a.Frame.RotationDeg, -bench.MaxRotationDeg, bench.MaxRotationDeg)
 	})
 }
-
-// Encode returns the content of an alignment file.
-func (a *Alignment) Encode() ([]byte, error) { return json.MarshalIndent(a, "", "  ") }
 
 var errNoTarget = errors.New("the scan does not show the target's three holes; check that the target is mounted, and that the config's origin is within 6 mm of the axis")
 

@@ -3,60 +3,118 @@ package calibrate
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"strings"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/internal/safefile"
 )
 
 const (
-	stepSamples = 100
+	stepSamples = 200
 	maxTries    = 3
 	// unsteadyDB is a scatter that noise does not reach, but a drop-out or a hand in the beam does.
 	unsteadyDB = 1.5
 )
 
-// procedure is a calibration under way.
+// Draft is a calibration under way, which a later session can take up.
+type Draft struct {
+	Calibration
+	Working  *bench.Average `json:"working"` // at the spot, with the working attenuation
+	Finished bool           `json:"finished"`
+}
+
+// LoadDraft reads a draft. Without a file, it returns an empty one.
+func LoadDraft(path string) (*Draft, error) {
+	draft := new(Draft)
+	data, err := safefile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return draft, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return draft, decodeVersioned(path, data, draft, &draft.Format, func() error {
+		if draft.Finished {
+			return draft.validate()
+		}
+		return nil
+	})
+}
+
 type procedure struct {
-	*Calibration
+	*Draft
 	ctx    context.Context
 	bench  *bench.Bench
 	config bench.Config
 }
 
-// Run walks the operator through a calibration on the open beam, which must be mounted: a blocked beam,
-// each step of the attenuator, and back to the working attenuation. stepsDB, if not nil, replaces the config's.
-func Run(ctx context.Context, b *bench.Bench, stepsDB []float64) (*Calibration, error) {
-	config := b.Config()
-	if stepsDB != nil {
-		config.Receiver.StepsDB = stepsDB
+// Run walks the operator through what a draft lacks: a blocked beam, each step of the attenuator, and back to
+// the working attenuation. The open beam must be mounted. It calls keep after each reading.
+// stepsDB, if not nil, replaces the config's.
+func Run(ctx context.Context, b *bench.Bench, draft *Draft, stepsDB []float64, keep func() error) error {
+	p := procedure{draft, ctx, b, b.Config()}
+	if stepsDB == nil {
+		stepsDB = p.config.Receiver.StepsDB
 	}
-	p := procedure{&Calibration{
-		Format: Format, ID: strings.ToLower(rand.Text()[:8]), Created: time.Now().UTC(),
-		Conditions: Conditions{b.Identity(), config.LockIn.LockInSettings, config.Source.FrequencyGHz},
-	}, ctx, b, config}
-	working, err := p.findSpot()
-	if err != nil {
-		return nil, err
+	if err := p.begin(); err != nil {
+		return err
 	}
-	if err := p.measureBlocked(working); err != nil {
-		return nil, err
-	}
-	for i, actualDB := range config.Receiver.StepsDB {
-		step := Step{MarkedDB: float64(i * bench.MarkingDB), ActualDB: actualDB}
-		if step.Average, err = p.insist(attenuate(step.MarkedDB), func(level bench.Average) string { return p.doubtStep(step.MarkedDB, level, working) }); err != nil {
-			return nil, err
+	for len(p.Steps) < len(stepsDB) {
+		if err := keep(); err != nil {
+			return err
 		}
+		if err := p.measureNext(stepsDB[len(p.Steps)]); err != nil {
+			return err
+		}
+	}
+	if err := keep(); err != nil {
+		return err
+	}
+	if _, err := p.insist(attenuate(p.config.Receiver.AttenuationDB), p.doubtWorking); err != nil {
+		return err
+	}
+	if err := p.Fit(); err != nil {
+		return err
+	}
+	p.Finished = true
+	return keep()
+}
+
+// begin keeps the draft if the bench still reads as it did, and otherwise starts afresh.
+func (p procedure) begin() error {
+	const sameDB = 0.1
+	conditions := Conditions{p.bench.Identity(), p.config.LockIn.LockInSettings, p.config.Source.FrequencyGHz}
+	if p.Working != nil && p.Check(conditions, false) == nil {
+		level, err := p.measure(p.Spot, stepSamples)
+		if err != nil || math.Abs(p.db(level, *p.Working)) < sameDB {
+			return err
+		}
+	}
+	*p.Draft = Draft{Calibration: Calibration{Format: Format, ID: strings.ToLower(rand.Text()[:8]), Created: time.Now().UTC(), Conditions: conditions}}
+	working, err := p.findSpot()
+	p.Working = &working
+	return err
+}
+
+// measureNext takes the blocked beam, or else the next step.
+func (p procedure) measureNext(actualDB float64) (err error) {
+	if p.Blocked == (bench.Average{}) {
+		block := instruments.Prompt{Kind: instruments.PromptBlock, Blocked: true, Text: "Block the beam."}
+		if p.Blocked, err = p.insist(block, p.doubtBlocked); err != nil {
+			return err
+		}
+		return p.bench.Ask(p.ctx, instruments.Prompt{Kind: instruments.PromptBlock, Text: "Unblock the beam."})
+	}
+	step := Step{MarkedDB: float64(len(p.Steps) * bench.MarkingDB), ActualDB: actualDB}
+	if step.Average, err = p.insist(attenuate(step.MarkedDB), p.doubtStep); err == nil {
 		p.Steps = append(p.Steps, step)
 	}
-	_, err = p.insist(attenuate(config.Receiver.AttenuationDB), func(level bench.Average) string { return p.doubtWorking(level, working) })
-	if err != nil {
-		return nil, err
-	}
-	return p.Calibration, p.Fit()
+	return err
 }
 
 func attenuate(db float64) instruments.Prompt {
@@ -113,18 +171,11 @@ func (p procedure) findSpot() (bench.Average, error) {
 	return best, err
 }
 
-func (p procedure) measureBlocked(working bench.Average) (err error) {
-	block := instruments.Prompt{Kind: instruments.PromptBlock, Blocked: true, Text: "Block the beam."}
-	p.Blocked, err = p.insist(block, func(level bench.Average) string {
-		if p.db(working, level) < 6 {
-			return "the reading has hardly fallen, so the beam is not blocked"
-		}
-		return ""
-	})
-	if err != nil {
-		return err
+func (p procedure) doubtBlocked(level bench.Average) string {
+	if p.db(*p.Working, level) < 6 {
+		return "the reading has hardly fallen, so the beam is not blocked"
 	}
-	return p.bench.Ask(p.ctx, instruments.Prompt{Kind: instruments.PromptBlock, Text: "Unblock the beam."})
+	return ""
 }
 
 // insist asks until the reading shows that the prompt was carried out. doubt says why it does not.
@@ -149,20 +200,20 @@ func (p procedure) insist(prompt instruments.Prompt, doubt func(bench.Average) s
 	return bench.Average{}, fmt.Errorf("after %d requests to %s, %s; check the attenuator and the beam, and calibrate again", maxTries, strings.ToLower(request[:1])+strings.TrimSuffix(request[1:], "."), why)
 }
 
-func (p procedure) doubtWorking(level, working bench.Average) string {
-	if db := p.db(level, working); math.Abs(db) > 1 {
+func (p procedure) doubtWorking(level bench.Average) string {
+	if db := p.db(level, *p.Working); math.Abs(db) > 1 {
 		return fmt.Sprintf("the reading is %+.1f dB from what this setting gave at first", db)
 	}
 	return ""
 }
 
 // doubtStep allows for compression at the top and for the floor at the bottom, where a step changes little.
-func (p procedure) doubtStep(markedDB float64, level, working bench.Average) string {
-	if markedDB == p.config.Receiver.AttenuationDB {
-		return p.doubtWorking(level, working)
+func (p procedure) doubtStep(level bench.Average) string {
+	if float64(len(p.Steps)*bench.MarkingDB) == p.config.Receiver.AttenuationDB {
+		return p.doubtWorking(level)
 	}
 	if len(p.Steps) == 0 {
-		if p.db(level, working) < 0.5 {
+		if p.db(level, *p.Working) < 0.5 {
 			return "the reading has not risen"
 		}
 		return ""

@@ -38,14 +38,15 @@ type run struct {
 	options  Options
 	recovery *bench.Recovery
 
-	stamped              int64 // the last wall time handed out
-	homings              int   // the bench's count when the unchecked rows were last known to share one homing
-	mustCheck            bool  // before any more readings
-	checkedAt            time.Time
-	mismatches, restarts int
-	monitorV             float64 // at the last good reading
-	dropout              dropoutWatch
-	spiked               bool // the last sweep was refused for a spike
+	stamped   int64 // the last wall time handed out
+	homings   int   // the bench's count when the unchecked rows were last known to share one homing
+	mustCheck bool  // before any more readings
+	checkedAt time.Time
+	mismatch  *Event // what was found in the landmark's place, before the last homing
+	restarts  int
+	monitorV  float64 // at the last good reading
+	dropout   dropoutWatch
+	spiked    bool // the last sweep was refused for a spike
 }
 
 // Acquire measures whatever a folder still lacks, recovering from faults, and so both starts and resumes a scan.
@@ -144,7 +145,7 @@ func (r *run) mount(ctx context.Context, what instruments.Mount) error {
 
 // readOpenBeam measures the source with nothing in the beam, if that is what sets this scan's power scale.
 func (r *run) readOpenBeam(ctx context.Context) error {
-	const samples, leastDB = 100, 10
+	const samples, leastDB = 400, 10
 	if !r.OpenBeam {
 		return nil
 	}

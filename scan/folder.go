@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -35,11 +36,14 @@ const (
 
 // Header is what is known about a scan before it starts. It never changes.
 type Header struct {
-	Format    int       `json:"format"`  // set by Create
-	ID        string    `json:"id"`      // set by Create; unique
-	Created   time.Time `json:"created"` // set by Create
-	Program   string    `json:"program"`
-	Simulated bool      `json:"simulated"`
+	Format  int       `json:"format"`  // set by Create
+	ID      string    `json:"id"`      // set by Create; unique
+	Created time.Time `json:"created"` // set by Create
+	// Run and Number name the run and the scan within it, whatever becomes of the folder. Create fills them in for a scan by itself.
+	Run       string `json:"run"`
+	Number    int    `json:"number"`
+	Program   string `json:"program"`
+	Simulated bool   `json:"simulated"`
 
 	Object       string  `json:"object,omitempty"`
 	Direction    string  `json:"direction,omitempty"`
@@ -85,11 +89,12 @@ func Create(dir string, header Header, files map[string][]byte) (*Folder, error)
 		return nil, err
 	}
 	header.Format, header.ID, header.Created = Format, strings.ToLower(rand.Text()[:12]), time.Now().UTC()
+	dir = filepath.Clean(dir)
+	header.Run, header.Number = cmp.Or(header.Run, filepath.Base(dir)+"-"+header.ID[:6]), cmp.Or(header.Number, 1)
 	text, err := json.MarshalIndent(header, "", "  ")
 	if err != nil {
 		return nil, err
 	}
-	dir = filepath.Clean(dir)
 	draft := filepath.Join(filepath.Dir(dir), ".draft-"+header.ID)
 	defer os.RemoveAll(draft)
 	all := map[string][]byte{HeaderFile: append(text, '\n'), JournalFile: nil}

@@ -111,7 +111,7 @@ func (r *run) check(ctx context.Context) error {
 			return err
 		}
 	}
-	r.mustCheck, r.mismatches, r.checkedAt = false, 0, r.bench.Clock.Now()
+	r.mustCheck, r.mismatch, r.checkedAt = false, nil, r.bench.Clock.Now()
 	r.dropout.recentV = [2]float64{slices.Max(r.landmark.Volts)}
 	return nil
 }
@@ -125,30 +125,34 @@ func (r *run) placeLandmark(ctx context.Context, centre instruments.Point) error
 }
 
 func (r *run) revisitLandmark(ctx context.Context) error {
+	var now Event
+	var noiseV float64
 	for range 2 { // noise alone does not fail twice
-		now, noiseV, err := r.measureLandmark(ctx, r.landmark.Place)
-		if err != nil {
+		var err error
+		if now, noiseV, err = r.measureLandmark(ctx, r.landmark.Place); err != nil {
 			return err
 		}
 		if slices.Max(now.Volts) < r.dB(darkDB) && slices.Max(r.landmark.Volts) > r.dB(brightDB) {
 			return instruments.Fault(instruments.ErrSignal, "a bright feature has gone dark; check the source, that the beam is not blocked, and what is mounted")
 		}
-		if r.sameLandmark(now, noiseV) {
+		if r.sameLandmark(*r.landmark, now, noiseV) {
 			now.Kind = EventCheck
 			return r.event(now)
 		}
 	}
-	if r.mismatches++; r.mismatches == 1 {
+	// A stall does not come out the same after homing. If the new pattern does, it was the landmark that was
+	// out of place, or the assembly that has moved.
+	if r.mismatch == nil || !r.sameLandmark(*r.mismatch, now, noiseV) {
+		r.mismatch = &now
 		return instruments.Fault(instruments.ErrPosition, "a bright feature has moved, so a stage may have stalled")
 	}
-	// Homing did not bring it back, so it was the landmark that was out of place, or the assembly has been moved.
 	if r.restarts++; r.restarts > maxRestarts {
 		return errors.New("the image keeps changing during the scan; fix the assembly and the probe, and let the source settle")
 	}
 	if err := r.doubt(r.measured(false), "the image has changed since the scan began"); err != nil {
 		return err
 	}
-	return r.placeLandmark(ctx, r.landmark.Place)
+	return r.event(now)
 }
 
 // measureLandmark also returns the standard deviation of each of its readings.
@@ -169,8 +173,7 @@ func (r *run) measureLandmark(ctx context.Context, centre instruments.Point) (Ev
 	return e, min(math.Sqrt(variance), r.dB(patternDB)), nil
 }
 
-func (r *run) sameLandmark(now Event, noiseV float64) bool {
-	was := r.landmark
+func (r *run) sameLandmark(was, now Event, noiseV float64) bool {
 	// The depth of a null is no measure of position.
 	level := func(volts []float64, i int) float64 { return max(volts[i], slices.Max(volts)-r.dB(brightDB)) }
 	var changes []float64

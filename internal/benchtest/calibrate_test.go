@@ -1,0 +1,129 @@
+package benchtest
+
+import (
+	"context"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/twin"
+)
+
+// calibrateBy runs a calibration with an operator who gets some prompts wrong.
+func calibrateBy(t *testing.T, slip func(*instruments.Prompt)) (asked []string, err error) {
+	config := benchConfig("sim", 1)
+	tw := must(twin.Open(twin.Options{Bench: config.Config, Settings: *config.Twin}))
+	operator := instruments.OperatorFunc(func(ctx context.Context, p instruments.Prompt) error {
+		asked = append(asked, p.Text)
+		slip(&p)
+		return tw.Ask(ctx, p)
+	})
+	b := must(bench.Open(t.Context(), config.Config, bench.Options{Dial: tw.Dial, Clock: tw, Operator: operator}))
+	must(0, b.Home(t.Context(), true))
+	return asked, calibrate.Run(t.Context(), b, new(calibrate.Draft), nil, func() error { return nil })
+}
+
+func TestSlipsAtTheKnobAreNoticed(t *testing.T) {
+	for _, c := range []struct {
+		asked, done float64
+		want        string
+	}{{0, 10, "has not risen"}, {10, 0, "from what this setting gave"}, {30, 20, "was not turned"}, {30, 10, "wrong way"}, {40, 50, "too far"}, {70, 60, "was not turned"}} {
+		slipped := false
+		asked, err := calibrateBy(t, func(p *instruments.Prompt) {
+			if p.Kind == instruments.PromptAttenuate && p.AttenuationDB == c.asked && !slipped {
+				p.AttenuationDB, slipped = c.done, true
+			}
+		})
+		if err != nil || len(asked) != 12 || !slices.ContainsFunc(asked, func(text string) bool { return strings.Contains(text, c.want) }) {
+			t.Errorf("%g dB for %g: error %v after %q", c.done, c.asked, err, asked)
+		}
+	}
+	_, err := calibrateBy(t, func(p *instruments.Prompt) { p.Blocked = false })
+	wantError(t, err, "after 3 requests", "not blocked")
+}
+
+func TestMeasuredStepsUndoAnAttenuatorError(t *testing.T) {
+	config := benchConfig("sim", 1)
+	config.Twin.Detector.AttenuatorError = 0.03
+	s := open(t, thzlab.LabOptions{Config: config, Rehearse: true})
+	spanDB := func(steps []float64) float64 { // of what is truly 30 dB
+		cal, curve := must(s.Calibrate(t.Context(), steps)), config.Twin.Detector.Curve()
+		high, _ := cal.Power(curve(1e5), 0)
+		low, _ := cal.Power(curve(1e2), 0)
+		return 10 * math.Log10(high/low)
+	}
+	if marked, measured := spanDB(nil), spanDB([]float64{0, 10.3, 20.6, 30.9, 41.2, 51.5, 61.8, 72.1}); math.Abs(marked-29.1) > 0.1 || math.Abs(measured-30) > 0.1 {
+		t.Errorf("30 dB reads as %.2f by the markings and %.2f by the measured steps", marked, measured)
+	}
+	_, err := s.Calibrate(t.Context(), []float64{0, 10, 50, 30})
+	wantError(t, err, "20 dB marking")
+}
+
+func TestCalibrationIsTiedToItsConditions(t *testing.T) {
+	config := benchConfig("sim", 1)
+	s := open(t, thzlab.LabOptions{Config: config})
+	request := thzlab.ScanRequest{Object: "digit:1", WidthMM: 2}
+	early := s.scan(request)
+	wantError(t, early.RequirePower("early"), "without a calibration")
+	cal := must(s.Calibrate(t.Context(), nil))
+	if later := must(calibrate.Measure(early.folder, cal.Calibration)); later.Power == nil || later.Volts.At(1, 1) != early.Volts.At(1, 1) {
+		t.Error("a later calibration does not turn the same volts into power")
+	}
+	settings := s.LockIn()
+	settings.TimeConstantMS = 10
+	must(0, s.SetLockIn(t.Context(), settings))
+	if s.scan(request).Power == nil {
+		t.Error("another time constant lost the calibration")
+	}
+	settings.Reserve = "high"
+	must(0, s.SetLockIn(t.Context(), settings))
+	request.Out = s.nextRun()
+	_, err := s.Scan(t.Context(), request)
+	wantError(t, err, "reserve normal, not high", "calibrate again")
+	request.Uncalibrated = true
+	_, err = calibrate.Measure(s.scan(request).folder, cal.Calibration)
+	wantError(t, err, "reserve normal, not high")
+}
+
+func TestCalibrationAndAlignmentResume(t *testing.T) {
+	var asked []string
+	failAt := 6
+	options := thzlab.LabOptions{Config: benchConfig("sim", 1), Dir: t.TempDir()}
+	options.Operator = instruments.OperatorFunc(func(_ context.Context, p instruments.Prompt) error {
+		if asked = append(asked, p.Text); len(asked) == failAt {
+			return errors.New("interrupted")
+		}
+		return nil
+	})
+	work := filepath.Join(options.Dir, "work")
+	job := func(l *thzlab.Lab) (*thzlab.CalibrationResult, error) { return l.CalibrateIn(t.Context(), work, nil) }
+	_, err := thzlab.WithLab(t.Context(), options, job)
+	wantError(t, err, "interrupted")
+	asked, failAt = nil, 0
+	first := must(thzlab.WithLab(t.Context(), options, job))
+	if len(asked) != 9 || !strings.Contains(asked[1], "to 10 dB") {
+		t.Errorf("went on with %q", asked)
+	}
+	asked = nil
+	if again := must(thzlab.WithLab(t.Context(), options, job)); again.File != first.File || asked != nil {
+		t.Errorf("a finished calibration asked %q and gave %s, not %s", asked, again.File, first.File)
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	options.Progress = atPoint(500, cancel)
+	s := open(t, options)
+	_, err = s.FindAxisIn(ctx, work, "backward")
+	wantError(t, err, "ended early")
+	axis := must(s.FindAxisIn(t.Context(), work, "backward"))
+	asked = nil
+	if again := must(s.FindAxisIn(t.Context(), work, "backward")); again.File != axis.File || again.Axis != axis.Axis || asked != nil || math.Abs(axis.Frame.XMM-51.5) > 0.1 {
+		t.Errorf("found %+v, then %+v after %q", axis, again, asked)
+	}
+}
