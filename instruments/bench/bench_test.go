@@ -1,0 +1,188 @@
+package bench_test
+
+import (
+	"context"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/sim"
+)
+
+func config() bench.Config {
+	c := bench.DefaultConfig()
+	c.Stages.Port, c.LockIn.Port, c.Stages.Park = "stages", "lockin", instruments.Point{XMM: 1, YMM: 1}
+	c.Origin.Forward, c.Origin.Backward = instruments.Frame{XMM: 50, YMM: 50}, instruments.Frame{XMM: 50, YMM: 50}
+	c.Scan.PatienceS = 5
+	return c
+}
+
+func newRig(c bench.Config, quirks sim.Quirks) *sim.Rig {
+	rig := sim.NewRig(sim.NewWorld(0, 1), c, sim.Timing{LatencyMS: 1, MoveLagMS: 1}, quirks, 1)
+	rig.LockIn.Input = sim.Input{Volts: func(time.Duration) float64 { return 0.4 }, Aux: func(int, time.Duration) float64 { return 0 }}
+	return rig
+}
+
+func open(ctx context.Context, c bench.Config, rig *sim.Rig) (*bench.Bench, error) {
+	agree := instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return nil })
+	return bench.Open(ctx, c, bench.Options{Dial: rig.Dial, Clock: rig, Operator: agree})
+}
+
+// exercise opens a bench, homes, makes 60 moves both ways, checks where the stages truly are, and reads.
+func exercise(t *testing.T, c bench.Config, rig *sim.Rig) error {
+	b, err := open(t.Context(), c, rig)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	return b.Try(t.Context(), func() error {
+		if err := b.EnsureHomed(t.Context()); err != nil {
+			return err
+		}
+		for i := range 60 {
+			to := instruments.Point{XMM: 10 + 2*float64(i%3), YMM: 5 - float64(i%2)}
+			if err := b.MoveTo(t.Context(), to); err != nil {
+				return err
+			}
+			if x, y := rig.Motors[0].CarriageMM(rig.Elapsed()), rig.Motors[1].CarriageMM(rig.Elapsed()); math.Hypot(x-to.XMM, y-to.YMM) > 1e-4 {
+				t.Fatalf("move %d to %v ended at (%g, %g)", i, to, x, y)
+			}
+		}
+		sample, err := b.Read(t.Context())
+		if err == nil && (math.Abs(sample.Volts-0.4) > 1e-3 || sample.Flags != 0) {
+			t.Errorf("read %+v, want 0.4 V", sample)
+		}
+		return err
+	})
+}
+
+// Failures that users of these instruments have reported. Every case also starts from the power-on state: near-zero homing speed,
+// limit switches not set up, and the lock-in answering on GPIB. Replies in pieces and binary transfers are in package sr830,
+// silent ports in package transport, and shifted rows in package benchtest.
+func TestFieldFailures(t *testing.T) {
+	twoUnits := func(c *bench.Config) {
+		c.Stages.X.Port, c.Stages.X.Bay, c.Stages.Y.Port, c.Stages.Y.Bay = "x", 0, "y", 0
+	}
+	overGPIB := func(c *bench.Config) { c.LockIn.GPIBAddress = new(8) }
+	cases := []struct {
+		name    string
+		wiring  func(*bench.Config) // of the rig and the host
+		belief  func(*bench.Config) // of the host alone
+		quirks  sim.Quirks
+		earlier map[string]string // what another program sent, by port
+		want    string            // in the error, if there is to be one
+	}{
+		{name: "settings live on the PC"},
+		{name: "a rack addressed as a single unit", want: "at APT address 0x50; check the port and the bay settings, then power-cycle",
+			belief: func(c *bench.Config) { c.Stages.X.Bay, c.Stages.Y.Bay, c.Stages.Y.Port = 0, 0, "elsewhere" }},
+		{name: "a controller hung by the wrong addressing", earlier: map[string]string{"stages": "\x05\x00\x00\x00\x50\x01"}, want: "power-cycle"},
+		{name: "status updates left running", earlier: map[string]string{"stages": "\x11\x00\x00\x00\x11\x01"}},
+		{name: "homing at no speed", quirks: sim.Quirks{HomeStalls: true}, want: "homing makes no progress"},
+		{name: "homing towards the far end", quirks: sim.Quirks{HomesForward: true}, want: "runs away from the home switch"},
+		{name: "jog bits set at rest", wiring: twoUnits, quirks: sim.Quirks{JogBitsAtRest: true, NoEndMessages: true}},
+		{name: "a BSC201 called SCC201, replying from address 0", wiring: twoUnits, quirks: sim.Quirks{ZeroAddresses: true}},
+		{name: "a BSC201 addressed by bay", wiring: twoUnits, belief: func(c *bench.Config) { c.Stages.X.Bay, c.Stages.Y.Bay = 1, 1 }},
+		{name: "an unknown model", quirks: sim.Quirks{Model: "SCC001"}, want: "its units are unknown"},
+		{name: "an unknown model vouched for", quirks: sim.Quirks{Model: "SCC001"}, belief: func(c *bench.Config) { c.Stages.AcceptModel = "SCC001" }},
+		{name: "the older generation's units", wiring: func(c *bench.Config) { c.Stages.Controller = "bsc10x" }},
+		{name: "the wrong generation's units", belief: func(c *bench.Config) { c.Stages.Controller = "bsc10x" }, want: `is a "BSC203"`},
+		{name: "the wrong channel", belief: func(c *bench.Config) { c.Stages.Y.Bay = 3 }, want: "bay 3 of the BSC203 70000001 is empty"},
+		{name: "short status blocks", quirks: sim.Quirks{ShortStatus: true}},
+		{name: "move completed without data", quirks: sim.Quirks{BareEndMessages: true}},
+		{name: "nothing after a move", quirks: sim.Quirks{NoEndMessages: true}},
+		{name: "nothing after 50 moves", quirks: sim.Quirks{NeedsAcknowledgement: true}},
+		{name: "the keep-alive", quirks: sim.Quirks{NeedsAcknowledgement: true}, belief: func(c *bench.Config) { c.Stages.Acknowledge = true }},
+		{name: "the ports exchanged", belief: func(c *bench.Config) { c.Stages.Port, c.LockIn.Port = "lockin", "stages" }, want: "stage x on lockin: no reply"},
+		{name: "half a command and unread replies", earlier: map[string]string{"lockin": "OUTX 0;OUTP?1;OUTP?2\nSEN", "stages": "\x05\x00\x00\x00\x11\x01"}},
+		{name: "an adapter that marks the end of replies", wiring: overGPIB},
+		{name: "FAST mode left streaming", wiring: overGPIB, earlier: map[string]string{"lockin": "++auto 0\n++addr 8\nFAST 2;STRD\nSPTS?\n"}},
+		{name: "the wrong GPIB address", wiring: overGPIB, belief: func(c *bench.Config) { c.LockIn.GPIBAddress = new(9) }, want: "its GPIB address"},
+	}
+	for _, tc := range cases {
+		t.Run(tc.name, func(t *testing.T) {
+			c := config()
+			if tc.wiring != nil {
+				tc.wiring(&c)
+			}
+			rig := newRig(c, tc.quirks)
+			if tc.belief != nil {
+				tc.belief(&c)
+			}
+			for port, data := range tc.earlier {
+				rig.Lines[port].Feed([]byte(data))
+			}
+			rig.Advance(time.Second)
+			err := exercise(t, c, rig)
+			if (err != nil) != (tc.want != "") || err != nil && !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("got the error %v, want %q", err, tc.want)
+			}
+			if rig.Advance(rig.Elapsed() + time.Second); rig.Motors[0].Moving() || rig.Elapsed() > 3*time.Minute {
+				t.Errorf("after %v, the stage is moving: %t", rig.Elapsed(), rig.Motors[0].Moving())
+			}
+		})
+	}
+}
+
+func TestNoMoveEntersAKeepOutRegionOrLeavesTheTravel(t *testing.T) {
+	c := config()
+	region := bench.Box{MinXMM: 30, MaxXMM: 60, MinYMM: 20, MaxYMM: 45}
+	c.Stages.KeepOut, c.Stages.X.MaxMM = []bench.Box{region}, 90
+	reached := 0
+	rapid.Check(t, func(t *rapid.T) {
+		ctx, rig := context.Background(), newRig(c, sim.Quirks{})
+		b, err := open(ctx, c, rig)
+		if err == nil {
+			err = b.Home(ctx, true)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		var watch func()
+		watch = func() {
+			x, y := rig.Motors[0].CarriageMM(rig.Elapsed()), rig.Motors[1].CarriageMM(rig.Elapsed())
+			if x < -1e-6 || x > 90.000001 || y < -1e-6 || y > 100.000001 || x > region.MinXMM && x < region.MaxXMM && y > region.MinYMM && y < region.MaxYMM {
+				t.Fatalf("the probe is at (%g, %g)", x, y)
+			}
+			rig.At(rig.Elapsed()+50*time.Millisecond, watch)
+		}
+		watch()
+		place := rapid.OneOf(rapid.Float64Range(-10, 110), rapid.Float64Range(15, 70), rapid.Just(math.NaN()))
+		for range 6 {
+			if rapid.Bool().Draw(t, "one axis") {
+				_, _ = b.Start(ctx, bench.AxisIndex(rapid.IntRange(0, 1).Draw(t, "axis")), place.Draw(t, "to"), instruments.Profile{SpeedMMS: 500, AccelerationMMS2: 500})
+			} else if b.MoveTo(ctx, instruments.Point{XMM: place.Draw(t, "x"), YMM: place.Draw(t, "y")}) == nil {
+				reached++
+			}
+		}
+		rig.Advance(rig.Elapsed() + 15*time.Second)
+	})
+	if reached == 0 {
+		t.Error("every move was refused")
+	}
+	if route, err := c.Stages.Route(instruments.Point{XMM: 10, YMM: 30}, instruments.Point{XMM: 50, YMM: 70}); err != nil || len(route) != 2 {
+		t.Errorf("the way round the corner is %v, %v", route, err)
+	}
+}
+
+func TestTheProbeIsParkedBeforeAMount(t *testing.T) {
+	c := config()
+	rig := newRig(c, sim.Quirks{})
+	var kinds []instruments.PromptKind
+	var at []float64
+	b, err := bench.Open(t.Context(), c, bench.Options{Dial: rig.Dial, Clock: rig, Operator: instruments.OperatorFunc(func(_ context.Context, p instruments.Prompt) error {
+		kinds, at = append(kinds, p.Kind), append(at, rig.Motors[0].CarriageMM(rig.Elapsed()))
+		return nil
+	})})
+	if err == nil {
+		err = b.Ask(t.Context(), b.MountPrompt(instruments.Mount{Object: instruments.OpenBeam}))
+	}
+	// It was switched on at 1.7 mm.
+	if err != nil || len(kinds) != 2 || kinds[0] != instruments.PromptConfirm || at[0] != 1.7 || math.Abs(at[1]-1) > 1e-6 {
+		t.Errorf("asked %v at %v mm; %v", kinds, at, err)
+	}
+}
