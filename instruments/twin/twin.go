@@ -104,12 +104,7 @@ func Open(o Options) (*Twin, error) {
 	t.wire()
 	t.scheduleFaults()
 	if t.dir != "" {
-		t.Injected, t.savedAt = t.save, time.Now()
-		t.Tick = func() {
-			if time.Since(t.savedAt) > 250*time.Millisecond {
-				t.save()
-			}
-		}
+		t.Injected, t.Tick = t.save, t.saveIfDue
 	}
 	return t, nil
 }
@@ -198,6 +193,14 @@ func (t *Twin) load() error {
 		}
 	}
 	return nil
+}
+
+// saveIfDue bounds what a kill takes from the twin: a moment's time and motion, but never a homing.
+func (t *Twin) saveIfDue() {
+	saved := t.state.Motors
+	if saved == nil || saved[0].Homed != t.Motors[0].Homed || saved[1].Homed != t.Motors[1].Homed || time.Since(t.savedAt) > 250*time.Millisecond {
+		t.save()
+	}
 }
 
 func (t *Twin) save() {

@@ -103,7 +103,12 @@ func read(dir string) image {
 
 func (s *session) scan(request thzlab.ScanRequest) image {
 	s.t.Helper()
-	request.Out = s.nextRun()
+	return s.scanTo(s.nextRun(), request)
+}
+
+func (s *session) scanTo(dir string, request thzlab.ScanRequest) image {
+	s.t.Helper()
+	request.Out = dir
 	if _, err := s.Scan(s.t.Context(), request); err != nil {
 		s.t.Fatal(err)
 	}
