@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/instruments"
@@ -31,7 +33,7 @@ func benchFlags(cmd *cobra.Command) func() thzlab.LabOptions {
 	flags.StringVar(&o.WireLog, "wire-log", "", "write all traffic with the instruments to this new file")
 	flags.StringVar(&o.Replay, "replay", "", "take the instruments' replies from a wire log")
 	return func() thzlab.LabOptions {
-		display := new(scanDisplay)
+		display := &scanDisplay{terminal: term.IsTerminal(int(os.Stderr.Fd()))}
 		o.Dir, o.Notify, o.Progress = labFolder(cmd), display.note, display.progress
 		return o
 	}
@@ -39,8 +41,10 @@ func benchFlags(cmd *cobra.Command) func() thzlab.LabOptions {
 
 // scanDisplay shows progress and events on stderr.
 type scanDisplay struct {
-	bar  *progressbar.ProgressBar
-	left time.Duration
+	bar      *progressbar.ProgressBar
+	left     time.Duration
+	terminal bool
+	noted    time.Time
 }
 
 func (d *scanDisplay) note(text string) {
@@ -48,6 +52,7 @@ func (d *scanDisplay) note(text string) {
 		_ = d.bar.Clear()
 		d.bar = nil
 	}
+	d.noted = time.Now()
 	fmt.Fprintln(os.Stderr, text)
 }
 
@@ -63,10 +68,17 @@ func (d *scanDisplay) progress(p scan.Progress) {
 		}
 		return
 	}
-	if d.bar == nil {
-		d.bar = newProgressBar(p.Total, "")
+	left := instruments.Seconds(p.LeftS).Round(time.Second)
+	if !d.terminal { // a log file gets whole lines, and few of them
+		if time.Since(d.noted) > 10*time.Second {
+			d.note(fmt.Sprintf("%d of %d points, %s left", p.Points, p.Total, left))
+		}
+		return
 	}
-	if left := instruments.Seconds(p.LeftS).Round(time.Second); left != d.left {
+	if d.bar == nil {
+		d.bar, d.left = newProgressBar(p.Total, ""), -1
+	}
+	if left != d.left {
 		d.left = left
 		d.bar.Describe(fmt.Sprintf("%s of bench time left", left))
 	}
@@ -148,7 +160,7 @@ func scanCommand() *cobra.Command {
 	require(cmd, "bench", "object", "out")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if r.StepMM == 0 {
-			return fmt.Errorf("--step-mm is 0; give a positive step")
+			return errors.New("--step-mm is 0; give a positive step")
 		}
 		result, err := thzlab.WithLab(cmd.Context(), options(), func(l *thzlab.Lab) (*thzlab.ScanResult, error) { return l.Scan(cmd.Context(), r) })
 		if err != nil {
