@@ -1,0 +1,209 @@
+package thzlab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/thzlab/thzlab/configs"
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// ScriptRequest is a script to run.
+type ScriptRequest struct {
+	Script   string            // a built-in name or a path
+	Out      string            // the new experiment folder; a rehearsal needs none
+	Settings map[string]string // for the script's params
+}
+
+// ScriptResult is a script that has run to its end.
+type ScriptResult struct {
+	Dir    string `json:"run,omitempty"` // empty after a rehearsal
+	DryRun bool   `json:"dry_run"`
+	// BenchSeconds is the bench time of all sessions, with prompts and waits, without the gaps between sessions.
+	BenchSeconds float64 `json:"bench_seconds"`
+	Scans        int     `json:"scans"`             // without attempts that were redone
+	Verdict      string  `json:"verdict,omitempty"` // of the last comparison
+	Report       string  `json:"report,omitempty"`
+	// Prompts are those of this session.
+	Prompts   []TimedPrompt `json:"prompts"`
+	Simulated bool          `json:"simulated"`
+}
+
+// TimedPrompt is a moment at which the operator is needed.
+type TimedPrompt struct {
+	AtSeconds float64 `json:"at_seconds"` // counted as BenchSeconds
+	Line      int     `json:"line"`
+	Text      string  `json:"text"`
+}
+
+// RunScript runs a Starlark experiment into a new folder. With o.Rehearse it runs on a throw-away twin, and keeps nothing.
+func RunScript(ctx context.Context, request ScriptRequest, o LabOptions) (*ScriptResult, error) {
+	e := &experiment{dir: request.Out, options: o, isNew: true}
+	e.header = experimentHeader{Script: request.Script, Settings: request.Settings, Base: absolute("."), Lab: absolute(o.Dir)}
+	text, err := configs.Experiments.Read(request.Script)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(configs.Experiments.Names(), request.Script) {
+		e.source.Path = absolute(request.Script)
+		e.header.Base = filepath.Dir(e.source.Path)
+	}
+	if err := e.compile(request.Script, text); err != nil {
+		return nil, err
+	}
+	if o.Rehearse {
+		scratch, err := os.MkdirTemp("", "thzlab-dry-run-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(scratch)
+		e.dir, e.journal.Scratch = filepath.Join(scratch, "run"), true
+	}
+	if err := scan.CheckFree(e.dir); err != nil {
+		return nil, err
+	}
+	return e.run(ctx, nil)
+}
+
+// ResumeRequest is an experiment to continue.
+type ResumeRequest struct {
+	Dir    string
+	Script string // takes the place of the file that it was last run from
+	Redo   []int  // scans to take again first, keeping the earlier attempts
+}
+
+// ResumeScript replays an experiment's script against its journal, and carries on where that ends.
+// It opens the bench and the lab that the experiment was started on, unless the options name others.
+func ResumeScript(ctx context.Context, request ResumeRequest, o LabOptions) (*ScriptResult, error) {
+	header, err := readExperiment(request.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(header.Lab); o.Dir == "" && err == nil {
+		o.Dir = header.Lab
+	}
+	if o.Bench == "" && o.Config == nil {
+		text, err := safefile.Read(filepath.Join(request.Dir, scan.BenchFile))
+		if err == nil {
+			o.Config, err = ParseBench(header.Bench, text) // under its first name, beside which its model may lie
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	e := &experiment{dir: request.Dir, header: header, options: o}
+	if err := e.journal.Open(filepath.Join(e.dir, scan.JournalFile)); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(e.recall(request.Script), e.checkRedo(request.Redo)); err != nil {
+		return nil, errors.Join(err, e.journal.Close())
+	}
+	return e.run(ctx, request.Redo)
+}
+
+// recall compiles the script as it now is: the named one, the file that was last run, or failing those the folder's copy.
+func (e *experiment) recall(named string) error {
+	last, kept := e.journal.Source, filepath.Join(e.dir, scriptFile)
+	path := kept
+	if named != "" {
+		path = named
+	} else if _, err := os.Stat(last.Path); err == nil {
+		path = last.Path
+		if text, err := safefile.Read(kept); err == nil && string(text) != last.Text && path != absolute(kept) {
+			return fmt.Errorf("%s has been edited, but the run was started from %s; say which to use with --script", kept, path)
+		}
+	}
+	text, err := safefile.Read(path)
+	if err != nil {
+		return err
+	}
+	e.source.Path = absolute(path)
+	return e.compile(path, text)
+}
+
+func (e *experiment) compile(name string, text []byte) (err error) {
+	if e.program, err = script.Compile(name, text, e.functions(), e.header.Settings); err == nil {
+		e.source.Text = e.program.Text
+	}
+	return err
+}
+
+func (e *experiment) run(ctx context.Context, redo []int) (*ScriptResult, error) {
+	e.journal.Observe = e.observe
+	err := e.perform(ctx, redo)
+	if err != nil && e.begun {
+		_ = e.journal.Append(script.Record{Kind: script.KindStop, Text: stopReason(err)}) // the journal itself may be what failed
+	}
+	if e.lab != nil {
+		if closing := e.lab.Close(); err == nil {
+			err = closing
+		} else if closing != nil {
+			err = fmt.Errorf("%w; also, %w", err, closing)
+		}
+	}
+	if err = cmp.Or(err, e.journal.Close()); err == nil {
+		return e.result(), nil
+	}
+	if e.begun && !e.options.Rehearse {
+		return nil, &scriptStopped{e.dir, err}
+	}
+	return nil, err
+}
+
+func (e *experiment) perform(ctx context.Context, redo []int) error {
+	if err := e.redo(ctx, redo); err != nil {
+		return err
+	}
+	err := e.program.Run(ctx, script.Host{Journal: &e.journal, Live: e.beforeCall, Print: e.notify})
+	if e.setupErr != nil { // no fault of the line that happened to be first
+		return e.setupErr
+	}
+	if err != nil || e.journal.Complete {
+		return err
+	}
+	if err := e.begin(ctx, false); err != nil {
+		return err
+	}
+	return e.journal.Append(script.Record{Kind: script.KindComplete})
+}
+
+// scriptStopped is the error of a script that ended early, and can be resumed.
+type scriptStopped struct {
+	dir   string
+	cause error
+}
+
+func (s *scriptStopped) Error() string {
+	return fmt.Sprintf("%s; all so far is kept, so continue with: thzlab resume %s", stopReason(s.cause), s.dir)
+}
+
+func (s *scriptStopped) Unwrap() error { return s.cause }
+
+func stopReason(err error) string {
+	if !errors.Is(err, context.Canceled) {
+		return err.Error()
+	}
+	if at, ok := errors.AsType[*script.Error](err); ok {
+		return fmt.Sprintf("%s:%d: stopped by the operator", at.File, at.Line)
+	}
+	return "stopped by the operator"
+}
+
+func (e *experiment) result() *ScriptResult {
+	r := &ScriptResult{DryRun: e.options.Rehearse, BenchSeconds: e.journal.BenchSeconds, Scans: len(e.journal.CurrentScans()),
+		Prompts: append([]TimedPrompt{}, e.prompts...), Simulated: e.header.Simulated}
+	outcome := lastOutcome(e.journal.Calls)
+	if r.Verdict = outcome.Verdict; !r.DryRun {
+		if r.Dir = e.dir; outcome.Report != "" {
+			r.Report = filepath.Join(e.dir, outcome.Report)
+		}
+	}
+	return r
+}

@@ -1,0 +1,209 @@
+package thzlab
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/thzlab/thzlab/configs"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// experiment is one session of a script. It touches neither the bench nor the disk until the journal can no longer answer
+// a call, so a script that is refused changes nothing.
+type experiment struct {
+	dir     string
+	header  experimentHeader
+	options LabOptions
+	program *script.Program
+	source  script.Source
+	journal script.Journal
+
+	isNew    bool // the folder has yet to be made
+	begun    bool // this session is in the journal
+	setupErr error
+	lab      *Lab
+	skew     time.Duration // keeps bench time from running backwards between sessions
+	state    benchState
+	// disturbed says that the mount and the probe's place may not be as the script left them.
+	disturbed bool
+	prompts   []TimedPrompt
+}
+
+// benchState is what a script has left set on the bench, and so what a later session has to restore.
+type benchState struct {
+	LockIn       instruments.LockInSettings `json:"lockin"`
+	FrequencyGHz float64                    `json:"frequency_ghz"`
+	PowerDBm     *float64                   `json:"power_dbm,omitempty"`
+	Mount        *mountArgs                 `json:"mount,omitempty"`
+	Place        *instruments.Point         `json:"place,omitempty"` // in stage coordinates, if the script chose it
+}
+
+func (e *experiment) notify(text string) {
+	if e.options.Notify != nil {
+		e.options.Notify(text)
+	}
+}
+
+func (e *experiment) observe() (time.Time, any) {
+	if e.lab == nil {
+		return time.Time{}, e.state
+	}
+	return e.lab.Now().Add(e.skew).UTC(), e.state
+}
+
+func (e *experiment) beforeCall(ctx context.Context, f script.Function) error {
+	if err := e.options.Pauser.Wait(ctx); err != nil {
+		return err
+	}
+	e.setupErr = e.begin(ctx, !f.Is(script.Desk))
+	return e.setupErr
+}
+
+// begin puts the session on record, having connected to the bench if that is needed.
+func (e *experiment) begin(ctx context.Context, needsBench bool) error {
+	connect := e.lab == nil && (needsBench || e.isNew)
+	if e.begun && !connect {
+		return nil
+	}
+	if !e.begun && e.journal.State != nil {
+		if err := json.Unmarshal(e.journal.State, &e.state); err != nil {
+			return fmt.Errorf("the journal in %s is damaged (%w); restore it from a copy", e.dir, err)
+		}
+	}
+	if connect {
+		if err := e.connect(ctx); err != nil {
+			return err
+		}
+	}
+	if e.isNew {
+		if err := e.createFolder(); err != nil {
+			return err
+		}
+	}
+	// The copy comes second: after a kill between the two, the journal still says which file was run.
+	if err := e.journal.Append(script.Record{Kind: script.KindStart, Source: &e.source}); err != nil {
+		return err
+	}
+	e.begun = true
+	return safefile.Replace(filepath.Join(e.dir, scriptFile), safefile.Bytes([]byte(e.source.Text)))
+}
+
+func (e *experiment) createFolder() error {
+	config := e.lab.Config()
+	e.header.Bench, e.header.Simulated, e.header.Instruments = config.Name, e.lab.Simulated(), e.lab.bench.Identity()
+	if !slices.Contains(configs.Benches.Names(), config.Name) {
+		e.header.Bench = absolute(config.Name)
+	}
+	if err := e.header.create(e.dir, map[string][]byte{scriptFile: []byte(e.source.Text), scan.BenchFile: config.Text}); err != nil {
+		return err
+	}
+	e.isNew = false
+	return e.journal.Open(filepath.Join(e.dir, scan.JournalFile))
+}
+
+func (e *experiment) connect(ctx context.Context) (err error) {
+	options := e.options
+	options.Operator = instruments.OperatorFunc(e.ask)
+	if e.lab, err = OpenLab(ctx, options); err != nil {
+		return err
+	}
+	if identity := e.lab.bench.Identity(); !e.isNew && identity != e.header.Instruments {
+		return fmt.Errorf("%s was started with %v, not %v; connect those instruments, or start a new run", e.dir, e.header.Instruments, identity)
+	}
+	if e.journal.Last.After(e.lab.Now()) {
+		e.skew = e.journal.Last.Sub(e.lab.Now())
+	}
+	if e.state.FrequencyGHz == 0 {
+		e.noteSettings()
+		return nil
+	}
+	return e.restoreSettings(ctx)
+}
+
+func (e *experiment) noteSettings() {
+	e.state.LockIn, e.state.FrequencyGHz = e.lab.LockIn(), e.lab.FrequencyGHz()
+	if synthesizer := e.lab.bench.Config().Source.Synthesizer; synthesizer != nil {
+		e.state.PowerDBm = synthesizer.PowerDBm
+	}
+}
+
+// restoreSettings applies the script's settings and reads them back. The rest waits for a call that depends on it.
+func (e *experiment) restoreSettings(ctx context.Context) error {
+	e.disturbed = true
+	if err := e.lab.SetLockIn(ctx, e.state.LockIn); err != nil {
+		return err
+	}
+	return e.lab.SetSource(ctx, e.state.FrequencyGHz, e.state.PowerDBm)
+}
+
+// restoreMount asks for what the script last had mounted, if that is in doubt, and returns the probe to its place.
+func (e *experiment) restoreMount(ctx context.Context) (err error) {
+	if !e.disturbed {
+		return nil
+	}
+	if m := e.state.Mount; m != nil {
+		err = e.lab.Mount(ctx, e.path(m.Object), m.Direction, e.path(m.Model))
+	} else if len(e.journal.Calls) > 0 {
+		err = e.lab.Confirm(ctx, "Check that what is mounted is as it was when the run ended.")
+	}
+	if err == nil && e.state.Place != nil {
+		err = e.lab.Move(ctx, *e.state.Place, "")
+	}
+	e.disturbed = err != nil
+	return err
+}
+
+// mounted notes what a call has had mounted. The probe is then wherever that call left it.
+func (e *experiment) mounted(m mountArgs) {
+	e.state.Mount, e.state.Place, e.disturbed = &m, nil, false
+}
+
+// ask journals a prompt on its way to the operator.
+func (e *experiment) ask(ctx context.Context, prompt instruments.Prompt) error {
+	if err := e.journal.Append(script.Record{Kind: script.KindAsk, Text: prompt.Text}); err != nil {
+		return err
+	}
+	timed := TimedPrompt{AtSeconds: e.journal.BenchSeconds, Text: prompt.Text}
+	if e.journal.Pending != nil {
+		timed.Line = e.journal.Pending.Line
+	}
+	e.prompts = append(e.prompts, timed)
+	var err error
+	switch config := e.lab.Config(); {
+	case e.options.Rehearse || e.options.Replay != "":
+	case e.options.Operator != nil:
+		err = e.options.Operator.Ask(ctx, prompt)
+	case config.Twin != nil || config.Served != nil:
+		e.notify(prompt.Text + " (done by the twin)")
+	default:
+		err = Terminal().Ask(ctx, prompt)
+	}
+	if err != nil {
+		return err
+	}
+	return e.journal.Append(script.Record{Kind: script.KindPrompt, Text: prompt.Text})
+}
+
+// workFolder is where the call under way keeps its progress.
+func (e *experiment) workFolder() string {
+	return filepath.Join(e.dir, fmt.Sprintf("%s-%03d", e.journal.Pending.Name, e.journal.Pending.ID))
+}
+
+// path resolves the name of an object or a model. Built-in names have no extension; files count from the script's folder.
+func (e *experiment) path(name string) string {
+	if filepath.Ext(name) == "" || filepath.IsAbs(name) {
+		return name
+	}
+	full := filepath.Join(e.header.Base, name)
+	if short, err := filepath.Rel(absolute("."), full); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return full
+}

@@ -1,0 +1,212 @@
+package thzlab
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/journal"
+	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/internal/web"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// The states of a run or a scan. docs/live-page.md explains them, and the types below.
+const (
+	stateIdle        = "idle"
+	stateRunning     = "running"
+	stateWaiting     = "waiting"
+	statePaused      = "paused"
+	stateComplete    = "complete"
+	stateStopped     = "stopped"
+	stateInterrupted = "interrupted"
+	stateRedone      = "redone"
+	stateUnreadable  = "unreadable"
+)
+
+type pageState struct {
+	Run         string           `json:"run"`
+	State       string           `json:"state"`
+	Reason      string           `json:"reason,omitempty"`
+	Simulated   bool             `json:"simulated"`
+	Control     bool             `json:"control"`
+	Step        *pageStep        `json:"step"`
+	Prompt      *web.Prompt      `json:"prompt"`
+	Scan        *pageScan        `json:"scan"`
+	Scans       []*pageScan      `json:"scans"`
+	Instruments *pageInstruments `json:"instruments"`
+	Messages    []pageMessage    `json:"messages"`
+}
+
+type pageStep struct {
+	Line int    `json:"line"`
+	Call string `json:"call"`
+}
+
+type pageInstruments struct {
+	Bench         string                     `json:"bench"`
+	Identity      instruments.Identity       `json:"identity"`
+	LockIn        instruments.LockInSettings `json:"lockin"`
+	FrequencyGHz  float64                    `json:"frequency_ghz"`
+	AttenuationDB float64                    `json:"attenuation_db"`
+	Reading       *scan.Reading              `json:"reading"`
+	Problem       string                     `json:"problem,omitempty"`
+}
+
+type pageMessage struct {
+	Time    time.Time `json:"time"`
+	Text    string    `json:"text"`
+	Warning bool      `json:"warning"`
+}
+
+func runState(complete, inUse bool, stopped string) string {
+	switch {
+	case inUse:
+		return stateRunning
+	case complete:
+		return stateComplete
+	case stopped != "":
+		return stateStopped
+	}
+	return stateInterrupted
+}
+
+// runView follows the journals of one run.
+type runView struct {
+	page   *page
+	dir    string
+	header experimentHeader
+	script *script.Follower // nil unless the run is an experiment
+	notes  []pageMessage
+	scans  map[string]*scanView // by name
+}
+
+func newRunView(p *page, dir string) *runView {
+	return &runView{page: p, dir: dir, scans: map[string]*scanView{}}
+}
+
+func (v *runView) scan(dir string) *scanView {
+	name := v.page.name(dir)
+	if v.scans[name] == nil {
+		v.scans[name] = &scanView{name: name, dir: dir}
+	}
+	v.scans[name].update()
+	return v.scans[name]
+}
+
+// followScript returns the state of an experiment, and the reason for it.
+func (v *runView) followScript() (state, reason string) {
+	inUse := journal.InUse(filepath.Join(v.dir, scan.JournalFile)) // first, or a run that ends just now would seem interrupted
+	var err error
+	if v.script == nil {
+		if v.header, err = readExperiment(v.dir); err != nil {
+			return stateUnreadable, err.Error()
+		}
+		v.script = followExperiment(v.dir)
+	}
+	err = v.script.Each(func(r script.Record) error {
+		if r.Kind == script.KindNote {
+			v.notes = keepLast(v.notes, pageMessage{Time: time.Unix(0, r.UnixNS), Text: r.Text})
+		}
+		return nil
+	})
+	if err != nil {
+		return stateUnreadable, err.Error()
+	}
+	return runState(v.script.Complete, inUse, v.script.Stopped), v.script.Stopped
+}
+
+// summarize leaves an experiment's scans unread.
+func (v *runView) summarize(entry *runEntry) {
+	if !IsExperiment(v.dir) {
+		s := v.scan(v.dir)
+		entry.State, entry.Created, entry.Simulated = s.State, s.header.Created, s.header.Simulated
+		return
+	}
+	entry.State, _ = v.followScript()
+	if entry.Created, entry.Simulated = v.header.Created, v.header.Simulated; v.script != nil {
+		entry.Verdict = lastOutcome(v.script.Calls).Verdict
+	}
+}
+
+// state adds what a live run knows, if there is one, to what the journals say.
+func (v *runView) state(live *liveRun) *pageState {
+	s := &pageState{Run: v.page.name(v.dir), Scans: []*pageScan{}, Messages: []pageMessage{}}
+	var news liveNews
+	if live != nil {
+		news = live.latest()
+	}
+	if IsExperiment(v.dir) {
+		v.describeScript(s)
+	}
+	var current *scanView
+	for _, dir := range scanDirs(v.dir) {
+		view := v.scan(dir)
+		listed := view.pageScan
+		if v.script != nil && v.script.Replaced[listed.Number] != 0 {
+			listed.State = stateRedone
+		}
+		if s.Scans, s.Messages = append(s.Scans, &listed), append(s.Messages, view.messages...); current == nil || current.State != stateRunning {
+			current = view
+		}
+	}
+	if news.scanDir != "" {
+		current = v.scan(news.scanDir)
+	}
+	if current != nil {
+		v.describeScan(s, current)
+	}
+	if live != nil {
+		s.addLive(news, live.control)
+	} else {
+		s.Messages = append(s.Messages, v.notes...)
+	}
+	slices.SortStableFunc(s.Messages, func(a, b pageMessage) int { return a.Time.Compare(b.Time) })
+	s.Messages = s.Messages[max(len(s.Messages)-maxMessages, 0):]
+	return s
+}
+
+func (v *runView) describeScript(s *pageState) {
+	if s.State, s.Reason = v.followScript(); v.script == nil {
+		return
+	}
+	s.Simulated = v.header.Simulated
+	if call := v.script.Pending; call != nil {
+		s.Step = &pageStep{call.Line, call.String()}
+	}
+	if s.State == stateRunning && v.script.Asking != "" {
+		s.State, s.Prompt = stateWaiting, &web.Prompt{Text: v.script.Asking}
+	}
+	var state benchState
+	if json.Unmarshal(v.script.State, &state) == nil {
+		s.Instruments = &pageInstruments{Bench: filepath.Base(v.header.Bench), Identity: v.header.Instruments, LockIn: state.LockIn, FrequencyGHz: state.FrequencyGHz}
+	}
+}
+
+func (v *runView) describeScan(s *pageState, current *scanView) {
+	h := current.header
+	if s.Scan = new(current.pageScan); v.script == nil {
+		s.State, s.Reason, s.Simulated = current.State, current.reason, h.Simulated
+	}
+	if h.Bench != "" && (v.script == nil || current.State == stateRunning) {
+		s.Instruments = &pageInstruments{filepath.Base(h.Bench), h.Instruments, h.LockIn, h.FrequencyGHz, h.AttenuationDB, current.last, current.problem}
+	}
+}
+
+func (s *pageState) addLive(news liveNews, control *web.Control) {
+	s.Messages, s.Prompt, s.Control, s.Reason = append(s.Messages, news.messages...), control.Pending(), !news.ended, ""
+	switch {
+	case news.ended && news.err != nil:
+		s.State, s.Reason = stateStopped, news.err.Error()
+	case news.ended:
+		s.State = stateComplete
+	case control.Pauser.Paused():
+		s.State = statePaused
+	case s.Prompt != nil:
+		s.State = stateWaiting
+	default:
+		s.State = stateRunning
+	}
+}

@@ -1,0 +1,92 @@
+package influx
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/influxdata/influxdb-client-go/v2/api/write"
+
+	"github.com/thzlab/thzlab/scan"
+)
+
+// Point is one line of InfluxDB's line protocol.
+type Point = *write.Point
+
+// Tags are a point's tags. Empty ones are left out.
+type Tags map[string]string
+
+// Fields are a point's values. Numbers that are not finite are left out.
+type Fields map[string]any
+
+// NewPoint makes a point whose text, whatever it holds, stays within its tag or field.
+func NewPoint(measurement string, tags Tags, fields Fields, unixNS int64) Point {
+	point := write.NewPointWithMeasurement(measurement).SetTime(time.Unix(0, unixNS))
+	for key, value := range tags {
+		if value != "" {
+			point.AddTag(key, tagText(value))
+		}
+	}
+	for key, value := range fields {
+		switch v := value.(type) {
+		case string:
+			value = strings.Map(printable, v)
+		case float64:
+			if math.IsNaN(v) || math.IsInf(v, 0) {
+				continue
+			}
+		}
+		point.AddField(key, value)
+	}
+	return point.SortTags()
+}
+
+// tagText turns backslashes round, as line protocol has no way to escape one in a tag.
+func tagText(text string) string { return strings.Map(printable, strings.ReplaceAll(text, `\`, "/")) }
+
+func printable(r rune) rune {
+	if unicode.IsControl(r) {
+		return ' '
+	}
+	return r
+}
+
+// ScanTags name a scan.
+func ScanTags(h scan.Header) Tags {
+	return Tags{"run": h.Run, "scan": strconv.Itoa(h.Number), "object": h.Object, "direction": h.Direction, "simulated": strconv.FormatBool(h.Simulated)}
+}
+
+// Event is a point of the measurement "event".
+func Event(tags Tags, kind, text string, unixNS int64) Point {
+	return NewPoint("event", tags, Fields{"text": text}, unixNS).AddTag("kind", kind).SortTags()
+}
+
+// ScanFeed follows a scan's journal: its events, and each reading that is later than afterNS.
+// The function that gives a reading's power is nil for a scan that has only volts.
+func ScanFeed(folder *scan.Folder, power func(scan.Reading) float64, afterNS int64) Feed {
+	follower, tags := folder.Follow(), ScanTags(folder.Header)
+	return func(emit func(...Point) error) error {
+		return follower.Each(func(record scan.Record) error {
+			if e := record.Event; e != nil {
+				return emit(Event(tags, string(e.Kind), e.Text, e.UnixNS))
+			}
+			var points []Point
+			for _, r := range record.Readings {
+				if r.UnixNS <= afterNS {
+					continue
+				}
+				fields := Fields{"x_mm": r.XMM, "y_mm": r.YMM, "volts": r.Volts}
+				if power != nil {
+					fields["power"] = power(r)
+				}
+				if r.Flags != 0 {
+					fields["flags"] = int(r.Flags)
+				}
+				points = append(points, NewPoint("reading", tags, fields, r.UnixNS))
+			}
+			return emit(points...)
+		})
+	}
+}
