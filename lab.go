@@ -1,6 +1,7 @@
 package thzlab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func OpenLab(ctx context.Context, o LabOptions) (*Lab, error) {
 		return nil, err
 	}
 	if l.bench, err = bench.Open(ctx, l.config.Config, l.wiring); err != nil {
-		return nil, errors.Join(err, l.Close())
+		return nil, l.closeAfter(err)
 	}
 	l.closers = append(l.closers, l.bench.Close)
 	l.simulated = o.Replay != "" || sim.Simulated(l.bench.Identity())
@@ -73,7 +74,7 @@ func OpenLab(ctx context.Context, o LabOptions) (*Lab, error) {
 		l.options = LabOptions{Dir: watched.Dir, Rehearse: true}
 		_, err = l.Calibrate(ctx, nil)
 		if l.options, l.mounted = watched, ""; err != nil {
-			return nil, errors.Join(err, l.Close())
+			return nil, l.closeAfter(err)
 		}
 	}
 	l.opened = l.Now()
@@ -86,13 +87,7 @@ func WithLab[T any](ctx context.Context, o LabOptions, job func(*Lab) (T, error)
 	if err != nil {
 		return result, err
 	}
-	defer func() {
-		if closing := l.Close(); err == nil {
-			err = closing
-		} else if closing != nil {
-			err = fmt.Errorf("%w; also, %w", err, closing)
-		}
-	}()
+	defer func() { err = l.closeAfter(err) }()
 	return job(l)
 }
 
@@ -109,12 +104,13 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, l.Close())
+			err = l.closeAfter(err)
 		}
 	}()
 	// Stalls belong to the stages, whichever config names them.
 	doubtFile := fmt.Sprintf("position-in-doubt-%08x.txt", crc32.ChecksumIEEE([]byte(l.config.Stages.Axes()[0].Name())))
 	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), DoubtFile: filepath.Join(o.Dir, doubtFile)}
+	l.wiring.Notify = func(fault error) { l.notify("fault: %v; trying again", fault) }
 	switch {
 	case o.Replay != "":
 		err = l.wireReplay()
@@ -199,6 +195,15 @@ func (l *Lab) Close() (err error) {
 		l.closers = l.closers[:last]
 	}
 	return err
+}
+
+// closeAfter closes the lab, and keeps both that and a job's error on one line.
+func (l *Lab) closeAfter(err error) error {
+	closing := l.Close()
+	if err != nil && closing != nil && l.options.Replay == "" { // a replay that failed is also unfinished
+		return fmt.Errorf("%w; also, %w", err, closing)
+	}
+	return cmp.Or(err, closing)
 }
 
 // ask passes a prompt to whoever has the hands.

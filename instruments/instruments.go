@@ -5,6 +5,7 @@ package instruments
 import (
 	"context"
 	"errors"
+	"strings"
 )
 
 // Faults that a caller can recover from. Drivers wrap them.
@@ -35,6 +36,10 @@ type Identity struct {
 	LockIn     string `json:"lockin"`
 	Source     string `json:"source,omitempty"`
 	Oscillator string `json:"oscillator,omitempty"`
+}
+
+func (i Identity) String() string {
+	return strings.TrimRight(strings.Join([]string{i.StageX, i.StageY, i.LockIn, i.Source, i.Oscillator}, ", "), ", ")
 }
 
 // Source is a microwave synthesizer.

@@ -70,9 +70,7 @@ func Acquire(ctx context.Context, b *bench.Bench, folder *Folder, options Option
 	r.stamped = r.last.UnixNS
 	settings := b.Config().LockIn.LockInSettings
 	err = r.acquire(ctx)
-	if restored := b.SetLockIn(ctx, settings); err == nil && !bench.Recoverable(restored) {
-		err = restored // after a link fault, the next connect applies them
-	}
+	b.Revert(settings)
 	if err == nil {
 		return r.complete()
 	}

@@ -77,14 +77,20 @@ func (r *run) flyBack(ctx context.Context, segment int) error {
 // The buffer is fetched while it fills, and the y stage sets off for the next segment, if given, as the x stage brakes.
 func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
 	first, last := f.ends(f.segment)
-	design := f.sweepOf(f.segment)
-	// The times between which the probe is on the row proper.
-	enter := instruments.Seconds(design.SecondsTo(design.FromMM + math.Copysign(f.segment.Grid.StepMM/2, design.ToMM-design.FromMM)))
-	leave := instruments.Seconds(design.Seconds()) - enter
 	settings := f.flySettings()
+	if err := f.bench.SetLockIn(f.ctx, settings); err != nil {
+		return nil, time.Time{}, err
+	}
+	if err := f.approach(first); err != nil {
+		return nil, time.Time{}, err
+	}
+	design := f.sweepOf(f.segment)
+	design.FromMM += f.Frame.ToDesign(f.bench.Position()).XMM - f.Frame.ToDesign(first).XMM
+	// The times between which the probe is on the row proper.
+	margin := math.Copysign(f.Fly.BlurMM, design.ToMM-design.FromMM)
+	enter := instruments.Seconds(design.SecondsTo(f.segment.At(0).XMM - margin))
+	leave := instruments.Seconds(design.SecondsTo(f.segment.At(f.segment.Grid.Columns-1).XMM + margin))
 	steps := []func() error{
-		func() error { return f.bench.SetLockIn(f.ctx, settings) },
-		func() error { return f.approach(first) },
 		func() error { return f.launch(last.XMM, design) },
 		func() error { return f.glide(last.YMM, enter, leave) },
 		func() error { return f.transferUntil(leave) },

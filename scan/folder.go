@@ -90,6 +90,9 @@ func Create(dir string, header Header, files map[string][]byte) (*Folder, error)
 	}
 	header.Format, header.ID, header.Created = Format, strings.ToLower(rand.Text()[:12]), time.Now().UTC()
 	dir = filepath.Clean(dir)
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = target // a link to an empty folder stays a link
+	}
 	header.Run, header.Number = cmp.Or(header.Run, filepath.Base(dir)+"-"+header.ID[:6]), cmp.Or(header.Number, 1)
 	text, err := json.MarshalIndent(header, "", "  ")
 	if err != nil {

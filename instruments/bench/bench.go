@@ -20,6 +20,8 @@ type Options struct {
 	Dial     transport.Dialer
 	Clock    instruments.Clock
 	Operator instruments.Operator
+	// Notify, if set, is told of each fault that Do recovers from.
+	Notify func(fault error)
 	// DoubtFile, if not empty, exists from a suspected stall until the next homing, so that later commands know of it.
 	DoubtFile string
 }

@@ -20,10 +20,19 @@ func (b *Bench) SetLockIn(ctx context.Context, settings instruments.LockInSettin
 	if err := sr830.Validate(settings); err != nil {
 		return err
 	}
-	if b.config.LockIn.LockInSettings = settings; b.links == nil {
-		return nil
+	if err := b.lockIn.Configure(ctx, settings); err != nil {
+		return b.aboutLockIn(err)
 	}
-	return b.aboutLockIn(b.lockIn.Configure(ctx, settings))
+	b.config.LockIn.LockInSettings = settings
+	return nil
+}
+
+// Revert goes back to settings that the lock-in has had. It cannot fail, as it leaves them to the next connect.
+func (b *Bench) Revert(settings instruments.LockInSettings) {
+	if settings != b.config.LockIn.LockInSettings {
+		b.config.LockIn.LockInSettings = settings
+		b.disconnect()
+	}
 }
 
 // Read lets the filter settle and takes a sample, changing range first if the settings allow it.

@@ -76,6 +76,9 @@ func (b *Bench) Do(ctx context.Context, job func() error) error {
 		if err == nil {
 			return nil
 		}
+		if Recoverable(err) && b.options.Notify != nil {
+			b.options.Notify(err)
+		}
 		if err := recovery.From(ctx, err); err != nil {
 			return err
 		}

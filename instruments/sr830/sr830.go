@@ -165,18 +165,25 @@ func (d *Dev) Configure(ctx context.Context, settings instruments.LockInSettings
 			continue
 		}
 		changed = true
-		want, _ := parseNumbers(s.reply)
-		got, err := d.ask(ctx, s.command+";"+s.query, len(want))
-		if err != nil {
+		if err := d.apply(ctx, s); err != nil {
 			return err
-		}
-		if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-4*b }) {
-			message := fmt.Sprintf("%s reads back as %v; a short time constant needs a lower reserve or a steeper slope", s.command, got)
-			return instruments.Fault(instruments.ErrLink, message)
 		}
 	}
 	d.settings, d.applied = settings, list
 	return nil
+}
+
+// apply tries twice, to tell a garbled reply from a refusal.
+func (d *Dev) apply(ctx context.Context, s setting) (err error) {
+	want, _ := parseNumbers(s.reply)
+	var got []float64
+	for range 2 {
+		got, err = d.ask(ctx, s.command+";"+s.query, len(want))
+		if err != nil || slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-4*b }) {
+			return err
+		}
+	}
+	return fmt.Errorf("%s reads back as %v; a short time constant needs a lower reserve or a steeper slope", s.command, got)
 }
 
 // Read asks for X and Y along with R. Replies have no checksum, so their agreement stands in for one.

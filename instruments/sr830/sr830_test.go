@@ -61,7 +61,7 @@ func TestConfigure(t *testing.T) {
 		">DDEF 1,1,0;DDEF? 1\n", "<1,0\r", ">SEND 0;SEND?\n", "<0\r", ">RMOD 1;RMOD?\n", "<1\r",
 		">SENS 26;SENS?\n", "<26\r", ">OFSL 3;OFSL?\n", "<3\r", ">OFLT 5;OFLT?\n", "<5\r",
 		// Only what changes is sent again, and the time constant, which the instrument may then raise by itself.
-		">SENS 18;SENS?\n", "<18\r", ">OFLT 5;OFLT?\n", "<6\r")...)
+		">SENS 18;SENS?\n", "<18\r", ">OFLT 5;OFLT?\n", "<6\r", ">OFLT 5;OFLT?\n", "<6\r")...)
 	if err := errors.Join(d.Configure(t.Context(), settings), d.Configure(t.Context(), settings)); err != nil {
 		t.Fatal(err)
 	}

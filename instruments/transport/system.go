@@ -1,16 +1,20 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"go.bug.st/serial"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -164,12 +168,17 @@ func (p *bugstPort) Read(data []byte, timeout time.Duration) (int, error) {
 
 type tcpPort struct{ net.Conn }
 
+// dialTCP keeps this user's other thzlab processes off the address, which an adapter may not do itself.
 func dialTCP(ctx context.Context, address string) (Port, error) {
+	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("thzlab-%d-%08x.lock", os.Getuid(), crc32.ChecksumIEEE([]byte(address)))))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, cmp.Or(err, explain(address, errBusy))
+	}
 	conn, err := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp", address)
 	if err != nil {
-		return nil, unreachable("cannot connect (%v); check the address and that the instrument is on", err)
+		return nil, errors.Join(unreachable("cannot connect (%v); check the address and that the instrument is on", err), lock.Unlock())
 	}
-	return tcpPort{conn}, nil
+	return lockedPort{tcpPort{conn}, lock.Unlock}, nil
 }
 
 func (p tcpPort) Read(data []byte, timeout time.Duration) (int, error) {

@@ -1,6 +1,7 @@
 """Reads the served twin's lock-in through PyMeasure's SR830 driver, and prints what it got as JSON."""
 
 import json
+import struct
 import sys
 import time
 
@@ -23,13 +24,16 @@ def main(port: str) -> None:
     while lockin.buffer_count < 10:
         time.sleep(0.05)
     lockin.pause_buffer()
+    # Not get_buffer, which PyMeasure 0.15 cannot run with NumPy 2.
+    lockin.write("TRCB?1,0,10")
+    stored = struct.unpack("<10f", lockin.read_bytes(40))
     result = {
         "id": lockin.id,
         "seconds": lockin.time_constant,
         "magnitude": lockin.magnitude,
         "xy": lockin.xy,
         "aux": lockin.aux_in_1,
-        "buffer": [float(volts) for volts in lockin.get_buffer(channel=1, start=0, end=10)],
+        "buffer": stored,
     }
     print(json.dumps(result))
 
