@@ -7,6 +7,8 @@ package design
 import (
 	"fmt"
 	"math"
+	"strings"
+	"unicode"
 
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/internal/tomlfile"
@@ -84,30 +86,43 @@ type Vaccination struct {
 	AxialMM   float64 `toml:"axial_mm"`
 }
 
-// Load reads a built-in design or a design file.
-func Load(nameOrPath string) (Design, error) {
+// Load reads a built-in design or a design file. Each change, such as "training.rate=0.1", replaces one key.
+func Load(nameOrPath string, changes ...string) (Design, error) {
 	data, err := configs.Designs.Read(nameOrPath)
 	if err != nil {
 		return Design{}, err
 	}
-	return Parse(nameOrPath, data)
+	return Parse(nameOrPath, data, changes...)
 }
 
 // Parse reads and checks the text of a design file. The name appears in errors.
-func Parse(name string, data []byte) (Design, error) {
-	// The default recipe depends on the rest of the design, so the text is read twice.
+func Parse(name string, data []byte, changes ...string) (Design, error) {
 	d := Design{Task: TaskImager, Input: Input{Encoding: EncodingAmplitude, Objects: 1}}
-	if err := tomlfile.Decode(name, data, &d); err != nil {
-		return Design{}, err
-	}
-	d.Training = defaultTraining(d)
-	if err := tomlfile.Decode(name, data, &d); err != nil {
-		return Design{}, err
+	// The default recipe depends on the rest of the design, so the text is read twice.
+	for range 2 {
+		d.Training = defaultTraining(d)
+		if err := tomlfile.Decode(name, data, &d); err != nil {
+			return Design{}, err
+		}
+		for _, change := range changes {
+			if err := tomlfile.Decode(change, []byte(quoted(change)), &d); err != nil {
+				return Design{}, err
+			}
+		}
 	}
 	if err := d.Check(); err != nil {
 		return Design{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return d, nil
+}
+
+// quoted puts a change's value in quotes if it is a word, as shells make that awkward.
+func quoted(change string) string {
+	key, value, _ := strings.Cut(change, "=")
+	if value = strings.TrimSpace(value); value != "" && unicode.IsLetter(rune(value[0])) && value != "true" && value != "false" {
+		return fmt.Sprintf("%s=%q", key, value)
+	}
+	return change
 }
 
 func (d Design) samplesIn(lengthMM float64) int { return int(math.Round(lengthMM / d.SamplingMM)) }

@@ -11,7 +11,9 @@ import (
 
 func designCommands() []*cobra.Command {
 	return []*cobra.Command{
-		group("design", "Train, simulate and print diffractive networks", importLayersCommand(), simulateCommand()),
+		group("design", "Train, simulate and print diffractive networks",
+			trainCommand(), evalCommand(), simulateCommand(), explainCommand(), importLayersCommand(), decoderCommand()),
+		group("data", "Get data sets for training", fetchCommand()),
 	}
 }
 
@@ -61,6 +63,37 @@ func simulateCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.Direction, "direction", "forward", "forward or backward")
 	cmd.Flags().StringVar(&o.Misalignment, "misalign", "", "TOML file with shift_x_mm, shift_y_mm and gap_error_mm")
 	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "another wavelength than the design's")
+	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz file to make")
+	require(cmd, "out")
+	return cmd
+}
+
+func explainCommand() *cobra.Command {
+	var o thzlab.ExplainOptions
+	var detector int
+	cmd := &cobra.Command{
+		Use:   "explain MODEL OBJECT",
+		Short: "Map which parts of the input and of each layer make an output signal (GPAM)",
+		Args:  cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.Model, o.Object = args[0], args[1]; cmd.Flag("detector").Changed {
+				o.Detector = &detector
+			}
+			e, err := thzlab.Explain(o)
+			if err != nil {
+				return err
+			}
+			return show(cmd, e, func(w io.Writer) {
+				fmt.Fprintf(w, "Explained %s.\n", e.Target)
+				fmt.Fprintf(w, "A feature printed %.2f mm off matters most in layer %d at (%.1f, %.1f) mm, where it changes that signal by %.2g%%.\n",
+					e.Worst.ErrorMM, e.Worst.Layer, e.Worst.XMM, e.Worst.YMM, 100*e.Worst.Change)
+				fmt.Fprintln(w, "Wrote", e.Out, e.Figure)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&o.Direction, "direction", "forward", "forward or backward")
+	cmd.Flags().IntVar(&detector, "detector", 0, "a classifier's detector, from 0 (default: the winner)")
+	cmd.Flags().Float64SliceVar(&o.RegionMM, "region", nil, "x0,y0,x1,y1 of the output in mm (default for an imager: the object's image)")
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz file to make")
 	require(cmd, "out")
 	return cmd

@@ -162,3 +162,6 @@ func (h *Head) setTarget(scores []float64, classes []int) {
 		h.target[best] += 1 / float64(len(classes))
 	}
 }
+
+// Winner is the signal with the largest score, and so also the number of its positive detector.
+func (h *Head) Winner(powers []float64) int { return floats.MaxIdx(h.Scores(powers)) }

@@ -49,8 +49,10 @@ func (s *Set) Len() int { return len(s.Pixels) / (s.Rows * s.Columns) }
 // Picture returns one picture's pixels, row by row.
 func (s *Set) Picture(i int) []byte { return s.Pixels[i*s.Rows*s.Columns : (i+1)*s.Rows*s.Columns] }
 
-// Slice returns the pictures from first up to end.
-func (s *Set) Slice(first, end int) *Set {
+// First returns up to count pictures from the start.
+func (s *Set) First(count int) *Set { return s.slice(0, min(count, s.Len())) }
+
+func (s *Set) slice(first, end int) *Set {
 	part := *s
 	part.Pixels = s.Pixels[first*s.Rows*s.Columns : end*s.Rows*s.Columns]
 	if s.Labels != nil {
@@ -83,9 +85,9 @@ func Load(source string, split Split, pngSize int) (*Set, error) {
 	}
 	switch held := set.Len() - set.Len()/12; split {
 	case Train:
-		set = set.Slice(0, held)
+		set = set.slice(0, held)
 	case Validation:
-		set = set.Slice(held, set.Len())
+		set = set.slice(held, set.Len())
 	}
 	if set.Len() == 0 {
 		return nil, fmt.Errorf("data %s has too few images for a %s split; add more", source, split)

@@ -51,12 +51,6 @@ type Test struct {
 	Illumination design.Illumination
 }
 
-// First limits the test to the set's first pictures.
-func (t Test) First(count int) Test {
-	t.Set = t.Set.Slice(0, min(count, t.Set.Len()))
-	return t
-}
-
 func (t Test) setup(wavelengthMM float64) design.Setup {
 	return design.Setup{WavelengthMM: wavelengthMM, Illumination: t.Illumination, WindowMM: design.NewReadout(t.Model.Design, t.Probe).WindowMM}
 }

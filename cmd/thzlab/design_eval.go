@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/gpam"
+	"github.com/thzlab/thzlab/design/imager"
+)
+
+func evalCommand() *cobra.Command {
+	var o thzlab.EvaluateOptions
+	cmd := &cobra.Command{
+		Use:   "eval MODEL",
+		Short: "Score a model on a data set; with --report, run the papers' analyses",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.Model = args[0]
+			result, err := thzlab.Evaluate(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			return show(cmd, result, func(w io.Writer) {
+				for e := result; e != nil; e = e.Beside {
+					printEvaluation(w, e)
+				}
+				mentionSample(w, result.Data)
+				if o.Report != "" {
+					fmt.Fprintln(w, "Figures and JSON are in", o.Report)
+				}
+			})
+		},
+	}
+	cmd.Flags().StringVar(&o.Data, "data", "", dataHelp)
+	cmd.Flags().StringVar(&o.Split, "split", "test", "test, validation (for tuning) or train")
+	cmd.Flags().IntVar(&o.Images, "images", 0, "use only the first so many images")
+	cmd.Flags().StringVar(&o.Bench, "bench", "", "show what this bench's probe and illumination would read")
+	cmd.Flags().BoolVar(&o.Misaligned, "misaligned", false, "also score an imager under its vaccination's errors")
+	cmd.Flags().StringVar(&o.Report, "report", "", "folder for the full analysis and its figures")
+	cmd.Flags().StringVar(&o.Beside, "beside", "", "a second model to evaluate alike, such as an unvaccinated one")
+	return cmd
+}
+
+func printEvaluation(w io.Writer, e *thzlab.Evaluation) {
+	fmt.Fprintf(w, "%s on %d images of %s (%.0f a second)\n\n", e.Model, e.Images, e.Data, e.SamplesPerSecond)
+	if e.ClassifierEvaluation != nil {
+		printClassifier(w, e.ClassifierEvaluation)
+		return
+	}
+	fmt.Fprintln(w, "case\tdirection\tPCC\tnormalized MSE\tefficiency, %\tsuppression")
+	for i, p := range []*imager.Performance{&e.ImagerEvaluation.Performance, e.Reverse, e.Misaligned, e.OnBench} {
+		if p == nil {
+			continue
+		}
+		name, suppression := []string{"aligned", "aligned", "misaligned", "on the bench"}[i], fmt.Sprintf("%.1fx", p.Suppression)
+		for _, direction := range []design.Direction{design.Forward, design.Backward} {
+			s := p.In(direction)
+			fmt.Fprintf(w, "%s, %g mm\t%s\t%.4f ± %.4f\t%.2e ± %.1e\t%.2f ± %.2f\t%s\n", name, p.WavelengthMM, direction,
+				s.PCC, s.PCCStd, s.NMSE, s.NMSEStd, 100*s.Efficiency, 100*s.EfficiencyStd, suppression)
+			suppression = ""
+		}
+	}
+	for _, a := range e.Analyses {
+		printAnalysis(w, a)
+	}
+	fmt.Fprintln(w)
+}
+
+func printAnalysis(w io.Writer, a *imager.Analysis) {
+	fmt.Fprintf(w, "\nAt %g mm, on up to %d images:\n\npower, %%\tin view\toutside\tunbound\tabsorbed\n", a.WavelengthMM, imager.AnalysisImages)
+	for _, b := range a.Budgets {
+		fmt.Fprintf(w, "%s\t%.2f\t%.2f\t%.2f\t%.2f\n", b.Direction, 100*b.InView, 100*b.Outside, 100*b.Unbound, 100*b.Absorbed)
+	}
+	heading := func(name string) { fmt.Fprintf(w, "\n%s\t%s PCC\tefficiency, %%\tsuppression\n", name, a.Passes) }
+	row := func(name string, p imager.Performance) {
+		fmt.Fprintf(w, "%s\t%.3f\t%.2f\t%.1fx\n", name, p.In(a.Passes).PCC, 100*p.In(a.Passes).Efficiency, p.Suppression)
+	}
+	heading("wavelength")
+	for _, p := range a.Spectrum {
+		row(fmt.Sprintf("%.2f", p.WavelengthMM/a.WavelengthMM), p)
+	}
+	heading("errors, mm")
+	for _, t := range a.Misalignment {
+		row(fmt.Sprintf("±%.2f sideways, ±%.2f in gaps", t.LateralMM, t.AxialMM), t.Performance)
+	}
+	heading("probe")
+	for _, p := range a.Probes {
+		row(fmt.Sprintf("%s, %.3g mm", p.Probe.Kind, p.Probe.SizeMM), p.Performance)
+	}
+	fmt.Fprintln(w, "\ngrating line, mm\twavelengths\tcontrast")
+	for _, g := range a.Gratings {
+		fmt.Fprintf(w, "%.3g\t%.2f\t%.2f\n", g.LineMM, g.LineMM/a.WavelengthMM, g.Contrast)
+	}
+}
+
+func printClassifier(w io.Writer, e *thzlab.ClassifierEvaluation) {
+	percent := func(name string, share *float64) {
+		if share != nil {
+			fmt.Fprintf(w, "%s\t%.2f%%\n", name, 100**share)
+		}
+	}
+	percent("single objects right (T1)", &e.Accuracy)
+	percent("pairs right (T2)", e.AccuracyPairs)
+	percent("groups of the design's size right", e.AccuracyGroups)
+	percent("power on the detectors", &e.Efficiency)
+	for _, c := range e.DifferentClasses {
+		percent(fmt.Sprintf("%d objects of different classes", c.Objects), &c.Accuracy)
+	}
+	for _, c := range e.SameClass {
+		percent(fmt.Sprintf("%d objects of one class", c.Objects), &c.Accuracy)
+	}
+	if d := e.Decoding; d != nil {
+		fmt.Fprintf(w, "\npictures of %d pairs\tSSIM\tPSNR, dB\n", d.Pairs)
+		fmt.Fprintf(w, "decoder\t%.3f\t%.2f\nmean of the decided class\t%.3f\t%.2f\n", d.Decoder.SSIM, d.Decoder.PSNRDB, d.ClassMeans.SSIM, d.ClassMeans.PSNRDB)
+	}
+	if e.GPAM != nil {
+		printGPAM(w, e.GPAM)
+	}
+	fmt.Fprintln(w)
+}
+
+func printGPAM(w io.Writer, s *gpam.Study) {
+	const shown = 4 // the ratio whose masking is in the table; the figure has all
+	background := map[bool]string{false: "dark", true: "lit"}[s.Lit]
+	fmt.Fprintf(w, "\nGPAM on a %s background, for the %d of %d pictures that were classified rightly:\n\n", background, s.Right, s.Pictures)
+	fmt.Fprintf(w, "map\tpointing\tforeground\tgain\tbest IoU\tk*\tbox IoU\tcentre, mm\tconfidence, accuracy at %g%% masked\tk**\n", 100*s.Ratios[shown])
+	for _, m := range s.Methods {
+		fmt.Fprintf(w, "%s\t%.3f\t%.3f\t%.2f\t%.3f\t%.1f%%\t%.3f\t%.2f\t%.3f, %.3f\t%.1f%%\n", m.Method, m.Pointing, m.Foreground, m.Gain,
+			m.BestIoU, 100*m.BestRatio, m.BoxIoU, m.CentreDistanceMM, m.Confidence[shown], m.Accuracy[shown], 100*m.FlipRatio)
+	}
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design/dataset"
+)
+
+const dataHelp = "folder of IDX files or PNGs, or a fetched set's name (default: MNIST if fetched, else a built-in sample of it)"
+
+func trainCommand() *cobra.Command {
+	var o thzlab.TrainOptions
+	cmd := &cobra.Command{
+		Use:   "train DESIGN",
+		Short: "Train a design's layers; after an interruption, the same command continues",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, key := range []string{"samples", "seed"} {
+				if flag := cmd.Flag(key); flag.Changed {
+					o.Changes = append(o.Changes, fmt.Sprintf("training.%s=%s", key, flag.Value))
+				}
+			}
+			o.Design, o.Progress = args[0], trainingProgress()
+			result, err := thzlab.Train(cmd.Context(), o)
+			return showTraining(cmd, result, err)
+		},
+	}
+	cmd.Flags().StringVar(&o.Data, "data", "", dataHelp)
+	cmd.Flags().Int("samples", 0, "how many samples to train on (default: the design's)")
+	cmd.Flags().Uint64("seed", 0, "seed of all random draws (default: the design's)")
+	cmd.Flags().StringArrayVar(&o.Changes, "set", nil, "change a key of the design, as in training.rate=0.1")
+	cmd.Flags().StringVar(&o.Bench, "bench", "", "train through this bench's illumination and probe")
+	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the model file to make")
+	require(cmd, "out")
+	return cmd
+}
+
+func decoderCommand() *cobra.Command {
+	var o thzlab.DecoderOptions
+	cmd := &cobra.Command{
+		Use:   "decoder MODEL",
+		Short: "Add a decoder, which recovers both overlapping pictures from a classifier's detectors",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.Model, o.Progress = args[0], trainingProgress()
+			result, err := thzlab.TrainDecoder(cmd.Context(), o)
+			return showTraining(cmd, result, err)
+		},
+	}
+	cmd.Flags().StringVar(&o.Data, "data", "", dataHelp)
+	cmd.Flags().IntVar(&o.Samples, "samples", 200_000, "how many pairs to train on")
+	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the model file to make")
+	require(cmd, "out")
+	return cmd
+}
+
+func trainingProgress() func(done, total int) {
+	var bar *progressbar.ProgressBar
+	return func(done, total int) {
+		if bar == nil {
+			bar = newProgressBar(total, "training")
+		}
+		_ = bar.Set(done) // a broken terminal is no reason to stop
+	}
+}
+
+func showTraining(cmd *cobra.Command, t *thzlab.Training, err error) error {
+	if err != nil {
+		return err
+	}
+	return show(cmd, t, func(w io.Writer) {
+		fmt.Fprintf(w, "Trained on %d samples from %d images of %s in %.0f s: %.0f samples a second (%s).\n",
+			t.Samples, t.Images, t.Data, t.Seconds, t.SamplesPerSecond, t.Kernels)
+		if t.ResumedAt > 0 {
+			fmt.Fprintf(w, "The first %d samples came from the checkpoint.\n", t.ResumedAt)
+		}
+		mentionSample(w, t.Data)
+		fmt.Fprintln(w, "Wrote", t.Out, t.Figure)
+	})
+}
+
+func mentionSample(w io.Writer, data string) {
+	if data == dataset.Sample {
+		fmt.Fprintln(w, "That is the built-in sample; \"thzlab data fetch mnist\" gets the whole set.")
+	}
+}
+
+func fetchCommand() *cobra.Command {
+	var folder, url string
+	cmd := &cobra.Command{
+		Use:   "fetch [mnist|fashion-mnist]",
+		Short: "Download a data set and check it",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, err := thzlab.FetchData(cmd.Context(), append(args, dataset.MNIST.Name)[0], folder, url)
+			if err != nil {
+				return err
+			}
+			return show(cmd, map[string]string{"folder": folder}, func(w io.Writer) { fmt.Fprintln(w, "The data is in", folder) })
+		},
+	}
+	cmd.Flags().StringVar(&folder, "out", "", "folder for the files (default: the user's cache, where training looks)")
+	cmd.Flags().StringVar(&url, "url", "", "address of a mirror's folder")
+	return cmd
+}

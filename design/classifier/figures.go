@@ -1,0 +1,59 @@
+package classifier
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/internal/figure"
+)
+
+// Figures draws the confusion matrices and, for pairs, accuracy against overlap.
+func (p *Performance) Figures() map[string]figure.Figure {
+	panels := figure.Panels{Title: "Confusion: true class from the top, decision from the left", Cells: make([][]figure.Panel, 1), Side: 180}
+	scale := &figure.Scale{Label: "% of the true class", Max: 100}
+	for i, counts := range [][][]int{p.Confusion, p.ConfusionPairs} {
+		if counts != nil {
+			panels.Columns = append(panels.Columns, []string{"single objects", "objects in pairs"}[i])
+			panels.Cells[0] = append(panels.Cells[0], figure.Panel{Image: rowPercentages(counts), Scale: scale})
+		}
+	}
+	figures := map[string]figure.Figure{"confusion": panels}
+	if p.ByOverlap != nil {
+		bars := figure.Bars{Title: "Pairs with both classes right", XLabel: "overlap, from % (pairs)", YLabel: "accuracy, %", Width: 560}
+		for _, bin := range p.ByOverlap {
+			bars.Labels, bars.Values = append(bars.Labels, fmt.Sprintf("%d (%d)", bin.FromPercent, bin.Pairs)), append(bars.Values, 100*bin.Accuracy)
+		}
+		figures["overlap"] = bars
+	}
+	return figures
+}
+
+func rowPercentages(counts [][]int) *mat.Dense {
+	m := mat.NewDense(len(counts), len(counts), nil)
+	for y, row := range counts {
+		total := 0
+		for _, count := range row {
+			total += count
+		}
+		for x, count := range row {
+			m.Set(y, x, 100*float64(count)/float64(max(total, 1)))
+		}
+	}
+	return m
+}
+
+// CrowdsFigure draws the results of Test.Crowds.
+func CrowdsFigure(different, same []Crowd) figure.Figure {
+	curve := func(name string, crowds []Crowd) figure.Series {
+		s := figure.Series{Name: name, Style: figure.Points}
+		for _, c := range crowds {
+			s.X, s.Y = append(s.X, float64(c.Objects)), append(s.Y, 100*c.Accuracy)
+		}
+		return s
+	}
+	return figure.Chart{
+		Title: "More objects than in training", XLabel: "objects", YLabel: "accuracy, %",
+		Series: []figure.Series{curve("of one class", same), curve("of different classes", different)},
+	}
+}

@@ -1,0 +1,225 @@
+package thzlab
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"time"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/classifier"
+	"github.com/thzlab/thzlab/design/dataset"
+	"github.com/thzlab/thzlab/design/decoder"
+	"github.com/thzlab/thzlab/design/gpam"
+	"github.com/thzlab/thzlab/design/imager"
+	"github.com/thzlab/thzlab/internal/figure"
+	"github.com/thzlab/thzlab/internal/safefile"
+)
+
+// EvaluateOptions says what Evaluate measures.
+type EvaluateOptions struct {
+	Model      string
+	Data       string // as dataset.Load takes it
+	Split      string // empty is the test set
+	Images     int    // the first so many; 0 is all
+	Bench      string // to score an imager also through its illumination and probe, and a classifier only so
+	Misaligned bool   // to score an imager also under its vaccination's errors
+	Report     string // a folder for the full analysis, with figures
+	Beside     string // a second model, to evaluate alike
+}
+
+// An Evaluation holds a model's scores. Which parts are there depends on its task and on the options.
+type Evaluation struct {
+	Model  string `json:"model"`
+	Data   string `json:"data"`
+	Images int    `json:"images"`
+	// SamplesPerSecond counts from reading the model to the first scores. A sample is an object, in both directions for an imager.
+	SamplesPerSecond float64 `json:"samples_per_second"`
+	*ImagerEvaluation
+	*ClassifierEvaluation
+	Beside  *Evaluation `json:"beside,omitempty"`
+	figures map[string]figure.Figure
+}
+
+// An ImagerEvaluation has the performance at the design's wavelength, and more.
+type ImagerEvaluation struct {
+	imager.Performance
+	Reverse    *imager.Performance `json:"reverse,omitempty"` // at the wavelength that passes from B to A
+	Misaligned *imager.Performance `json:"misaligned,omitempty"`
+	OnBench    *imager.Performance `json:"on_bench,omitempty"`
+	Analyses   []*imager.Analysis  `json:"analyses,omitempty"` // one for each wavelength
+}
+
+// A ClassifierEvaluation has the accuracies, and more.
+type ClassifierEvaluation struct {
+	classifier.Performance
+	DifferentClasses []classifier.Crowd   `json:"different_classes,omitempty"`
+	SameClass        []classifier.Crowd   `json:"same_class,omitempty"`
+	Decoding         *decoder.Performance `json:"decoding,omitempty"`
+	GPAM             *gpam.Study          `json:"gpam,omitempty"`
+}
+
+// Evaluate scores a model on a data set and, for a report, runs the papers' analyses.
+func Evaluate(ctx context.Context, o EvaluateOptions) (*Evaluation, error) {
+	if o.Images < 0 {
+		return nil, errors.New("the number of images must not be negative")
+	}
+	if o.Report != "" {
+		if err := safefile.CheckFree(filepath.Join(o.Report, evaluationFile)); err != nil {
+			return nil, err
+		}
+	}
+	start := time.Now()
+	model, err := design.LoadModel(o.Model)
+	if err != nil {
+		return nil, err
+	}
+	tolerance := imager.Tolerated(model.Design)
+	e, err := o.evaluate(ctx, model, tolerance, start)
+	if err != nil {
+		return nil, err
+	}
+	if o.Beside != "" {
+		o.Model, start = o.Beside, time.Now()
+		if model, err = design.LoadModel(o.Model); err == nil {
+			e.Beside, err = o.evaluate(ctx, model, tolerance, start)
+		}
+	}
+	if err != nil || o.Report == "" {
+		return e, err
+	}
+	return e, e.save(o.Report)
+}
+
+func (o EvaluateOptions) evaluate(ctx context.Context, model *design.Model, tolerance design.Vaccination, start time.Time) (*Evaluation, error) {
+	probe, illumination, err := benchOptics(o.Bench)
+	if err != nil {
+		return nil, err
+	}
+	set, err := dataset.Load(o.Data, cmp.Or(dataset.Split(o.Split), dataset.Test), model.Design.Input.Pixels)
+	if err != nil {
+		return nil, err
+	}
+	set = set.First(cmp.Or(o.Images, set.Len()))
+	e := &Evaluation{Model: o.Model, Data: set.Name, Images: set.Len(), figures: map[string]figure.Figure{}}
+	scored := func(samples int) { e.SamplesPerSecond = float64(samples) / time.Since(start).Seconds() }
+	if model.Design.Task == design.TaskClassifier {
+		return e, o.evaluateClassifier(ctx, e, classifier.Test{Model: model, Set: set, Probe: probe, Illumination: illumination}, scored)
+	}
+	return e, o.evaluateImager(ctx, e, imager.Test{Model: model, Set: set, Probe: probe, Illumination: illumination}, tolerance, scored)
+}
+
+func (o EvaluateOptions) evaluateImager(ctx context.Context, e *Evaluation, onBench imager.Test, tolerance design.Vaccination, scored func(int)) (err error) {
+	test, channels := imager.Test{Model: onBench.Model, Set: onBench.Set}, imager.Channels(onBench.Model.Design)
+	e.ImagerEvaluation = &ImagerEvaluation{}
+	if e.ImagerEvaluation.Performance, err = test.Score(ctx, channels[0]); err != nil {
+		return err
+	}
+	scored(e.Images)
+	var errs []error
+	keep := func(p imager.Performance, err error) *imager.Performance {
+		errs = append(errs, err)
+		return &p
+	}
+	if len(channels) > 1 {
+		e.Reverse = keep(test.Score(ctx, channels[1]))
+	}
+	if o.Misaligned {
+		e.Misaligned = keep(test.ScoreMisaligned(ctx, channels[0], tolerance))
+	}
+	if o.Bench != "" {
+		e.OnBench = keep(onBench.Score(ctx, channels[0]))
+	}
+	if err := cmp.Or(errs...); err != nil || o.Report == "" {
+		return err
+	}
+	for i, channel := range channels {
+		analysis, err := onBench.Analyze(ctx, channel, tolerance)
+		if err != nil {
+			return err
+		}
+		e.Analyses = append(e.Analyses, analysis)
+		for name, f := range analysis.Figures() {
+			e.figures[[]string{"", "reverse-"}[i]+name] = f
+		}
+	}
+	return nil
+}
+
+// The sizes of a classifier's studies.
+const (
+	crowdTrials  = 1000
+	decoderPairs = 2000
+	gpamPictures = 500
+)
+
+func (o EvaluateOptions) evaluateClassifier(ctx context.Context, e *Evaluation, test classifier.Test, scored func(int)) error {
+	if o.Misaligned {
+		return errors.New("scores under misalignment are for imagers")
+	}
+	performance, err := test.Score(ctx)
+	if err != nil {
+		return err
+	}
+	scored(e.Images * min(test.Model.Design.Input.Objects, 3))
+	if e.ClassifierEvaluation = (&ClassifierEvaluation{Performance: *performance}); o.Report == "" {
+		return nil
+	}
+	maps.Copy(e.figures, performance.Figures())
+	if test.Model.Design.Input.Objects == 1 {
+		if e.GPAM, err = gpam.Evaluate(ctx, test.Model, test.Set.First(gpamPictures)); err == nil {
+			e.figures["gpam"] = e.GPAM.Figure()
+		}
+		return err
+	}
+	if e.DifferentClasses, e.SameClass, err = test.Crowds(ctx, min(crowdTrials, e.Images)); err != nil {
+		return err
+	}
+	e.figures["crowds"] = classifier.CrowdsFigure(e.DifferentClasses, e.SameClass)
+	if test.Model.Decoder == nil {
+		return nil
+	}
+	training, err := dataset.Load(o.Data, dataset.Train, decoder.Side)
+	if err != nil {
+		return err
+	}
+	if e.Decoding, err = decoder.Score(ctx, test, training, min(decoderPairs, e.Images)); err == nil {
+		e.figures["decoder"] = e.Decoding.Figure()
+	}
+	return err
+}
+
+const evaluationFile = "evaluation.json"
+
+func (e *Evaluation) save(folder string) error {
+	figures := maps.Clone(e.figures)
+	tolerance := figure.Chart{Title: "Score against assembly errors", YLabel: "PCC"}
+	for each := e; each != nil; each = each.Beside {
+		if each.ImagerEvaluation != nil {
+			a := each.Analyses[0]
+			widest := a.Misalignment[len(a.Misalignment)-1]
+			tolerance.XLabel = fmt.Sprintf("sideways range, mm (gaps: 0 to %.3g mm)", widest.AxialMM)
+			tolerance.Series = append(tolerance.Series, a.ToleranceCurve(filepath.Base(each.Model)))
+			figures["misalignment"] = tolerance
+		}
+	}
+	if e.Beside != nil {
+		for name, f := range e.Beside.figures {
+			figures["beside-"+name] = f
+		}
+	}
+	for name, f := range figures {
+		if err := figure.Save(filepath.Join(folder, name), f); err != nil {
+			return err
+		}
+	}
+	text, err := json.MarshalIndent(e, "", "  ")
+	if err != nil {
+		return err
+	}
+	return safefile.Create(filepath.Join(folder, evaluationFile), safefile.Bytes(text))
+}
