@@ -20,10 +20,10 @@ type Training struct {
 	WrapUntil float64 `toml:"wrap_until"`
 
 	// An imager's loss is 1 - PCC - EfficiencyWeight log(passed) + BlockingWeight blocked.
-	EfficiencyWeight float64 `toml:"efficiency_weight,omitempty"`
-	BlockingWeight   float64 `toml:"blocking_weight,omitempty"`
+	EfficiencyWeight float64 `toml:"efficiency_weight"`
+	BlockingWeight   float64 `toml:"blocking_weight"`
 	// Temperature scales a classifier's signals before the softmax.
-	Temperature float64 `toml:"temperature,omitempty"`
+	Temperature float64 `toml:"temperature"`
 }
 
 func defaultTraining(d Design) Training {

@@ -210,7 +210,8 @@ func gratingOf(simulator *design.Simulator, c Channel, width int) Grating {
 	first := (in.Pixels - side) / 2
 	upright := mat.NewDense(in.Pixels, in.Pixels, nil)
 	target := func(m *mat.Dense) *mat.Dense { return m.Slice(first, first+side, first, first+side).(*mat.Dense) }
-	target(upright).Apply(func(_, x int, _ float64) float64 { return float64(1 - x/width%2) }, target(upright))
+	bars := target(upright)
+	bars.Apply(func(_, x int, _ float64) float64 { return float64(1 - x/width%2) }, bars)
 	g := Grating{LineMM: float64(width) * in.PixelMM, Contrast: 1}
 	for _, object := range []*mat.Dense{mat.DenseCopyOf(upright.T()), upright} {
 		passed := mat.DenseCopyOf(simulator.Run(object, c.Passes).Image())
