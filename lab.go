@@ -38,6 +38,8 @@ type LabOptions struct {
 	Pauser   *scan.Pauser
 	Progress func(scan.Progress)
 	Notify   func(text string) // a line for whoever is watching
+	// Prompted is called before each prompt is put to anyone, and again once it has been carried out. Its error fails the prompt.
+	Prompted func(prompt instruments.Prompt, done bool) error
 	// Watch is called as each scan starts or resumes, and the function that it returns, if any, when the scan ends.
 	Watch func(*scan.Folder) (ended func())
 }
@@ -206,8 +208,21 @@ func (l *Lab) closeAfter(err error) error {
 	return cmp.Or(err, closing)
 }
 
-// ask passes a prompt to whoever has the hands.
 func (l *Lab) ask(ctx context.Context, prompt instruments.Prompt) error {
+	if l.options.Prompted == nil {
+		return l.askHands(ctx, prompt)
+	}
+	if err := l.options.Prompted(prompt, false); err != nil {
+		return err
+	}
+	if err := l.askHands(ctx, prompt); err != nil {
+		return err
+	}
+	return l.options.Prompted(prompt, true)
+}
+
+// askHands passes a prompt to whoever carries it out.
+func (l *Lab) askHands(ctx context.Context, prompt instruments.Prompt) error {
 	hands := l.options.Operator
 	if hands != nil {
 		if err := hands.Ask(ctx, prompt); err != nil {

@@ -51,7 +51,8 @@ func measureLag(rows []row, blurMM float64) Lag {
 	var a, b []float64
 	cost := func(p []float64) float64 {
 		lag := lagOf(p)
-		sum := math.Pow(lag.DelayMS/20, 2)/2 + math.Pow(lag.BacklashMM/0.1, 2)/2
+		delay, backlash := lag.DelayMS/20, lag.BacklashMM/0.1 // in units of what is usual
+		sum := (delay*delay + backlash*backlash) / 2
 		for _, pair := range pairs {
 			a, b = lag.trace(a[:0], pair.a, pair.grid, blurMM), lag.trace(b[:0], pair.b, pair.grid, blurMM)
 			if likeness := stat.Correlation(a, b, nil); likeness > 0 {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -157,12 +158,15 @@ func scanCommand() *cobra.Command {
 	flags.Float64Var(&r.Centre.YMM, "y-mm", 0, "centre of the raster, from the optical axis")
 	flags.BoolVar(&r.OneWay, "one-way", false, "measure every row in the same direction, not as a snake")
 	flags.BoolVar(&r.Uncalibrated, "uncalibrated", false, "keep volts, whatever calibrations the lab has")
+	watchFlags(cmd)
 	require(cmd, "bench", "object", "out")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if r.StepMM == 0 {
 			return errors.New("--step-mm is 0; give a positive step")
 		}
-		result, err := thzlab.WithLab(cmd.Context(), options(), func(l *thzlab.Lab) (*thzlab.ScanResult, error) { return l.Scan(cmd.Context(), r) })
+		result, err := watched(cmd, r.Out, options(), func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScanResult, error) {
+			return thzlab.WithLab(ctx, o, func(l *thzlab.Lab) (*thzlab.ScanResult, error) { return l.Scan(ctx, r) })
+		})
 		if err != nil {
 			return err
 		}
@@ -185,12 +189,19 @@ func resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "resume RUN", Short: "Continue a scan or a script where it ended", Args: cobra.ExactArgs(1)}
 	options := benchFlags(cmd)
 	cmd.Flag("bench").Usage = "bench config, if the ports have changed (default the run's own copy)"
+	watchFlags(cmd)
+	scriptResumeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o := options()
 		if !cmd.Flag("lab").Changed {
 			o.Dir = "" // the run's own
 		}
-		result, err := thzlab.ResumeScan(cmd.Context(), args[0], o)
+		if thzlab.IsExperiment(args[0]) {
+			return resumeExperiment(cmd, args[0], o)
+		}
+		result, err := watched(cmd, args[0], o, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScanResult, error) {
+			return thzlab.ResumeScan(ctx, args[0], o)
+		})
 		if err != nil {
 			return err
 		}

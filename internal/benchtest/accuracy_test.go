@@ -218,6 +218,26 @@ func TestDarkCentre(t *testing.T) {
 	}
 }
 
+// A point probe sees the speckle whole, which is the hardest case for the filter and the sampling.
+func TestFlyWithAPointProbe(t *testing.T) {
+	var pccs, powers, faults spread
+	for _, seed := range seeds(1, 10) {
+		config := benchConfig("sim", seed)
+		config.Probe = design.Probe{}
+		s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})
+		for _, direction := range directions {
+			im := s.scan(thzlab.ScanRequest{Object: digit(seed), Direction: direction, Mode: "fly"})
+			pcc, power := im.agreement(im.truth(config, im.Raster))
+			pccs.add(pcc)
+			powers.add(100 * power)
+			faults.add(float64(im.Status.Faults))
+		}
+	}
+	pccs.within(t, "PCC with the truth", 0.98, 1)
+	powers.within(t, "power against the truth (%)", -3, 3)
+	faults.within(t, "false alarms", 0, 1)
+}
+
 func TestPatches(t *testing.T) {
 	config := benchConfig("sim", 3)
 	s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})

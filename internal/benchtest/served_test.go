@@ -23,7 +23,7 @@ func serve(t *testing.T, o thzlab.ServeOptions) thzlab.ServedPorts {
 	}()
 	select {
 	case ports := <-ready:
-		t.Cleanup(func() { cancel(); <-ended })
+		t.Cleanup(func() { cancel(); must(0, <-ended) })
 		return ports
 	case err := <-ended:
 		cancel()
