@@ -191,6 +191,7 @@ func fromPoints(all columns, o Options) (*raster, error) {
 		return nil, err
 	}
 	r := &raster{unitX: roles.x.unit, unitY: roles.y.unit}
+	r.simulated = len(all.where(func(c *column) bool { return c.name == "simulated" && c.values[0] == 1 })) > 0
 	r.note("x from %v; y from %v", roles.x, roles.y)
 	points := points{x: roles.x.values, y: roles.y.values}
 	if roles.value != nil {

@@ -43,8 +43,9 @@ type Options struct {
 // Scan is a file's content on a grid, as linear power unless Volts is set.
 type Scan struct {
 	scan.Table
-	Volts bool
-	Note  string // how the file was read
+	Volts     bool
+	Simulated bool   // the file was exported from a simulated scan
+	Note      string // how the file was read
 }
 
 // raster is a file's readings on their way to becoming a Scan.
@@ -52,6 +53,7 @@ type raster struct {
 	scan.Table
 	unitX, unitY string // as named in the file
 	scale        string // as implied by the file
+	simulated    bool
 	notes        []string
 }
 
@@ -84,7 +86,7 @@ func Read(name string, data []byte, o Options) (*Scan, error) {
 		first, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("%s: %s", name, first)
 	}
-	return &Scan{Table: r.Table, Volts: o.Scale == "volts", Note: strings.Join(r.notes, "; ")}, nil
+	return &Scan{Table: r.Table, Volts: o.Scale == "volts", Simulated: r.simulated, Note: strings.Join(r.notes, "; ")}, nil
 }
 
 func (o Options) validate() error {
@@ -107,9 +109,9 @@ func (o Options) validate() error {
 	case o.Plane < 0:
 		return errors.New("--plane counts from 1")
 	case !(o.StepMM >= 0 && o.StepMM < maxMM) || !(math.Hypot(o.OriginMM[0], o.OriginMM[1]) < maxMM):
-		return fmt.Errorf("--step must be positive, and it and --origin within %g mm", maxMM)
+		return fmt.Errorf("--step-mm must be positive, and it and --origin-mm within %g mm", maxMM)
 	case o.Centre && o.OriginMM != [2]float64{}:
-		return errors.New("give either --centre or --origin")
+		return errors.New("give either --centre or --origin-mm")
 	}
 	return nil
 }

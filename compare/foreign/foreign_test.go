@@ -98,7 +98,7 @@ func TestAmbiguityIsNamed(t *testing.T) {
 		"0,0,1\n0,1,inf\n1,0,1\n1,1,1\n":                       "out of range",
 		"0,0,1\n1,0,2\n2,0,3\n":                                "a line and not an image",
 		"0,0,1\n1,1,2\n2,2,3\n3,3,4\n4,4,5\n":                  "do not lie on a raster",
-		"5,1,4,1\n2,7,1,8\n3,1,4,1\n5,9,2,6\n":                 "--step",
+		"5,1,4,1\n2,7,1,8\n3,1,4,1\n5,9,2,6\n":                 "--step-mm",
 		strings.Repeat(strings.Repeat("5,1,4,1\n", 4)+"\n", 2): "holds 2 planes",
 	} {
 		if _, err := Read("f", []byte(file), Options{}); err == nil || !strings.Contains(err.Error(), want) {

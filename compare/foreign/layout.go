@@ -99,10 +99,10 @@ func fromMatrix(values *mat.Dense, x, y []float64, o Options) (*raster, error) {
 		step = 1
 	}
 	if step == 0 {
-		return nil, fmt.Errorf("a matrix of %d x %d values has no axes; give its pitch in mm with --step, or add --layout points if each row is a point", cols, rows)
+		return nil, fmt.Errorf("a matrix of %d x %d values has no axes; give its pitch in mm with --step-mm, or add --layout points if each row is a point", cols, rows)
 	}
 	if o.Unit != "" {
-		return nil, errors.New("--step is in mm; leave out --unit")
+		return nil, errors.New("--step-mm is in mm; leave out --unit")
 	}
 	centred := func(n int) []float64 {
 		return floats.Span(make([]float64, n), -step*float64(n-1)/2, step*float64(n-1)/2)
@@ -205,6 +205,7 @@ func fromNPZ(data []byte, o Options) (*raster, error) {
 	if result.unitX, result.unitY = r.x.unit, r.y.unit; array.Imag == nil {
 		result.scale = value.scale()
 	}
+	result.simulated = slices.Equal(archive.Arrays["simulated"].Data, []float64{1})
 	result.notes = []string{fmt.Sprintf("x from %q; y from %q; readings from %q", r.x.name, r.y.name, value.name)}
 	return result, nil
 }

@@ -48,7 +48,7 @@ func (l label) isPlane() bool {
 }
 
 func (l label) isBookkeeping() bool {
-	return l.has("time", "timestamp", "t", "index", "point", "id", "n", "no", "row", "col", "column", "iteration", "unnamed")
+	return l.has("time", "timestamp", "t", "index", "point", "id", "n", "no", "row", "col", "column", "iteration", "unnamed", "simulated")
 }
 
 func (l label) isPower() bool { return l.has("power", "intensity", "p") }

@@ -1,0 +1,162 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// beyond reports an error that is outside its tolerance by more than chance.
+func beyond(value, deviation, tolerance float64) bool { return math.Abs(value)-2*deviation > tolerance }
+
+// advise says what to change, and predicts the score after it.
+func (r *Diagnosis) advise(model *design.Model, e *explanation, views []*view) error {
+	for _, m := range r.Mistakes {
+		r.Advice = append(r.Advice, m.Text)
+	}
+	after := slices.Clone(e.restore(e.state))
+	r.adviseMoves(model.Design)
+	floats.Add(after[atLayers:], slices.Concat(r.Moves.ShiftXMM, r.Moves.ShiftYMM, r.Moves.GapErrorMM))
+	r.adviseBench(model.Design, after)
+
+	if forward := filter(views, func(v *view) bool { return v.Direction == design.Forward }); len(forward) > 0 {
+		views = forward
+	}
+	o, err := newOptics(model, views)
+	if err != nil {
+		return err
+	}
+	aligned, err := o.images(newState(model.Design), views)
+	if err != nil {
+		return err
+	}
+	expected, err := o.images(after, views)
+	if err != nil {
+		return err
+	}
+	r.PCCNow, r.PCCAfter = new(0.0), new(0.0)
+	for i, v := range views {
+		*r.PCCNow += metric.PCC(v.measured(aligned[i]), v.measured(v.image)) / float64(len(views))
+		*r.PCCAfter += metric.PCC(v.measured(aligned[i]), v.measured(expected[i])) / float64(len(views))
+	}
+	r.Summary = "The scans are explained, and no error is clearly beyond its tolerance."
+	if len(r.Advice) > 0 {
+		r.Summary = fmt.Sprintf("The scans are explained. After the changes below, expect the PCC with the simulation to go from %.2f to about %.2f.", *r.PCCNow, *r.PCCAfter)
+	}
+	return nil
+}
+
+func (r *Diagnosis) adviseMoves(d design.Design) {
+	r.Moves = new(design.Aligned(d))
+	way := func(mm float64, negative, positive string) string {
+		if mm < 0 {
+			return fmt.Sprintf("%.2f mm %s", -mm, negative)
+		}
+		return fmt.Sprintf("%.2f mm %s", mm, positive)
+	}
+	for i, x := range r.ShiftXMM {
+		y := r.ShiftYMM[i]
+		if beyond(x, r.Uncertainty.ShiftXMM[i], r.tolerance.LateralMM) || beyond(y, r.Uncertainty.ShiftYMM[i], r.tolerance.LateralMM) {
+			r.Moves.ShiftXMM[i], r.Moves.ShiftYMM[i] = -x, -y
+			r.Advice = append(r.Advice, fmt.Sprintf("Move layer %d by %s and %s, as seen from plane A.",
+				i+1, way(-x, "to the left (-x)", "to the right (+x)"), way(-y, "up (-y)", "down (+y)")))
+		}
+	}
+	for i, gap := range r.GapErrorMM {
+		if beyond(gap, r.Uncertainty.GapErrorMM[i], r.tolerance.AxialMM) {
+			r.Moves.GapErrorMM[i] = -gap
+			r.Advice = append(r.Advice, fmt.Sprintf("Make the gap from %s %s.", GapName(i, d.Layers.Count), way(-gap, "shorter", "longer")))
+		}
+	}
+}
+
+// adviseBench covers what lies outside the envelope and is not a move, and takes it out of the state.
+func (r *Diagnosis) adviseBench(d design.Design, after state) {
+	u := r.Uncertainty
+	if beyond(after[atIndex], *u.Index, 4*indexError) {
+		after[atIndex] = 0
+		r.Advice = append(r.Advice, fmt.Sprintf("The layers act as if their index were %.3f, not %.3f, or their relief %.1f%% of the design's. Check the print's height, or train and print with that index.",
+			*r.Index, d.Layers.Index, 100**r.ThicknessScale))
+	}
+	for direction, deviations := range [][]float64{u.ForwardOriginMM, u.BackwardOriginMM} {
+		name := []design.Direction{design.Forward, design.Backward}[direction]
+		origin, limit := after[originAt(name):][:2], 2*originWaves*d.WavelengthMM
+		if deviations != nil && (beyond(origin[0], deviations[0], limit) || beyond(origin[1], deviations[1], limit)) {
+			r.Advice = append(r.Advice, fmt.Sprintf("In the %s scans the optical axis is at x = %+.2f mm, y = %+.2f mm. Run `thzlab align`, or correct --origin-mm by that much on import.", name, -origin[0], -origin[1]))
+			clear(origin)
+		}
+	}
+	if beyond(after[atTiltX], u.TiltDeg[0], 2*tiltDeg) || beyond(after[atTiltY], u.TiltDeg[1], 2*tiltDeg) {
+		r.Advice = append(r.Advice, fmt.Sprintf("The beam is tilted by %+.2f° in x and %+.2f° in y. Square the holder to it, or add that to [illumination] in the bench config.", after[atTiltX], after[atTiltY]))
+		after[atTiltX], after[atTiltY] = 0, 0
+	}
+	if nearest := 1 / (hornWaves * d.WavelengthMM); beyond(after[atCurvature]-nearest/2, *u.CurvaturePerM/1000, 0.7*nearest) {
+		r.Advice = append(r.Advice, fmt.Sprintf("The wavefront has a radius of %.0f mm beyond what the scans state. Collimate the beam, or put radius_mm under [illumination] in the bench config.", 1/after[atCurvature]))
+		after[atCurvature] = 0
+	}
+}
+
+// GapName says between which planes a gap, counted from 0, lies.
+func GapName(gap, layers int) string {
+	from, to := fmt.Sprint("layer ", gap), fmt.Sprint("layer ", gap+1)
+	if gap == 0 {
+		from = "plane A"
+	}
+	if gap == layers {
+		to = "plane B"
+	}
+	return from + " to " + to
+}
+
+// inseparable names the groups of entries that are poorly known because the scans fix only a combination of them.
+func inseparable(e *explanation, covariance *mat.Dense, deviations state) []string {
+	wave, layers := e.model.Design.WavelengthMM, e.state.layers()
+	type entry struct {
+		name   string
+		enough float64 // a deviation below this is of no concern
+	}
+	entries := []entry{{"the index", indexError}, {"the forward origin's x", wave / 15}, {"the forward origin's y", wave / 15},
+		{"the backward origin's x", wave / 15}, {"the backward origin's y", wave / 15},
+		{"the beam's curvature", 0.1 / (hornWaves * wave)}, {"the beam's tilt in x", tiltDeg / 5}, {"the beam's tilt in y", tiltDeg / 5}}
+	number := func(i int) int { // of the ith layer that is there
+		if e.mistake.Kind == LayerMissing && i+1 >= e.mistake.Layers[0] {
+			return i + 2
+		}
+		return i + 1
+	}
+	for _, axis := range []string{"x", "y"} {
+		for i := range layers {
+			entries = append(entries, entry{fmt.Sprintf("layer %d's %s", number(i), axis), wave / 15})
+		}
+	}
+	for i := range layers + 1 {
+		entries = append(entries, entry{fmt.Sprint("the gap after ", []string{"plane A", fmt.Sprint("layer ", number(i-1))}[min(i, 1)]), wave / 7.5})
+	}
+	texts := []string{"the index and the scale of the relief"}
+	if e.mistake.Kind == LayerMissing {
+		texts = append(texts, fmt.Sprintf("the gaps on either side of missing layer %d", e.mistake.Layers[0]))
+	}
+	named := make([]bool, len(entries))
+	for a := range entries {
+		if named[a] || deviations[a] < entries[a].enough {
+			continue
+		}
+		var partners []string
+		for b := range entries {
+			if b != a && deviations[b] >= entries[b].enough/2 && math.Abs(covariance.At(a, b)) > 0.85*deviations[a]*deviations[b] {
+				partners, named[b] = append(partners, entries[b].name), true
+			}
+		}
+		if len(partners) > 0 {
+			texts = append(texts, entries[a].name+" and "+strings.Join(partners, ", "))
+		}
+	}
+	return texts
+}

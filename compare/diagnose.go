@@ -1,0 +1,169 @@
+package compare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+)
+
+// Diagnosis says how a stack and its bench depart from the design. If that is not Explained, the
+// fields from Estimate to Inseparable are empty.
+type Diagnosis struct {
+	Explained bool   `json:"explained"`
+	Summary   string `json:"summary"`
+
+	Estimate
+	Uncertainty *Estimate `json:"uncertainty"` // one standard deviation
+	Mistakes    []Mistake `json:"mistakes"`
+	Advice      []string  `json:"advice"` // in the order in which to act
+	// Moves is the advice as numbers: what to add to each shift and gap.
+	Moves *design.Misalignment `json:"moves"`
+	// The mean PCC of the forward images (or of all, if there is none) with the aligned simulation: as
+	// measured, and as expected once the advice is followed.
+	PCCNow      *float64 `json:"pcc_now"`
+	PCCAfter    *float64 `json:"pcc_after"`
+	Inseparable []string `json:"inseparable"`
+
+	Fits       []Fit    `json:"fits"`
+	Ignored    []string `json:"ignored"` // scans with too little signal
+	ModelError string   `json:"model_error"`
+
+	tolerance design.Vaccination
+}
+
+// Estimate holds what was fitted. Shifts and gaps are listed from plane A.
+type Estimate struct {
+	design.Misalignment
+	Index          *float64 `json:"index"`
+	ThicknessScale *float64 `json:"thickness_scale"` // which at the design's index has the same effect
+	// Where the point (0, 0) of the scans lies from the optical axis; nil without a scan in that direction.
+	ForwardOriginMM  []float64 `json:"forward_origin_mm"`
+	BackwardOriginMM []float64 `json:"backward_origin_mm"`
+	// Of the beam, on top of what the scans state.
+	CurvaturePerM *float64  `json:"curvature_per_m"`
+	TiltDeg       []float64 `json:"tilt_deg"`
+}
+
+// Fit is how well the best explanation fits one scan.
+type Fit struct {
+	Scan string `json:"scan"`
+	// Misfit is the share of the variance in the scan's amplitude that is left unexplained.
+	// Noise is what its noise alone would leave, and Limit what that and the model error may.
+	Misfit float64 `json:"misfit"`
+	Noise  float64 `json:"noise"`
+	Limit  float64 `json:"limit"`
+
+	label            string
+	measured, fitted *mat.Dense
+}
+
+// Diagnose finds the layers' shifts, the gaps, the index, the origin and any gross mistake from scans alone.
+func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Diagnosis, error) {
+	d := model.Design
+	o, err := o.withDefaults(d)
+	if err != nil {
+		return nil, err
+	}
+	all, err := newViews(d, scans)
+	if err != nil {
+		return nil, err
+	}
+	result := &Diagnosis{Mistakes: []Mistake{}, Advice: []string{}, Inseparable: []string{}, Ignored: []string{}, tolerance: o.Tolerance,
+		ModelError: fmt.Sprintf("%.3g µm of print roughness, %g° of layer rotation and %g%% of ripple", 1000*roughnessWaves*d.WavelengthMM, twistDeg, 100*ripple)}
+	var views []*view
+	for _, v := range all {
+		const mostlyNoise = 0.3
+		if v.AtFloor || newTarget(v).noise > mostlyNoise {
+			result.Ignored = append(result.Ignored, v.Name)
+		} else {
+			views = append(views, v)
+		}
+	}
+	if len(views) == 0 {
+		return nil, errors.New("no scan shows an image above its noise; check the source, or scan with less attenuation")
+	}
+	best, err := (&search{model, o.Tolerance, views, anchorPairs(views), corrections(d, views)}).run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var covariance *mat.Dense
+	if best.explained() {
+		if covariance, err = best.polish(views); err != nil {
+			return nil, err
+		}
+	}
+	if err := result.recordFits(best, views); err != nil {
+		return nil, err
+	}
+	if result.Explained = best.explained(); !result.Explained {
+		result.Summary = result.failure(best)
+		return result, nil
+	}
+	result.recordEstimates(best, covariance)
+	result.recordMistakes(best, views)
+	return result, result.advise(model, best, views)
+}
+
+func (r *Diagnosis) recordFits(e *explanation, views []*view) error {
+	o, err := newOptics(e.model, views)
+	if err != nil {
+		return err
+	}
+	for i, v := range views {
+		fit := Fit{Scan: v.Name, label: v.label(), Misfit: e.misfits[i], Noise: e.targets[i].noise, Limit: e.limits[i]}
+		if fit.measured, fit.fitted, err = e.fitted(o, i); err != nil {
+			return err
+		}
+		r.Fits = append(r.Fits, fit)
+	}
+	return nil
+}
+
+func (r *Diagnosis) failure(e *explanation) string {
+	text := "Nothing that was tried explains the scans down to their noise and the model error (" + r.ModelError + "), so no correction is offered. "
+	var names []string
+	for _, i := range e.unexplained() {
+		names = append(names, r.Fits[i].Scan)
+	}
+	if 2*len(names) <= len(r.Fits) {
+		return text + "One stack fits all but " + strings.Join(names, ", ") + "; repeat those, or diagnose without them."
+	}
+	return text + "Check the model, the frequency, the probe and the calibration, and look for damage or for several mistakes at once."
+}
+
+func (r *Diagnosis) recordEstimates(e *explanation, covariance *mat.Dense) {
+	deviations := make(state, len(e.state))
+	for i := range deviations {
+		deviations[i] = math.Sqrt(max(covariance.At(i, i), 0))
+	}
+	nominal := e.model.Design.Layers.Index
+	estimate := func(s state, index float64) Estimate {
+		s = e.restore(s)
+		result := Estimate{Misalignment: s.misalignment(), Index: new(index + s[atIndex]), ThicknessScale: new(s[atIndex] / (nominal - 1)),
+			CurvaturePerM: new(1000 * s[atCurvature]), TiltDeg: s[atTiltX : atTiltY+1]}
+		for _, t := range e.targets {
+			if at := originAt(t.Direction); t.Direction == design.Forward {
+				result.ForwardOriginMM = s[at : at+2]
+			} else {
+				result.BackwardOriginMM = s[at : at+2]
+			}
+		}
+		return result
+	}
+	r.Estimate, r.Uncertainty = estimate(e.state, nominal), new(estimate(deviations, 0))
+	*r.ThicknessScale++
+	r.Inseparable = inseparable(e, covariance, deviations)
+}
+
+func (r *Diagnosis) recordMistakes(e *explanation, views []*view) {
+	if e.mistake.Kind != "" {
+		r.Mistakes = append(r.Mistakes, e.mistake)
+	}
+	r.Mistakes = append(r.Mistakes, scanMistakes(e.model.Design, views, e.applied)...)
+}

@@ -1,0 +1,178 @@
+package compare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// explanation is a stack, with a correction for each scan, and how well that fits.
+type explanation struct {
+	assembly
+	state   state
+	applied []correction
+
+	targets         []*target // the scans, corrected
+	misfits, limits []float64
+	spoiled         []*optics // the stack with the stated model error
+}
+
+// maxLimit caps what noise and model error may excuse. Unrelated images have a misfit near 2, false minima from 0.5 up.
+const maxLimit = 0.8
+
+func (e *explanation) fits(scan int) bool { return e.misfits[scan] <= e.limits[scan] }
+
+func (e *explanation) unexplained() (scans []int) {
+	for i := range e.misfits {
+		if !e.fits(i) {
+			scans = append(scans, i)
+		}
+	}
+	return scans
+}
+
+func (e *explanation) explained() bool { return len(e.unexplained()) == 0 }
+
+// atNoise reports a fit that nothing could better.
+func (e *explanation) atNoise() bool {
+	for i, t := range e.targets {
+		if e.misfits[i] > 3*t.noise+0.02 {
+			return false
+		}
+	}
+	return e.explained()
+}
+
+// better prefers more scans explained, then a closer fit, with a small charge for each gross mistake.
+func (e *explanation) better(other *explanation) bool {
+	cost := func(e *explanation) float64 {
+		mistakes := len(filter(e.applied, func(c correction) bool { return c != correction{} })) + len(e.mistake.Layers)
+		return floats.Sum(e.misfits) * (1 + 0.05*float64(mistakes))
+	}
+	return cmp.Or(cmp.Compare(len(e.unexplained()), len(other.unexplained())), cmp.Compare(cost(e), cost(other))) < 0
+}
+
+// test finds each scan's misfit and its limit.
+func (e *explanation) test(o *optics, views []*view) error {
+	e.targets, e.misfits, e.limits = make([]*target, len(views)), make([]float64, len(views)), make([]float64, len(views))
+	for i, v := range views {
+		if err := e.testScan(o, i, v); err != nil {
+			return err
+		}
+	}
+	e.spoiled = nil
+	return nil
+}
+
+func (e *explanation) testScan(o *optics, i int, v *view) (err error) {
+	e.targets[i] = newTarget(e.applied[i].apply(v))
+	if e.misfits[i], e.limits[i] = o.misfitOf(e.state, e.targets[i]), maxLimit; e.misfits[i] <= maxLimit {
+		e.limits[i], err = e.limit(o, e.targets[i])
+	}
+	return err
+}
+
+// limit is the misfit that a scan's noise and the stated model error can account for. The model error
+// is simulated, since it costs a dim backward image several times what it costs a forward one.
+func (e *explanation) limit(o *optics, t *target) (float64, error) {
+	if e.spoiled == nil {
+		var err error
+		// Neighbours turned against one another are the worst case.
+		if e.spoiled, err = imperfectStacks(e.model, 0b010, 0b101); err != nil {
+			return 0, err
+		}
+	}
+	modelError := 0.0
+	for _, stack := range e.spoiled {
+		seen, err := stack.asTarget(e.state, t)
+		if err != nil {
+			return 0, err
+		}
+		modelError = max(modelError, o.misfitOf(e.state, seen))
+	}
+	const margin, rippleAndTiming = 1.6, 0.03
+	return min(margin*(modelError+t.noise)+rippleAndTiming, maxLimit), nil
+}
+
+// correct looks for a correction, and if need be an origin of its own, under which a scan fits the stack.
+func (e *explanation) correct(o *optics, i int, v *view, candidates []correction) error {
+	defer func() { e.spoiled = nil }()
+	candidates = append([]correction{{}}, candidates...)
+	ranks := map[correction]float64{}
+	for _, c := range candidates {
+		ranks[c] = o.misfitOf(e.state, c.apply(v).coarse(o.Design()))
+	}
+	slices.SortStableFunc(candidates, func(a, b correction) int { return cmp.Compare(ranks[a], ranks[b]) })
+	declared := e.applied[i]
+	const tried = 4
+	for k := range 2 * tried {
+		if e.applied[i] = candidates[k%tried]; k >= tried {
+			e.applied[i].shift = e.ownOrigin(o, e.applied[i].apply(v))
+		}
+		if err := e.testScan(o, i, v); err != nil || e.fits(i) {
+			return err
+		}
+	}
+	e.applied[i] = declared
+	return e.testScan(o, i, v)
+}
+
+// ownOrigin fits the origin of one scan, and returns its distance from the others'.
+func (e *explanation) ownOrigin(o *optics, v *view) design.Point {
+	at, step := originAt(v.Direction), 1.6*o.Design().WavelengthMM
+	f := &fitter{optics: o, targets: []*target{v.coarse(o.Design())}, centre: e.state, spread: make(state, len(e.state)), prior: anchorPrior}
+	f.spread[at], f.spread[at+1] = 2*step, 2*step
+	best, lowest := e.state, f.misfit(e.state, nil)
+	for k := range 25 {
+		s := slices.Clone(e.state)
+		s[at], s[at+1] = s[at]+step*float64(k%5-2), s[at+1]+step*float64(k/5-2)
+		if misfit := f.misfit(s, nil); misfit < lowest {
+			best, lowest = s, misfit
+		}
+	}
+	best = f.refine(best, 0.03)
+	f.targets = []*target{newTarget(v)}
+	best = f.refine(best, 0.03)
+	return design.Point{XMM: best[at] - e.state[at], YMM: best[at+1] - e.state[at+1]}
+}
+
+// polish fits all scans together, each weighted by how well it can be fitted, and returns the state's covariance.
+func (e *explanation) polish(views []*view) (*mat.Dense, error) {
+	o, err := newOptics(e.model, views)
+	if err != nil {
+		return nil, err
+	}
+	points := 0.0
+	for i, t := range e.targets {
+		t.weight, points = 1/max(e.misfits[i], t.noise, 1e-4), points+t.points
+	}
+	f := newFitter(o, e.targets, 1/points) // which makes the cost a chi-squared per point
+	e.state = f.refine(e.state, 0.002)
+	imperfect, err := imperfectStacks(e.model, 0, 1, 2, 3, 4, 5, 6, 7)
+	if err != nil {
+		return nil, err
+	}
+	covariance, err := f.covariance(e.state, imperfect)
+	return covariance, cmp.Or(err, e.test(o, views))
+}
+
+// fitted returns a scan's measured and fitted readings, each relative to its mean.
+func (e *explanation) fitted(o *optics, scan int) (measured, fitted *mat.Dense, err error) {
+	t := e.targets[scan]
+	readings, err := o.read(e.state, t.view)
+	if err != nil {
+		return nil, nil, err
+	}
+	measured, fitted = mat.DenseCopyOf(t.Power), mat.DenseCopyOf(readings)
+	for _, m := range []*mat.Dense{measured, fitted} {
+		values := filter(metric.Pixels(m), func(p float64) bool { return !math.IsNaN(p) })
+		m.Scale(float64(len(values))/cmp.Or(floats.Sum(values), 1), m)
+	}
+	return measured, fitted, nil
+}

@@ -1,0 +1,249 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/optimize"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// fitter fits a state to targets, under a weak prior. It belongs to one goroutine.
+type fitter struct {
+	*optics
+	targets        []*target
+	centre, spread state   // of the prior; an entry without spread is held
+	prior          float64 // the misfit that a departure of one spread costs
+}
+
+func newFitter(o *optics, targets []*target, prior float64) *fitter {
+	d := o.Design()
+	spread, wave := newState(d), d.WavelengthMM
+	spread[atIndex], spread[atCurvature], spread[atTiltX], spread[atTiltY] = 0.05, 1/(500*wave), 1, 1
+	floats.AddConst(2*wave, spread[atForwardX:atBackwardY+1])
+	m := spread.misalignment()
+	floats.AddConst(2*wave+d.Vaccination.LateralMM, m.ShiftXMM)
+	floats.AddConst(2*wave+d.Vaccination.LateralMM, m.ShiftYMM)
+	for i, gap := range d.GapsMM {
+		m.GapErrorMM[i] = min(2*wave+d.Vaccination.AxialMM, gap)
+	}
+	return &fitter{optics: o, targets: targets, centre: newState(d), spread: spread, prior: prior}
+}
+
+// misfit is the weighted mean over the targets, or +Inf for a state that cannot be simulated.
+// If gradient is not nil, it gets the derivatives, from the adjoint.
+func (f *fitter) misfit(s, gradient state) (misfit float64) {
+	var g design.Gradient
+	for _, t := range f.targets {
+		if f.set(s, t.view) != nil {
+			return math.Inf(1)
+		}
+		r, raster, share := make([]float64, len(t.amplitude)), f.raster(t.view), t.weight/float64(len(f.targets))
+		if gradient == nil {
+			t.residuals(r, nil, metric.Pixels(raster.Read(&f.Run(t.Object, t.Direction).Field)))
+		} else {
+			out, slope := f.Trace(t.Object, t.Direction), mat.NewDense(len(t.YMM), len(t.XMM), nil)
+			t.residuals(r, metric.Pixels(slope), metric.Pixels(raster.Read(&out.Field)))
+			slope.Scale(share, slope)
+			f.Backpropagate(raster.Seed(out, slope), &g)
+		}
+		misfit += share * floats.Dot(r, r)
+	}
+	copy(gradient, flatten(g))
+	return misfit
+}
+
+// misfitOf is the misfit of one target, whose weight is 1.
+func (o *optics) misfitOf(s state, t *target) float64 {
+	return (&fitter{optics: o, targets: []*target{t}}).misfit(s, nil)
+}
+
+// departure is how far an entry is from the prior's centre, in spreads.
+func (f *fitter) departure(s state, i int) float64 {
+	if f.spread[i] == 0 {
+		return 0
+	}
+	return (s[i] - f.centre[i]) / f.spread[i]
+}
+
+// cost is the misfit with the prior.
+func (f *fitter) cost(s, gradient state) float64 {
+	cost := f.misfit(s, gradient)
+	for i := range s {
+		z := f.departure(s, i)
+		if cost += f.prior * z * z; gradient != nil && z != 0 {
+			gradient[i] += 2 * f.prior * z / f.spread[i]
+		}
+	}
+	return cost
+}
+
+// allResiduals joins the targets' residuals, scaled so that their squares sum to the misfit.
+// It is nil for a state that cannot be simulated.
+func (f *fitter) allResiduals(s state) (all []float64) {
+	for _, t := range f.targets {
+		readings, err := f.read(s, t.view)
+		if err != nil {
+			return nil
+		}
+		r := make([]float64, len(t.amplitude))
+		t.residuals(r, nil, metric.Pixels(readings))
+		floats.Scale(math.Sqrt(t.weight/float64(len(f.targets))), r)
+		all = append(all, r...)
+	}
+	return all
+}
+
+// jacobian has a row for each entry of the state, in units of its spread, and a column for each residual.
+// The state must have a finite misfit.
+func (f *fitter) jacobian(s state) (j *mat.Dense, residuals []float64) {
+	const step = 0.004
+	residuals = f.allResiduals(s)
+	j = mat.NewDense(len(s), len(residuals), nil)
+	for i, spread := range f.spread {
+		if spread == 0 {
+			continue
+		}
+		moved := slices.Clone(s)
+		moved[i] += step * spread
+		if r := f.allResiduals(moved); r != nil {
+			floats.Scale(1/step, floats.SubTo(j.RawRowView(i), r, residuals))
+		}
+	}
+	return j, residuals
+}
+
+// curvature is half the Gauss-Newton Hessian, with damping added to its diagonal.
+func curvature(jacobian *mat.Dense, damping float64) *mat.SymDense {
+	var h mat.SymDense
+	h.SymOuterK(1, jacobian)
+	for i := range h.SymmetricDim() {
+		h.SetSym(i, i, h.At(i, i)+damping)
+	}
+	return &h
+}
+
+// stepper maps the optimizer's coordinates, in which the misfit is about equally curved in all directions,
+// to changes of the state. The curvature hardly depends on where it is taken, so one serves a whole descent.
+func (f *fitter) stepper(s state) *mat.Dense {
+	const damping = 3
+	j, _ := f.jacobian(s)
+	var eigen mat.EigenSym
+	var steps mat.Dense
+	eigen.Factorize(curvature(j, damping), true)
+	eigen.VectorsTo(&steps)
+	values := eigen.Values(nil)
+	steps.Apply(func(i, k int, v float64) float64 { return v * f.spread[i] / math.Sqrt(2*values[k]) }, &steps)
+	return &steps
+}
+
+// descend goes downhill from afar, by BFGS on the adjoint's gradients. The start must have a finite misfit.
+func (f *fitter) descend(start state) (best state) {
+	const gradients = 22
+	n, stepper := len(start), f.stepper(start)
+	best, lowest, slope := start, math.Inf(1), make(state, n)
+	// Minimize fails only by making no more progress, and the best state so far is kept here.
+	_, _ = optimize.Minimize(optimize.Problem{
+		Func: func(z []float64) float64 {
+			s := make(state, n)
+			mat.NewVecDense(n, s).MulVec(stepper, mat.NewVecDense(n, z))
+			floats.Add(s, start)
+			cost := f.cost(s, slope)
+			if cost < lowest {
+				best, lowest = s, cost
+			}
+			return min(cost, 1e3)
+		},
+		Grad: func(gradient, _ []float64) { // always follows Func at the same place
+			mat.NewVecDense(n, gradient).MulVec(stepper.T(), mat.NewVecDense(n, slope))
+		},
+	}, make([]float64, n), &optimize.Settings{
+		FuncEvaluations: gradients,
+		Converger:       &optimize.FunctionConverge{Relative: 0.005, Iterations: 3},
+	}, &optimize.BFGS{})
+	return best
+}
+
+// refine finishes a descent by damped Gauss-Newton steps, until one gains less than the given share of the cost.
+func (f *fitter) refine(s state, enough float64) state {
+	const iterations = 10
+	cost := f.cost(s, nil)
+	for range iterations {
+		j, r := f.jacobian(s)
+		var slope, step mat.VecDense
+		slope.MulVec(j, mat.NewVecDense(len(r), r))
+		for i := range s {
+			slope.SetVec(i, slope.AtVec(i)+f.prior*f.departure(s, i))
+		}
+		if step.SolveVec(curvature(j, f.prior+cost/20), &slope) != nil {
+			break
+		}
+		// While much is unexplained the step falls short, so longer ones are tried too.
+		from, before := s, cost
+		for _, length := range []float64{0.5, 1, 2, 4, 8} {
+			next := slices.Clone(from)
+			for i := range next {
+				next[i] -= length * step.AtVec(i) * f.spread[i]
+			}
+			tried := f.cost(next, nil)
+			if !(tried < cost) {
+				break
+			}
+			s, cost = next, tried
+		}
+		if cost > (1-enough)*before {
+			break
+		}
+	}
+	return s
+}
+
+// covariance estimates the errors of a fitted state. What exceeds the noise is taken for model error, which
+// does not average out as noise does: its effect is found by fitting the scans of imperfect stacks.
+func (f *fitter) covariance(s state, imperfect []*optics) (*mat.Dense, error) {
+	j, r := f.jacobian(s)
+	var inverse, covariance mat.Dense
+	_ = inverse.Inverse(curvature(j, f.prior)) // a warning about its condition changes nothing
+	covariance.Scale(f.prior, &inverse)        // the prior's weight is also the variance of one residual
+
+	excess, simulated := floats.Dot(r, r), 0.0
+	for _, t := range f.targets {
+		excess -= t.weight * t.noise / float64(len(f.targets))
+	}
+	biases := mat.NewSymDense(len(s), nil)
+	for _, stack := range imperfect {
+		rival := fitter{optics: f.optics}
+		for _, t := range f.targets {
+			seen, err := stack.asTarget(s, t)
+			if err != nil {
+				return nil, err
+			}
+			seen.weight = t.weight
+			rival.targets = append(rival.targets, seen)
+		}
+		var slope, bias mat.VecDense
+		r := rival.allResiduals(s)
+		slope.MulVec(j, mat.NewVecDense(len(r), r))
+		bias.MulVec(&inverse, &slope)
+		biases.SymRankOne(biases, 1, &bias)
+		simulated += floats.Dot(r, r)
+	}
+	share := max(excess, 0) / max(simulated, 1e-12)
+	covariance.Apply(func(a, b int, v float64) float64 { return (v + share*biases.At(a, b)) * f.spread[a] * f.spread[b] }, &covariance)
+	return &covariance, nil
+}
+
+// asTarget is the scan that this stack would have given in place of t, without noise.
+func (o *optics) asTarget(s state, t *target) (*target, error) {
+	readings, err := o.read(s, t.view)
+	if err != nil {
+		return nil, err
+	}
+	seen := &view{Scan: t.Scan}
+	seen.Power, seen.FloorPower = readings, 0
+	return newTarget(seen), nil
+}

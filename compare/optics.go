@@ -1,0 +1,149 @@
+package compare
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+)
+
+// state is how a stack and its bench depart from the design, as one vector for the optimizer:
+// the bench's entries below, then the layers' x shifts, their y shifts, and the gaps' errors.
+type state []float64
+
+const (
+	atIndex = iota
+	atForwardX
+	atForwardY
+	atBackwardX
+	atBackwardY
+	atCurvature // in 1/mm, on top of what the scan states
+	atTiltX
+	atTiltY
+	atLayers
+)
+
+func newState(d design.Design) state { return make(state, atLayers+3*d.Layers.Count+1) }
+
+func (s state) layers() int { return (len(s) - atLayers) / 3 }
+
+// misalignment shares the state's memory.
+func (s state) misalignment() design.Misalignment {
+	n := s.layers()
+	return design.Misalignment{ShiftXMM: s[atLayers:][:n], ShiftYMM: s[atLayers+n:][:n], GapErrorMM: s[atLayers+2*n:]}
+}
+
+// originAt is the place of the origin's x in a state; its y follows.
+func originAt(direction design.Direction) int {
+	if direction == design.Backward {
+		return atBackwardX
+	}
+	return atForwardX
+}
+
+// flatten lays a gradient out as a state.
+func flatten(g design.Gradient) state {
+	return slices.Concat([]float64{g.Index, g.ForwardOrigin.XMM, g.ForwardOrigin.YMM, g.BackwardOrigin.XMM, g.BackwardOrigin.YMM,
+		g.Curvature, g.TiltXDeg, g.TiltYDeg}, g.ShiftXMM, g.ShiftYMM, g.GapErrorMM)
+}
+
+// optics simulates what the probe reads in each of some scans. It belongs to one goroutine.
+type optics struct {
+	*design.Simulator
+	rasters  map[*view]*design.Raster
+	windowMM float64
+}
+
+func newOptics(model *design.Model, views []*view) (*optics, error) {
+	o := &optics{rasters: map[*view]*design.Raster{}}
+	for _, v := range views {
+		o.cover(v, model.Design.SamplingMM)
+	}
+	var err error
+	o.Simulator, err = design.NewSimulator(model, design.Setup{WindowMM: o.windowMM})
+	return o, err
+}
+
+// cover widens the simulated plane to all that a scan's probe reaches.
+func (o *optics) cover(v *view, samplingMM float64) {
+	reach := max(-v.XMM[0], v.XMM[len(v.XMM)-1], -v.YMM[0], v.YMM[len(v.YMM)-1])
+	o.windowMM = max(o.windowMM, 2*(reach+v.Probe.ReachMM(samplingMM)))
+}
+
+// set prepares for one scan; that costs nothing unless something differs from the last.
+func (o *optics) set(s state, v *view) error {
+	o.cover(v, o.Design().SamplingMM)
+	light := v.Illumination
+	light.TiltXDeg, light.TiltYDeg = light.TiltXDeg+s[atTiltX], light.TiltYDeg+s[atTiltY]
+	light.RadiusMM = reciprocal(reciprocal(light.RadiusMM) + s[atCurvature])
+	return o.Set(design.Setup{
+		Misalignment: s.misalignment(), Index: o.Design().Layers.Index + s[atIndex],
+		WavelengthMM: v.WavelengthMM, Illumination: light, WindowMM: o.windowMM,
+		ForwardOrigin:  design.Point{XMM: s[atForwardX], YMM: s[atForwardY]},
+		BackwardOrigin: design.Point{XMM: s[atBackwardX], YMM: s[atBackwardY]},
+	})
+}
+
+// reciprocal converts between curvature and radius, where 0 means flat in both.
+func reciprocal(v float64) float64 {
+	if math.Abs(v) < 1e-12 {
+		return 0
+	}
+	return 1 / v
+}
+
+func (o *optics) raster(v *view) *design.Raster {
+	if o.rasters[v] == nil {
+		o.rasters[v] = design.NewRaster(v.Probe, v.XMM, v.YMM)
+	}
+	return o.rasters[v]
+}
+
+// read returns the readings of one scan, which last until it is read again.
+func (o *optics) read(s state, v *view) (*mat.Dense, error) {
+	if err := o.set(s, v); err != nil {
+		return nil, err
+	}
+	return o.raster(v).Read(&o.Run(v.Object, v.Direction).Field), nil
+}
+
+// images simulates scans on the design grid.
+func (o *optics) images(s state, views []*view) ([]*mat.Dense, error) {
+	images := make([]*mat.Dense, len(views))
+	for i, v := range views {
+		readings, err := o.read(s, v)
+		if err != nil {
+			return nil, err
+		}
+		images[i] = v.resample(readings)
+	}
+	return images, nil
+}
+
+// inParallel does jobs 0 to n-1 on all cores. Each core calls newWorker once, for the function that does its jobs.
+func inParallel(ctx context.Context, n int, newWorker func() (func(job int) error, error)) error {
+	group, running := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		group.Go(func() error {
+			work, err := newWorker()
+			for job := 0; err == nil && running.Err() == nil; {
+				if job = int(next.Add(1)) - 1; job >= n {
+					break
+				}
+				err = work(job)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,170 @@
+// Package compare judges a built stack by its scans: it scores them against simulation, gives a verdict
+// from the envelope of correctly built stacks, diagnoses what is wrong, and reports all that.
+//
+// It works on plain measurements and knows nothing of run folders. A simulation always passes through the
+// probe, raster and resampling of the scan that it is compared with.
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"sort"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// MaxScans is the most scans that are judged together.
+const MaxScans = 256
+
+// Scan is one measured image and what is needed to simulate it.
+type Scan struct {
+	Name       string // for messages
+	ObjectName string
+	Object     *mat.Dense // of the size of the design's input
+	Direction  design.Direction
+
+	XMM, YMM []float64  // increasing, in design coordinates
+	Power    *mat.Dense // [y, x], linear; NaN where missing
+
+	Probe        design.Probe
+	Illumination design.Illumination
+	WavelengthMM float64 // 0 is the design's
+
+	// One reading has the standard deviation RelativeNoise * (power + FloorPower). Both are 0 if unknown.
+	RelativeNoise, FloorPower float64
+	// AtFloor says that the scan's total power is only an upper bound.
+	AtFloor bool
+	// Scale names the scan's power scale; powers are compared only between scans with the same one.
+	Scale string
+}
+
+const (
+	assumedNoise   = 0.05 // of a scan that does not state its own
+	maxScorePixels = 32   // on a side; a finer design grid is binned
+	maxAxisPoints  = 100  // a finer raster is thinned, as it shows nothing more
+)
+
+// view is a scan cut down to the design's field of view, with its image on the design grid.
+type view struct {
+	Scan
+	resampler *calibrate.Resampler
+	image     *mat.Dense // NaN where too little was measured
+	pixels    []int      // the image's other pixels
+	holes     []int      // the missing points of Power
+}
+
+// scoreGrid is the grid on which images are scored.
+func scoreGrid(d design.Design) design.Grid {
+	if d.Output.Pixels <= maxScorePixels {
+		return d.Output
+	}
+	return design.Grid{Pixels: maxScorePixels, PixelMM: d.Output.SideMM() / maxScorePixels}
+}
+
+// DesignImage resamples a raster onto the design's output pixels. Those that it does not cover are NaN.
+func DesignImage(d design.Design, xMM, yMM []float64, power *mat.Dense) *mat.Dense {
+	return calibrate.NewResampler(xMM, yMM, d.Output.Pixels, d.Output.PixelMM).Resample(power)
+}
+
+func newViews(d design.Design, scans []Scan) ([]*view, error) {
+	if len(scans) == 0 || len(scans) > MaxScans {
+		return nil, fmt.Errorf("there are %d scans; give 1 to %d", len(scans), MaxScans)
+	}
+	views := make([]*view, len(scans))
+	for i, s := range scans {
+		var err error
+		if views[i], err = newView(d, s); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	return views, nil
+}
+
+func newView(d design.Design, s Scan) (*view, error) {
+	if err := s.check(d); err != nil {
+		return nil, err
+	}
+	grid := scoreGrid(d)
+	v := &view{Scan: s}
+	v.RelativeNoise, v.WavelengthMM = cmp.Or(s.RelativeNoise, assumedNoise), cmp.Or(s.WavelengthMM, d.WavelengthMM)
+	var columns, rows []int
+	v.XMM, columns = within(s.XMM, grid.SideMM()/2)
+	v.YMM, rows = within(s.YMM, grid.SideMM()/2)
+	v.Power = mat.NewDense(len(rows), len(columns), nil)
+	for y, row := range rows {
+		for x, column := range columns {
+			if v.Power.Set(y, x, s.Power.At(row, column)); math.IsNaN(s.Power.At(row, column)) {
+				v.holes = append(v.holes, y*len(columns)+x)
+			}
+		}
+	}
+	v.resampler = calibrate.NewResampler(v.XMM, v.YMM, grid.Pixels, grid.PixelMM)
+	v.image = v.resampler.Resample(v.Power)
+	for i, value := range metric.Pixels(v.image) {
+		if !math.IsNaN(value) {
+			v.pixels = append(v.pixels, i)
+		}
+	}
+	if covered := float64(len(v.pixels)) / float64(grid.Pixels*grid.Pixels); covered < 0.3 {
+		return nil, fmt.Errorf("x from %g to %g mm and y from %g to %g mm cover only %.0f%% of the %g mm field of view about the axis; scan all of it or, when importing, check --unit, --centre and --origin-mm",
+			s.XMM[0], s.XMM[len(s.XMM)-1], s.YMM[0], s.YMM[len(s.YMM)-1], 100*covered, grid.SideMM())
+	}
+	return v, nil
+}
+
+func (s Scan) check(d design.Design) error {
+	if s.Object == nil || s.Power == nil {
+		return errors.New("the scan needs an object and powers")
+	}
+	if rows, columns := s.Object.Dims(); rows != d.Input.Pixels || columns != rows {
+		return fmt.Errorf("the object has %d x %d pixels, and the model's input %d a side; name the model that was scanned", columns, rows, d.Input.Pixels)
+	}
+	if d.Input.Encoding == design.EncodingAmplitude && d.Input.Background == 0 && mat.Max(s.Object) <= 0 {
+		return errors.New("the object is opaque, so there is no image to compare; leave this scan out")
+	}
+	if rows, columns := s.Power.Dims(); rows != len(s.YMM) || columns != len(s.XMM) {
+		return fmt.Errorf("%d x %d powers do not fit axes of %d and %d", columns, rows, len(s.XMM), len(s.YMM))
+	}
+	if s.Direction != design.Forward && s.Direction != design.Backward {
+		return fmt.Errorf("the direction is %q; it must be forward or backward", s.Direction)
+	}
+	return cmp.Or(s.Probe.Check(), s.Illumination.Check())
+}
+
+// within picks the points of an axis that span -reachMM to reachMM, with their indices.
+func within(axis []float64, reachMM float64) (kept []float64, indices []int) {
+	const rounding = 1e-6
+	first := max(sort.SearchFloat64s(axis, -reachMM+rounding)-1, 0)
+	last := min(sort.SearchFloat64s(axis, reachMM-rounding), len(axis)-1)
+	count := min(last-first+1, maxAxisPoints)
+	for k := range count {
+		i := first + k*(last-first)/max(count-1, 1)
+		kept, indices = append(kept, axis[i]), append(indices, i)
+	}
+	return kept, indices
+}
+
+// resample takes simulated readings onto the design grid just as the scan's own, and spoils them.
+func (v *view) resample(readings *mat.Dense) *mat.Dense {
+	for _, hole := range v.holes {
+		metric.Pixels(readings)[hole] = math.NaN()
+	}
+	return v.resampler.Resample(readings)
+}
+
+// measured lists the pixels of an image that the scan covers.
+func (v *view) measured(image *mat.Dense) []float64 {
+	values, all := make([]float64, len(v.pixels)), metric.Pixels(image)
+	for k, i := range v.pixels {
+		values[k] = all[i]
+	}
+	return values
+}
+
+func (v *view) label() string { return v.ObjectName + " " + string(v.Direction) }

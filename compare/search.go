@@ -1,0 +1,237 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+)
+
+// search looks for what explains some scans. Each attempt fits only two of them, its anchors, and is
+// then tested on all; a false minimum does not carry over to other objects.
+type search struct {
+	model       *design.Model
+	tolerance   design.Vaccination
+	views       []*view
+	pairs       [][]int // of views, to serve as anchors
+	corrections []correction
+}
+
+// hypothesis is where an attempt starts.
+type hypothesis struct {
+	assembly
+	anchors []int
+	applied []correction // to each anchor
+	start   state
+	rank    float64 // the misfit there
+}
+
+const (
+	searchPrior = 0.03 // of the coarse descent
+	anchorPrior = 0.002
+	maxAttempts = 40
+	batchSize   = 4 // fixed, so that the answer does not depend on the number of cores
+)
+
+// anchorPairs prefers one object in both directions: a forward image hardly sees the first layer, nor a backward one the last.
+func anchorPairs(views []*view) (pairs [][]int) {
+	for _, fits := range []func(a, b *view) bool{
+		func(a, b *view) bool { return a.Direction != b.Direction && mat.Equal(a.Object, b.Object) },
+		func(a, b *view) bool { return a.Direction != b.Direction },
+		func(_, _ *view) bool { return true },
+	} {
+		used := make([]bool, len(views))
+		for i := range views {
+			for k := i + 1; k < len(views) && !used[i]; k++ {
+				if !used[k] && fits(views[i], views[k]) {
+					pairs, used[i], used[k] = append(pairs, []int{i, k}), true, true
+				}
+			}
+		}
+		if len(pairs) > 0 {
+			return pairs
+		}
+	}
+	return [][]int{{0}}
+}
+
+// asDeclared is the hypothesis that nothing is grossly wrong, on the nth pair of anchors.
+func (s *search) asDeclared(n int) hypothesis {
+	anchors := s.pairs[n%len(s.pairs)]
+	return hypothesis{assembly: assembly{model: s.model}, anchors: anchors, applied: make([]correction, len(anchors)), start: newState(s.model.Design)}
+}
+
+// run returns the best explanation that it finds, good or not.
+func (s *search) run(ctx context.Context) (*explanation, error) {
+	best, err := s.attempt(s.asDeclared(0))
+	if err != nil || best.atNoise() {
+		return best, cmp.Or(err, context.Cause(ctx))
+	}
+	queue, err := s.queue(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A fit within the model error is accepted only once a batch of rivals has done no better.
+	for batch := range slices.Chunk(queue, batchSize) {
+		found := make([]*explanation, len(batch))
+		err := inParallel(ctx, len(batch), func() (func(int) error, error) {
+			return func(i int) (err error) {
+				found[i], err = s.attempt(batch[i])
+				return err
+			}, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range found {
+			if e.better(best) {
+				best = e
+			}
+		}
+		if best.explained() {
+			break
+		}
+	}
+	return best, nil
+}
+
+// queue takes turns among the most promising gross mistakes, the most promising large errors, and fresh starts.
+func (s *search) queue(ctx context.Context) (queue []hypothesis, err error) {
+	mistakes, starts := s.mistakes(), s.farStarts()
+	if err := cmp.Or(s.sort(ctx, mistakes), s.sort(ctx, starts)); err != nil {
+		return nil, err
+	}
+	rng := rand.New(rand.NewPCG(1, 4))
+	for round := 0; len(queue) < maxAttempts; round++ {
+		fresh, far, again := s.asDeclared(round+1), starts[round%len(starts)], mistakes[round/3]
+		if round+1 >= len(s.pairs) {
+			fresh.start.misalignment().Draw(s.model.Design, s.tolerance, rng)
+		}
+		// The likeliest mistakes get further tries, as a descent can fail under the right hypothesis too.
+		if again.mistake.Kind != "" {
+			again.anchors, again.applied = fresh.anchors, fresh.applied
+		}
+		if again.start = slices.Clone(again.start); again.mistake.Kind == "" || round+1 >= len(s.pairs) {
+			again.start.misalignment().Draw(again.model.Design, s.tolerance, rng)
+		}
+		queue = append(queue, fresh, mistakes[round], far, again)
+	}
+	return queue, nil
+}
+
+// mistakes lists each wrong assembly, and each correction of one anchor or of both.
+func (s *search) mistakes() (all []hypothesis) {
+	for _, a := range wrongAssemblies(s.model) {
+		h := s.asDeclared(0)
+		h.assembly, h.start = a, newState(a.model.Design)
+		all = append(all, h)
+	}
+	for _, c := range s.corrections {
+		if c.otherObject != nil && mat.Equal(c.otherObject, s.views[s.pairs[0][0]].Object) {
+			continue
+		}
+		for _, applied := range [][]correction{{c, c}, {c, {}}, {{}, c}}[:2*len(s.pairs[0])-1] {
+			h := s.asDeclared(0)
+			copy(h.applied, applied)
+			all = append(all, h)
+		}
+	}
+	return all
+}
+
+// farStarts moves one layer, one gap or the origins well beyond the tolerance.
+func (s *search) farStarts() (all []hypothesis) {
+	d := s.model.Design
+	add := func(change func(start state)) {
+		h := s.asDeclared(0)
+		change(h.start)
+		all = append(all, h)
+	}
+	const reach = 3 // steps
+	step := 1.6 * d.WavelengthMM
+	for k := range (2*reach + 1) * (2*reach + 1) {
+		x, y := step*float64(k%(2*reach+1)-reach), step*float64(k/(2*reach+1)-reach)
+		if x == 0 && y == 0 {
+			continue
+		}
+		for layer := range d.Layers.Count {
+			add(func(start state) { start.misalignment().ShiftXMM[layer], start.misalignment().ShiftYMM[layer] = x, y })
+		}
+		for _, backwardX := range []float64{x, -x} { // the assembly may have been turned round
+			add(func(start state) { copy(start[atForwardX:], []float64{x, y, backwardX, y}) })
+		}
+	}
+	for gap := range d.GapsMM {
+		for _, steps := range []float64{-4, -2, 2, 4} {
+			add(func(start state) { start.misalignment().GapErrorMM[gap] = max(steps*step, -d.GapsMM[gap]) })
+		}
+	}
+	return all
+}
+
+// sort puts first the hypotheses that fit best before any descent.
+func (s *search) sort(ctx context.Context, all []hypothesis) error {
+	err := inParallel(ctx, len(all), func() (func(int) error, error) {
+		var o *optics
+		var of *design.Model
+		return func(i int) (err error) {
+			h := &all[i]
+			if h.model != of {
+				if o, err = newOptics(h.model, nil); err != nil {
+					return err
+				}
+				of = h.model
+			}
+			clear(o.rasters)
+			coarse, _ := s.anchorTargets(*h)
+			h.rank = newFitter(o, coarse, 0).misfit(h.start, nil)
+			return nil
+		}, nil
+	})
+	slices.SortStableFunc(all, func(a, b hypothesis) int { return cmp.Compare(a.rank, b.rank) })
+	return err
+}
+
+func (s *search) anchorTargets(h hypothesis) (coarse, fine []*target) {
+	for i, anchor := range h.anchors {
+		v := h.applied[i].apply(s.views[anchor])
+		coarse, fine = append(coarse, v.coarse(s.model.Design)), append(fine, newTarget(v))
+	}
+	return coarse, fine
+}
+
+// attempt descends from a hypothesis, and tests the result on every scan.
+func (s *search) attempt(h hypothesis) (*explanation, error) {
+	o, err := newOptics(h.model, s.views)
+	if err != nil {
+		return nil, err
+	}
+	coarse, fine := s.anchorTargets(h)
+	e := &explanation{assembly: h.assembly, state: h.start, applied: make([]correction, len(s.views))}
+	if f := newFitter(o, coarse, searchPrior); !math.IsInf(f.misfit(e.state, nil), 1) {
+		const hopeless = 0.6
+		if e.state = f.descend(e.state); f.misfit(e.state, nil) < hopeless {
+			e.state = newFitter(o, fine, anchorPrior).refine(e.state, 0.03)
+		}
+	}
+	for i, anchor := range h.anchors {
+		e.applied[anchor] = h.applied[i]
+	}
+	if err := e.test(o, s.views); err != nil || !slices.ContainsFunc(h.anchors, e.fits) {
+		return e, err
+	}
+	// The stack is understood, so what does not fit now is wrong with the scan.
+	for i, v := range s.views {
+		if !e.fits(i) {
+			if err := e.correct(o, i, v, s.corrections); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return e, nil
+}

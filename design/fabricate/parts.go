@@ -1,0 +1,182 @@
+// Package fabricate turns a model into printable parts: its layers, objects, and a holder for them.
+//
+// Layers and objects are plates in the design's coordinates: centred on the axis, x with the column, y with
+// the row, flat at z = 0 and with the relief towards +z, which is towards plane B.
+package fabricate
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"math"
+
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/basicfont"
+	"golang.org/x/image/math/fixed"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// Sizes in mm.
+const (
+	frameWidth   = 8
+	frameHeight  = 1.6
+	keyWidth     = 1.5 // a rib along the edge at -x
+	keyHeight    = 0.8 // above the frame
+	labelDot     = 0.45
+	labelHeight  = 0.4                       // above the frame
+	thinnest     = 0.3                       // that can be handled
+	sheetHeight  = 0.5                       // under an object
+	maskHeight   = frameHeight - sheetHeight // of an amplitude object's blocked pixels above the sheet, so that one foil covers them and the frame
+	grip         = 3                         // of a slot on a plate's edge
+	clearance    = 0.1                       // of a slot, on each side
+	thinnestWall = 0.6
+	holderBase   = 3
+	holderWall   = 4
+)
+
+// MaxFeatures is the most features on the side of a plate; its file then has 400 MB.
+const MaxFeatures = 1000
+
+// Kit makes the parts of one model.
+type Kit struct {
+	model *design.Model
+	half  float64 // of the side of every plate
+	// BackingMM is added to every layer, if the thinnest feature could not be printed. It costs only absorption.
+	BackingMM float64
+}
+
+// NewKit checks that a model can be printed.
+func NewKit(model *design.Model) (*Kit, error) {
+	d := model.Design
+	if n := max(d.Layers.Features, d.Input.Pixels); n > MaxFeatures {
+		return nil, fmt.Errorf("%s has %d features a side; an STL holds at most %d", d.Name, n, MaxFeatures)
+	}
+	if smallest := min(d.Layers.FeatureMM, d.Input.PixelMM); smallest < 20*draftMM {
+		return nil, fmt.Errorf("%s has features of %g mm; an STL needs %g mm or more", d.Name, smallest, 20*draftMM)
+	}
+	k := &Kit{model: model, half: max(d.Layers.SideMM(), d.Input.SideMM(), d.Output.SideMM())/2 + frameWidth}
+	for _, layer := range model.ThicknessMM {
+		k.BackingMM = max(k.BackingMM, thinnest-mat.Min(layer))
+	}
+	return k, nil
+}
+
+// LayerHeights are those of a layer, counted from 0, as printed.
+func (k *Kit) LayerHeights(layer int) *mat.Dense {
+	return affine(k.model.ThicknessMM[layer], k.BackingMM, 1)
+}
+
+func affine(m *mat.Dense, offset, scale float64) *mat.Dense {
+	var result mat.Dense
+	result.Apply(func(_, _ int, v float64) float64 { return offset + scale*v }, m)
+	return &result
+}
+
+// Layer is a layer, counted from 0, in its frame.
+func (k *Kit) Layer(layer int) Solid {
+	return k.plate(k.LayerHeights(layer), k.model.Design.Layers.FeatureMM, fmt.Sprint("L", layer+1))
+}
+
+// ObjectHeights puts an object on a sheet, which holds its islands. An amplitude object is raised where it
+// blocks, to take foil; a phase object is a relief that delays by pi where it is 1.
+func (k *Kit) ObjectHeights(object *mat.Dense) (*mat.Dense, error) {
+	d := k.model.Design
+	if d.Input.Encoding == design.EncodingPhase {
+		return affine(object, sheetHeight, d.WaveMM()/2), nil
+	}
+	for _, v := range metric.Pixels(object) {
+		if v != 0 && v != 1 {
+			return nil, errors.New("it has grey pixels, and foil is either open or closed; give an object of zeros and ones")
+		}
+	}
+	return affine(object, sheetHeight+maskHeight, -maskHeight), nil
+}
+
+// Object is the plate for heights from ObjectHeights.
+func (k *Kit) Object(heights *mat.Dense, label string) Solid {
+	return k.plate(heights, k.model.Design.Input.PixelMM, label)
+}
+
+func (k *Kit) plate(heights *mat.Dense, pitchMM float64, label string) Solid {
+	s := Solid{
+		{-k.half, k.half, -k.half, k.half, frameHeight},
+		{-k.half, -k.half + keyWidth, -k.half, k.half, frameHeight + keyHeight},
+	}
+	s = append(s, k.lettering(label, pitchMM)...)
+	n := heights.RawMatrix().Rows
+	edge := func(i int) float64 { return (float64(i) - float64(n)/2) * pitchMM }
+	for y := range n {
+		for x, height := range heights.RawRowView(y) {
+			s = append(s, box{edge(x), edge(x + 1), edge(y), edge(y + 1), height})
+		}
+	}
+	return s
+}
+
+// lettering stands on the top of the frame, and reads upright from the relief's side, where x runs to the left.
+func (k *Kit) lettering(text string, pitchMM float64) (dots []box) {
+	// Dots that share the features' edges add no lines to the mesh.
+	dot, face := pitchMM/math.Ceil(pitchMM/(labelDot+0.1)), basicfont.Face7x13
+	if dot < labelDot/1.5 {
+		dot = labelDot
+	}
+	width := min(font.MeasureString(face, text).Ceil(), int(2*(k.half-frameWidth)/dot))
+	canvas := image.NewAlpha(image.Rect(0, 0, width, face.Height))
+	(&font.Drawer{Dst: canvas, Src: image.Opaque, Face: face, Dot: fixed.P(0, face.Ascent)}).DrawString(text)
+	for y := range face.Height {
+		for x := range width {
+			if right, top := float64(width/2-x)*dot, -k.half+0.5+float64(y)*dot; canvas.AlphaAt(x, y).A > 0 {
+				dots = append(dots, box{right - dot, right, top, top + dot, frameHeight + labelHeight})
+			}
+		}
+	}
+	return dots
+}
+
+// slots gives the place along the axis of the flat face of each plate, from the object at plane A to the
+// one at plane B. The gaps run between the layers' mean heights, and from an object's foil or mean relief.
+func (k *Kit) slots() []float64 {
+	d := k.model.Design
+	objectPlane := sheetHeight + maskHeight
+	if d.Input.Encoding == design.EncodingPhase {
+		objectPlane = sheetHeight + d.WaveMM()/4
+	}
+	faces, z := []float64{-objectPlane}, 0.0
+	for i, gap := range d.GapsMM {
+		plane := objectPlane
+		if z += gap; i < d.Layers.Count {
+			plane = stat.Mean(metric.Pixels(k.LayerHeights(i)), nil)
+		}
+		faces = append(faces, z-plane)
+	}
+	return faces
+}
+
+// Holder is a base with two slotted rails, into which the plates drop with their label at the top. Its x is
+// the design's, its y runs from plane A to plane B, and its z is up. Only the rail at -x has room for the
+// key, so a plate goes in only one way.
+func (k *Kit) Holder() (Solid, error) {
+	faces := k.slots()
+	tallest := frameHeight + keyHeight
+	for i := range k.model.ThicknessMM {
+		tallest = max(tallest, mat.Max(k.LayerHeights(i)))
+	}
+	for i := range faces[1:] {
+		if need := tallest + 2*clearance + thinnestWall; faces[i+1]-faces[i] < need {
+			return nil, fmt.Errorf("gap %d is %g mm, and a slot needs about %.1f mm", i+1, k.model.Design.GapsMM[i], need)
+		}
+	}
+	front, back := faces[0]-holderWall, faces[len(faces)-1]+frameHeight+holderWall
+	inner, edge, outer, top := k.half-grip, k.half+clearance, k.half+holderWall, holderBase+2*k.half
+	s := Solid{{-outer, outer, front, back, holderBase}, {-outer, -inner, front, back, top}, {inner, outer, front, back, top}}
+	for _, z := range faces {
+		s = append(s,
+			box{-edge, edge, z - clearance, z + frameHeight + clearance, holderBase},
+			box{-edge, -k.half + keyWidth + clearance, z - clearance, z + frameHeight + keyHeight + clearance, holderBase})
+	}
+	return s, nil
+}
