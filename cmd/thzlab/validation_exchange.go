@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thzlab/thzlab"
+)
+
+func importScanCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "import FILE", Short: "Make a run from a scan made elsewhere (CSV, TSV, text, .npy or .npz)", Args: cobra.ExactArgs(1)}
+	var o thzlab.ImportOptions
+	flags, format := cmd.Flags(), &o.Format
+	flags.SortFlags = false
+	flags.StringVar(&o.Out, "out", "", "the new run folder")
+	flags.StringVar(&o.Object, "object", "", "what was scanned: digit:0 to digit:9, or a .npy, PNG or CSV file")
+	flags.StringVar(&o.Direction, "direction", "", "forward or backward")
+	flags.StringVar(&o.Model, "model", "", "the stack that was scanned; it can also be given to compare")
+	flags.Float64Var(&o.FrequencyGHz, "frequency-ghz", 0, "of the source (default the model's)")
+	flags.StringVar(&o.Probe.Kind, "probe", "point", "point, aperture or mode")
+	flags.Float64Var(&o.Probe.SizeMM, "probe-mm", 0, "side of the aperture, or waist of the mode")
+	flags.Float64Var(&o.Illumination.RadiusMM, "radius-mm", 0, "radius of the beam's wavefront at the object (default flat)")
+	flags.Float64Var(&o.Illumination.WaistMM, "waist-mm", 0, "1/e radius of the beam's amplitude there (default uniform)")
+
+	flags.StringVar(&format.Layout, "layout", "", "points or matrix (default by the content)")
+	flags.StringVar(&format.X, "x", "", "column of x, by name or by number from 1")
+	flags.StringVar(&format.Y, "y", "", "column of y")
+	flags.StringVar(&format.Value, "value", "", "column of the readings")
+	flags.StringVar(&format.Real, "real", "", "column of the field's real part")
+	flags.StringVar(&format.Imag, "imag", "", "column of the field's imaginary part")
+	flags.IntVar(&format.Plane, "plane", 0, "which of several planes to take, from 1")
+	flags.StringVar(&format.PlaneColumn, "plane-column", "", "column that tells the planes apart")
+	flags.StringVar(&format.Repeats, "repeats", "", "mean or last, for points that are there more than once")
+	flags.StringVar(&format.Scale, "scale", "", "linear, db, amplitude or volts (default by the column's name, or linear)")
+	flags.StringVar(&o.Calibration, "calibration", "", "calibration file that turns volts into power")
+	flags.Float64Var(&o.AttenuationDB, "attenuation-db", 0, "the attenuator's marking while the volts were read")
+
+	flags.StringVar(&format.Unit, "unit", "", "of x and y: mm, cm, m, um or in (default by the column's name, or mm)")
+	flags.Float64Var(&format.StepMM, "step-mm", 0, "pitch of a matrix without axes")
+	flags.BoolVar(&format.Centre, "centre", false, "the optical axis is in the middle of the raster")
+	origin := flags.Float64Slice("origin-mm", nil, "the optical axis is at X,Y")
+	flags.BoolVar(&format.MirrorX, "mirror-x", false, "mirror x about the axis, as a backward scan in stage coordinates needs")
+	flags.BoolVar(&format.MirrorY, "mirror-y", false, "mirror y about the axis")
+	flags.BoolVar(&format.SwapAxes, "swap-axes", false, "exchange x and y")
+	require(cmd, "out")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(*origin) != 0 && len(*origin) != 2 {
+			return errors.New("--origin-mm takes two numbers, such as 50,50.5")
+		}
+		o.File = args[0]
+		copy(format.OriginMM[:], *origin)
+		r, err := thzlab.ImportScan(o)
+		if err != nil {
+			return err
+		}
+		return show(cmd, r, func(w io.Writer) {
+			fmt.Fprintf(w, "%s has %d x %d points, %d of them missing: x from %g to %g mm, y from %g to %g mm, and the peak at (%g, %g).\nRead as: %s.\n",
+				r.Dir, r.Columns, r.Rows, r.Missing, r.XMM[0], r.XMM[1], r.YMM[0], r.YMM[1], r.PeakMM[0], r.PeakMM[1], r.Note)
+		})
+	}
+	return cmd
+}
+
+func exportCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "export RUN", Short: "Write a scan as .npz, .csv or .mat", Args: cobra.ExactArgs(1)}
+	var o thzlab.ExportOptions
+	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz, .csv or .mat file to make")
+	cmd.Flags().IntVar(&o.Scan, "scan", 0, "the scan's number, in a run that has several")
+	cmd.Flags().StringVar(&o.Calibration, "calibration", "", "a calibration file to use in place of the scan's own")
+	require(cmd, "out")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.Run = args[0]
+		r, err := thzlab.Export(o)
+		if err != nil {
+			return err
+		}
+		return show(cmd, r, func(w io.Writer) {
+			fmt.Fprintf(w, "Wrote %d points to %s%s.\n", r.Points, r.Out, simulatedNote(r.Simulated))
+			if !r.Complete {
+				fmt.Fprintln(w, "The scan is partial; the other points are NaN.")
+			}
+			if !r.Calibrated {
+				fmt.Fprintln(w, "The scan has no calibration, so there are volts and no power.")
+			}
+		})
+	}
+	return cmd
+}

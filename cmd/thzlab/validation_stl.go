@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thzlab/thzlab"
+)
+
+func stlCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "stl MODEL", Short: "Write the layers, objects and a holder as STL files for printing", Args: cobra.ExactArgs(1)}
+	var o thzlab.PrintOptions
+	cmd.Flags().StringVar(&o.Out, "out", "", "the folder for the files")
+	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits)")
+	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report")
+	require(cmd, "out")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.Model = args[0]
+		job, err := thzlab.WriteSTLs(cmd.Context(), o)
+		if err != nil {
+			return err
+		}
+		return show(cmd, job, func(w io.Writer) {
+			fmt.Fprintln(w, "step height (mm)\tPCC with the model\tPCC with the object\tefficiency\tforward/backward")
+			for _, c := range job.StepCosts {
+				fmt.Fprintf(w, "%g\t%.4f\t%.4f\t%.2f%%\t%.3g\n", c.StepMM, c.PCCSimulation, c.PCCObject, 100*c.Efficiency, c.Suppression)
+			}
+			fmt.Fprintln(w)
+			printLines(w, "", job.Notes)
+			fmt.Fprintf(w, "Wrote %d files to %s. In the PNGs, white is %.4f mm.\n", len(job.Files), job.Out, job.WhiteMM)
+		})
+	}
+	return cmd
+}

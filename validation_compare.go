@@ -1,0 +1,124 @@
+package thzlab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/thzlab/thzlab/compare"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/figure"
+)
+
+// CompareOptions says which scans Compare, Diagnose and Report look at. Only Runs is required.
+type CompareOptions struct {
+	Runs        []string // scan folders and experiment folders
+	Model       string   // takes the place of the scans' own
+	Calibration string   // a calibration file that takes the place of the scans' own
+	// SeparateScales is for scans that were each normalized, so that their powers cannot be compared.
+	SeparateScales bool
+	Tolerance      design.Vaccination // a zero range is the model's
+	Out            string             // the folder for figures and the report; the first run by default
+	ReadOnlyCache  bool               // use envelopes that are cached, and add none
+}
+
+func (o CompareOptions) folder() string { return cmp.Or(o.Out, o.Runs[0]) }
+
+// forCompare keeps envelopes in THZLAB_CACHE or else the user's cache folder, if there is one.
+func (o CompareOptions) forCompare() compare.Options {
+	dir := os.Getenv("THZLAB_CACHE")
+	if user, err := os.UserCacheDir(); dir == "" && err == nil {
+		dir = filepath.Join(user, "thzlab")
+	}
+	if dir != "" {
+		dir = filepath.Join(dir, "envelopes")
+	}
+	return compare.Options{Tolerance: o.Tolerance, CacheDir: dir, ReadOnlyCache: o.ReadOnlyCache}
+}
+
+// Comparison is a verdict with its scores.
+type Comparison struct {
+	*compare.Result
+	Model     string   `json:"model"`
+	Simulated bool     `json:"simulated"`
+	Notes     []string `json:"notes"`
+	Figure    string   `json:"figure"` // the PNG, beside which is an SVG
+
+	// Set by Report.
+	Report    string             `json:"report,omitempty"`
+	Diagnosis *compare.Diagnosis `json:"diagnosis,omitempty"`
+}
+
+// Passed reports whether the stack was built correctly.
+func (c *Comparison) Passed() bool { return c.Verdict == compare.Pass }
+
+func (e *evidence) compare(ctx context.Context, o CompareOptions) (*Comparison, error) {
+	result, err := compare.Compare(ctx, e.model, e.scans, o.forCompare())
+	if err != nil {
+		return nil, err
+	}
+	return &Comparison{Result: result, Model: e.modelName, Simulated: e.simulated, Notes: e.notes, Figure: filepath.Join(o.folder(), compare.FigureName+".png")}, nil
+}
+
+// Compare scores scans against their model, judges them, and draws them. A failed verdict is not an error.
+func Compare(ctx context.Context, o CompareOptions) (*Comparison, error) {
+	e, err := gatherEvidence(o)
+	if err != nil {
+		return nil, err
+	}
+	c, err := e.compare(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	err = figure.Save(filepath.Join(o.folder(), compare.FigureName), c.ImagesFigure(compare.Title(c.Model, c.Simulated)))
+	if err != nil && o.Out == "" { // an archived run may be read-only, and still deserves its verdict
+		c.Figure, c.Notes, err = "", append(c.Notes, fmt.Sprintf("There is no figure (%v); name a folder with --out.", err)), nil
+	}
+	return c, err
+}
+
+// Diagnosis says what is wrong with a stack.
+type Diagnosis struct {
+	*compare.Diagnosis
+	Model     string   `json:"model"`
+	Simulated bool     `json:"simulated"`
+	Notes     []string `json:"notes"`
+}
+
+// Diagnose fits the stack's errors to scans. It writes nothing.
+func Diagnose(ctx context.Context, o CompareOptions) (*Diagnosis, error) {
+	e, err := gatherEvidence(o)
+	if err != nil {
+		return nil, err
+	}
+	d, err := compare.Diagnose(ctx, e.model, e.scans, o.forCompare())
+	if err != nil {
+		return nil, err
+	}
+	return &Diagnosis{d, e.modelName, e.simulated, e.notes}, nil
+}
+
+// Report is Compare and Diagnose, written up as one HTML page with its figures beside it.
+func Report(ctx context.Context, o CompareOptions) (*Comparison, error) {
+	e, err := gatherEvidence(o)
+	if err != nil {
+		return nil, err
+	}
+	c, err := e.compare(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare()); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		c.Notes = append(c.Notes, fmt.Sprintf("There is no diagnosis: %v.", err))
+	}
+	c.Report = filepath.Join(o.folder(), compare.ReportFile)
+	return c, compare.Report{
+		Model: c.Model, Simulated: c.Simulated, Result: c.Result, Diagnosis: c.Diagnosis,
+		Calibrations: e.calibrations, Notes: c.Notes, Provenance: e.provenance,
+		Footer: fmt.Sprintf("Model %s: design %s, layers %s. Report made by %s.", c.Model, e.model.Design.Name, layersHash(e.model), scanProgram()),
+	}.Save(o.folder())
+}

@@ -1,0 +1,159 @@
+package thzlab
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/compare"
+	"github.com/thzlab/thzlab/internal/matfile"
+	"github.com/thzlab/thzlab/internal/ndarray"
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// ExportOptions says which scan Export writes, and where.
+type ExportOptions struct {
+	Run         string
+	Scan        int    // its number in an experiment that has several
+	Calibration string // a calibration file that takes the place of the scan's own
+	Out         string // a new .npz, .csv or .mat file
+}
+
+// Exported sums up what Export wrote.
+type Exported struct {
+	Out        string `json:"out"`
+	Points     int    `json:"points"`
+	Complete   bool   `json:"complete"`
+	Calibrated bool   `json:"calibrated"` // if not, there are volts and no power
+	Simulated  bool   `json:"simulated"`
+}
+
+// Export writes one scan, finished or not, for other programs. Points that were not measured are NaN.
+func Export(o ExportOptions) (*Exported, error) {
+	format := strings.ToLower(filepath.Ext(o.Out))
+	if !slices.Contains([]string{".npz", ".csv", ".mat"}, format) {
+		return nil, fmt.Errorf("%s: the name must end in .npz, .csv or .mat", o.Out)
+	}
+	folder, err := chooseScan(o.Run, o.Scan)
+	if err != nil {
+		return nil, err
+	}
+	calibration, err := optionalCalibration(o.Calibration)
+	if err != nil {
+		return nil, err
+	}
+	m, err := calibrate.Measure(folder, calibration)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := exportArrays(folder, m)
+	if err != nil {
+		return nil, err
+	}
+	err = safefile.Create(o.Out, func(w io.Writer) error {
+		switch format {
+		case ".csv":
+			return exportCSV(w, m)
+		case ".mat":
+			return matfile.Write(w, archive)
+		}
+		return archive.Write(w)
+	})
+	return &Exported{o.Out, m.Status.Points, m.Status.Complete, m.Power != nil, m.Header.Simulated}, err
+}
+
+func chooseScan(run string, number int) (*scan.Folder, error) {
+	folders, err := scan.List(run)
+	if err != nil {
+		return nil, err
+	}
+	if len(folders) == 0 {
+		return nil, fmt.Errorf("%s holds no scan yet", run)
+	}
+	if len(folders) == 1 && (number == 0 || number == 1 && scan.IsFolder(run)) {
+		return folders[0], nil
+	}
+	if i := slices.IndexFunc(folders, func(f *scan.Folder) bool { return scan.Number(f.Dir) == number }); i >= 0 && !scan.IsFolder(run) {
+		return folders[i], nil
+	}
+	return nil, fmt.Errorf("%s holds %d scans; choose one with --scan 1 to %[2]d", run, len(folders))
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// exportArrays gives the patches after the first the suffixes _2, _3 and so on.
+func exportArrays(folder *scan.Folder, m *calibrate.Measurement) (ndarray.Archive, error) {
+	h := m.Header
+	a := ndarray.Archive{
+		Arrays: map[string]ndarray.Array{"simulated": ndarray.Scalar(oneIf(h.Simulated)), "complete": ndarray.Scalar(oneIf(m.Status.Complete))},
+		Texts:  map[string]string{"scan": h.ID},
+	}
+	for name, text := range map[string]string{"object": h.Object, "direction": h.Direction} {
+		if text != "" {
+			a.Texts[name] = text
+		}
+	}
+	for i, patch := range m.Patches {
+		suffix := ""
+		if i > 0 {
+			suffix = fmt.Sprint("_", i+1)
+		}
+		a.Arrays["x_mm"+suffix], a.Arrays["y_mm"+suffix] = ndarray.Vector(patch.XMM), ndarray.Vector(patch.YMM)
+		names, values := readingsOf(patch)
+		for k, name := range names {
+			a.Arrays[name+suffix] = ndarray.Matrix(values[k])
+		}
+	}
+	parts, err := LoadScanParts(folder, nil)
+	if err == nil && parts.Model != nil && m.Power != nil {
+		a.Arrays["image"] = ndarray.Matrix(compare.DesignImage(parts.Model.Design, m.XMM, m.YMM, m.Power))
+	}
+	return a, err
+}
+
+func readingsOf(r calibrate.Raster) (names []string, values []*mat.Dense) {
+	if r.Power != nil {
+		names, values = append(names, "power"), append(values, r.Power)
+	}
+	if r.Volts != nil {
+		names, values = append(names, "volts"), append(values, r.Volts)
+	}
+	return names, values
+}
+
+// exportCSV writes one point on each line. It holds no text from the user, which a spreadsheet might run.
+func exportCSV(w io.Writer, m *calibrate.Measurement) error {
+	names, _ := readingsOf(m.Raster)
+	line := fmt.Appendf(nil, "x_mm,y_mm,%s,simulated\n", strings.Join(names, ","))
+	cell := func(value float64, end byte) { line = append(strconv.AppendFloat(line, value, 'g', -1, 64), end) }
+	for _, patch := range m.Patches {
+		_, readings := readingsOf(patch)
+		for row, y := range patch.YMM {
+			for column, x := range patch.XMM {
+				cell(x, ',')
+				cell(y, ',')
+				for _, values := range readings {
+					cell(values.At(row, column), ',')
+				}
+				cell(oneIf(m.Header.Simulated), '\n')
+			}
+			if _, err := w.Write(line); err != nil {
+				return err
+			}
+			line = line[:0]
+		}
+	}
+	return nil
+}

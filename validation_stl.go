@@ -1,0 +1,118 @@
+package thzlab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/fabricate"
+	"github.com/thzlab/thzlab/internal/safefile"
+)
+
+// PrintOptions says what WriteSTLs makes.
+type PrintOptions struct {
+	Model, Out string
+	Objects    []string  // as design.LoadObject takes them; nil is the ten digits
+	StepsMM    []float64 // printers' step heights, whose cost is reported
+}
+
+// PrintJob sums up what WriteSTLs wrote.
+type PrintJob struct {
+	Out       string               `json:"out"`
+	Files     []string             `json:"files"`
+	BackingMM float64              `json:"backing_mm"` // added to every layer
+	WhiteMM   float64              `json:"white_mm"`   // the height that is white in the PNGs
+	StepCosts []fabricate.StepCost `json:"step_costs"`
+	Notes     []string             `json:"notes"`
+
+	writers map[string]func(io.Writer) error
+}
+
+// WriteSTLs writes a model's layers, objects and a holder as STL files, and the layers' heights as PNG
+// and CSV. It writes nothing if any of the files exists.
+func WriteSTLs(ctx context.Context, o PrintOptions) (*PrintJob, error) {
+	if len(o.StepsMM) > 100 || slices.ContainsFunc(o.StepsMM, func(mm float64) bool { return !(mm >= 1e-6 && mm <= 10) }) {
+		return nil, fmt.Errorf("--step-mm takes up to 100 step heights from 1e-6 to 10 mm")
+	}
+	model, err := design.LoadModel(o.Model)
+	if err != nil {
+		return nil, err
+	}
+	kit, err := fabricate.NewKit(model)
+	if err != nil {
+		return nil, err
+	}
+	job := &PrintJob{Out: o.Out, BackingMM: kit.BackingMM, Notes: []string{}, writers: map[string]func(io.Writer) error{}}
+	job.addStack(kit, model.Design.Layers.Count)
+	if err := job.addObjects(kit, model.Design, o.Objects); err != nil {
+		return nil, err
+	}
+	job.Files = slices.Sorted(maps.Keys(job.writers))
+	for _, name := range job.Files {
+		if err := safefile.CheckFree(filepath.Join(o.Out, name)); err != nil {
+			return nil, err
+		}
+	}
+	if job.StepCosts, err = kit.StepCosts(o.StepsMM); err != nil {
+		return nil, err
+	}
+	for _, name := range job.Files {
+		if err := cmp.Or(safefile.Create(filepath.Join(o.Out, name), job.writers[name]), context.Cause(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	return job, nil
+}
+
+func (j *PrintJob) addStack(kit *fabricate.Kit, layers int) {
+	for i := range layers {
+		name, heights := fmt.Sprint("layer-", i+1), kit.LayerHeights(i)
+		j.WhiteMM = max(j.WhiteMM, mat.Max(heights))
+		j.writers[name+".stl"] = func(w io.Writer) error { return kit.Layer(i).WriteSTL(w) }
+		j.writers[name+".csv"] = func(w io.Writer) error { return fabricate.WriteHeightsCSV(w, heights) }
+		j.writers[name+".png"] = func(w io.Writer) error { return fabricate.WriteHeightsPNG(w, heights, j.WhiteMM) }
+	}
+	if kit.BackingMM > 0 {
+		j.Notes = append(j.Notes, fmt.Sprintf("Every layer has %.3g mm of backing added, as its thinnest features could not be printed.", kit.BackingMM))
+	}
+	if holder, err := kit.Holder(); err != nil {
+		j.Notes = append(j.Notes, fmt.Sprintf("There is no holder: %v.", err))
+	} else {
+		j.writers["holder.stl"] = holder.WriteSTL
+	}
+}
+
+func (j *PrintJob) addObjects(kit *fabricate.Kit, d design.Design, specs []string) error {
+	asked := specs != nil
+	for digit := 0; digit < 10 && !asked; digit++ {
+		specs = append(specs, fmt.Sprint("digit:", digit))
+	}
+	for _, spec := range specs {
+		object, err := design.LoadObject(spec, d)
+		if err != nil {
+			return err
+		}
+		heights, err := kit.ObjectHeights(object)
+		if err != nil && !asked {
+			j.Notes = append(j.Notes, fmt.Sprintf("There is no plate for %s: %v.", spec, err))
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s cannot be printed: %w", spec, err)
+		}
+		label := strings.ReplaceAll(strings.TrimSuffix(filepath.Base(spec), filepath.Ext(spec)), ":", "-")
+		name := "object-" + strings.ToLower(label) + ".stl"
+		if j.writers[name] != nil {
+			return fmt.Errorf("two objects would both be written as %s; rename one", name)
+		}
+		j.writers[name] = func(w io.Writer) error { return kit.Object(heights, label).WriteSTL(w) }
+	}
+	return nil
+}
