@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/thzlab/thzlab"
 )
 
 // errVerdictFailed ends a command that has already printed a failed verdict.
@@ -34,6 +36,7 @@ func run() int {
 
 func rootCommand() *cobra.Command {
 	root := group("thzlab", "Design, scan and validate terahertz diffractive networks")
+	root.Version = thzlab.Version()
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.PersistentFlags().String("lab", ".", "lab folder, which keeps calibrations and the twin's state")
 	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")

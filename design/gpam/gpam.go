@@ -20,7 +20,7 @@ type Map struct {
 	Input  *mat.Dense
 	Layers []*mat.Dense
 	// Defects gives for each feature the share by which Signal changes if that feature alone is printed
-	// DefectWaves of a wave too thick or too thin, whichever does more.
+	// DefectWaves of a wave too thick or too thin, whichever does more. It is to first order in the field, so it holds while it is small.
 	Defects []*mat.Dense
 }
 
