@@ -20,7 +20,7 @@ type Detectors struct {
 	Classes      int     `toml:"classes"`
 	Differential bool    `toml:"differential"`
 	SizeMM       float64 `toml:"size_mm"`
-	// Without CentresMM, a list of [x, y], detectors fill a grid of PitchMM from the axis outwards.
+	// Without CentresMM, a list of [x, y], detectors fill a centred grid of PitchMM.
 	PitchMM   float64      `toml:"pitch_mm,omitempty"`
 	CentresMM [][2]float64 `toml:"centres_mm,omitempty"`
 }

@@ -27,7 +27,7 @@ type Training struct {
 }
 
 func defaultTraining(d Design) Training {
-	t := Training{Samples: 400_000, Batch: 16, Seed: 1, Rate: 0.2, Schedule: "cosine", Momentum: 0.9,
+	t := Training{Samples: 400_000, Batch: 16, Seed: 1, Rate: 0.4, Schedule: "cosine", Momentum: 0.9,
 		Group: 4, Wavelengths: []float64{1}, WrapUntil: 0.7}
 	switch {
 	case d.Task == TaskClassifier:

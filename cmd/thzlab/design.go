@@ -12,7 +12,7 @@ import (
 func designCommands() []*cobra.Command {
 	return []*cobra.Command{
 		group("design", "Train, simulate and print diffractive networks",
-			trainCommand(), evalCommand(), simulateCommand(), explainCommand(), importLayersCommand(), decoderCommand()),
+			trainCommand(), evalCommand(), simulateCommand(), explainCommand(), importLayersCommand(), stlCommand(), decoderCommand()),
 		group("data", "Get data sets for training", fetchCommand()),
 	}
 }

@@ -13,11 +13,13 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"thzlab": main}) }
 
 func TestScripts(t *testing.T) {
+	cache := t.TempDir()
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"within": within},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("THZLAB_KERNELS", os.Getenv("THZLAB_KERNELS"))
+			env.Setenv("THZLAB_CACHE", cache)
 			return nil
 		},
 	})
