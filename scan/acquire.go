@@ -302,12 +302,8 @@ func (r *run) stepRow(ctx context.Context, segment int) error {
 func (r *run) keep(record Record) error {
 	first := record.Readings[0]
 	if first.Flags == 0 {
-		if err := r.bench.MonitorFault(first.MonitorV, r.monitorV); err != nil {
+		if err := r.sourceFault(record); err != nil {
 			return err
-		}
-		if r.LockIn.MonitorInput == 0 && r.dropout.suspects(record, r.dB(1)) {
-			r.mustCheck = true
-			return instruments.Fault(instruments.ErrSignal, "the signal fell to the floor at once, so the source may have dropped out")
 		}
 	}
 	if err := r.append(record); err != nil {
@@ -318,6 +314,22 @@ func (r *run) keep(record Record) error {
 		r.recovery.Progress()
 	}
 	return bench.FlagFault(first.Flags)
+}
+
+func (r *run) sourceFault(record Record) error {
+	if r.LockIn.MonitorInput != 0 {
+		return r.bench.MonitorFault(record.Readings[0].MonitorV, r.monitorV)
+	}
+	before, suspect := r.dropout.suspects(record, r.dB(1))
+	if !suspect {
+		return nil
+	}
+	if r.mustCheck = true; r.rows[before].next > 0 {
+		if err := r.doubt([]int{before}, "the source may have begun to drop out"); err != nil {
+			return err
+		}
+	}
+	return instruments.Fault(instruments.ErrSignal, "the signal fell to the floor at once, so the source may have dropped out")
 }
 
 func (r *run) setFilter(ctx context.Context, timeConstantMS float64) error {

@@ -112,7 +112,7 @@ func (r *run) check(ctx context.Context) error {
 		}
 	}
 	r.mustCheck, r.mismatch, r.checkedAt = false, nil, r.bench.Clock.Now()
-	r.dropout.recentV = [2]float64{slices.Max(r.landmark.Volts)}
+	r.dropout.recentV, r.dropout.segment = [2]float64{slices.Max(r.landmark.Volts)}, min(r.unfinished(0), len(r.rows)-1)
 	return nil
 }
 
@@ -195,31 +195,4 @@ func (r *run) warnIfBlind() error {
 		return nil
 	}
 	return r.event(Event{Kind: EventWarning, Text: "the scan's landmark has too little contrast to show every stall"})
-}
-
-// dropoutWatch stands in for a monitor: diffraction makes no edges so sharp that a bright reading is followed by none.
-// If there is such an edge after all, it shows again in the same place, and is then believed.
-type dropoutWatch struct {
-	recentV [2]float64
-	segment int
-	seen    []int // columns at which this segment has been doubted
-}
-
-func (w *dropoutWatch) suspects(record Record, voltsPerDB float64) bool {
-	if record.Segment != w.segment {
-		w.segment, w.seen = record.Segment, nil
-	}
-	for _, reading := range record.Readings {
-		sudden := reading.Volts < darkDB*voltsPerDB && max(w.recentV[0], w.recentV[1]) > brightDB*voltsPerDB
-		if !sudden {
-			w.recentV = [2]float64{reading.Volts, w.recentV[0]}
-			continue
-		}
-		w.recentV = [2]float64{}
-		if !slices.ContainsFunc(w.seen, func(column int) bool { return max(column-reading.Column, reading.Column-column) <= 1 }) {
-			w.seen = append(w.seen, reading.Column)
-			return true
-		}
-	}
-	return false
 }

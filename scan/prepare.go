@@ -139,7 +139,7 @@ func estimate(config bench.Config, h Header, readS float64) float64 {
 		}
 		at = p
 	}
-	pointS := max(h.LockIn.Settling().Seconds(), readS/2) + readS
+	pointS := max(h.LockIn.Settling().Seconds(), 2*readS/3) + readS
 	check := func() {
 		for _, p := range landmarkPattern(h.firstLandmark()) {
 			goTo(h.Frame.ToStage(p))

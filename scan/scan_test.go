@@ -115,7 +115,9 @@ func TestASharpEdgeIsDoubtedOnlyOnce(t *testing.T) {
 		record.Readings = append(record.Readings, Reading{Column: column, Sample: instruments.Sample{Volts: volts}})
 	}
 	var watch dropoutWatch
-	if got := [3]bool{watch.suspects(record, 1), watch.suspects(record, 1), watch.suspects(record, 1)}; got != [3]bool{true, true, false} {
-		t.Errorf("three sweeps over two edges were doubted: %v", got)
+	for sweep, want := range []bool{true, true, false} {
+		if _, got := watch.suspects(record, 1); got != want {
+			t.Errorf("sweep %d over two edges is doubted: %t", sweep+1, got)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -53,16 +54,24 @@ func (b *Bench) Read(ctx context.Context) (sample instruments.Sample, err error)
 	return sample, nil
 }
 
-func (b *Bench) readSettled(ctx context.Context, settings instruments.LockInSettings) (instruments.Sample, error) {
-	// The flags are cleared while the filter settles.
-	settled := b.Clock.Now().Add(settings.Settling())
+func (b *Bench) readSettled(ctx context.Context, settings instruments.LockInSettings) (sample instruments.Sample, err error) {
+	// While the filter settles, there is time to read the monitor and to clear the flags.
+	settled, earlierV := b.Clock.Now().Add(settings.Settling()), math.Inf(1)
+	if settings.MonitorInput != 0 {
+		if earlierV, err = b.lockIn.Monitor(ctx); err != nil {
+			return sample, err
+		}
+	}
 	if _, err := b.lockIn.Flags(ctx); err != nil {
-		return instruments.Sample{}, err
+		return sample, err
 	}
 	if err := b.Clock.Sleep(ctx, settled.Sub(b.Clock.Now())); err != nil {
-		return instruments.Sample{}, err
+		return sample, err
 	}
-	return b.lockIn.Read(ctx)
+	if sample, err = b.lockIn.Read(ctx); earlierV < sample.MonitorV/2 {
+		sample.MonitorV = earlierV // the source has only just come back, and the filter remembers
+	}
+	return sample, err
 }
 
 // rangeFor keeps a range while the signal is between a tenth of it and an overload.

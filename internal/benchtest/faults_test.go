@@ -68,6 +68,27 @@ func TestEachFaultIsRecoveredFrom(t *testing.T) {
 	}
 }
 
+// A drop-out that begins or ends while the filter settles leaves a reading that is neither right nor dark.
+func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
+	for _, monitorInput := range []int{0, 1} {
+		config := benchConfig("sim", 2)
+		config.LockIn.MonitorInput = monitorInput
+		var progress func(scan.Progress)
+		s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true, Progress: func(p scan.Progress) { progress(p) }})
+		for after := 0.36; after < 0.44; after += 0.008 {
+			// With a monitor, it may also fit between two readings.
+			for _, f := range []sim.Fault{{AtS: after, ForS: 2}, {AtS: 0.1, ForS: after - 0.1}}[:1+monitorInput] {
+				f.Kind = "source-dropout"
+				progress = atPoint(4, func() { s.injectAfter(f.AtS, f) })
+				im := s.scan(thzlab.ScanRequest{Object: "digit:1", WidthMM: 2})
+				if point, _ := errorsDB(im.Power, im.truth(config, im.Raster)); point > 1 {
+					t.Errorf("monitor input %d, %+v: a point is %.1f dB off", monitorInput, f, point)
+				}
+			}
+		}
+	}
+}
+
 // Faults come at any time, but stalls only once the first landmark has been measured: no earlier one can be seen.
 func TestRandomFaults(t *testing.T) {
 	var pccs, powers spread

@@ -22,7 +22,7 @@ import (
 func seeds(quick, full int) (list []uint64) {
 	first, count := 1, quick
 	if os.Getenv("THZLAB_STUDY") != "" {
-		first, count = 100001, full
+		first, count = 200001, full
 	}
 	for i := range count {
 		list = append(list, uint64(first+i))
