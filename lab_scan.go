@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,6 +28,7 @@ type ScanRequest struct {
 	OneWay    bool
 
 	// The raster, in design coordinates. A width of 0 is the model's field of view, a height of 0 the width, and a step of 0 is 1 mm.
+	// With neither width nor height, only a classifier's detectors are scanned.
 	Centre                    instruments.Point
 	WidthMM, HeightMM, StepMM float64
 	Patches                   []scan.Grid // take the place of that raster
@@ -119,6 +121,11 @@ func planFor(request ScanRequest, model *design.Model) (scan.Plan, error) {
 	if len(plan.Patches) > 0 {
 		return plan, nil
 	}
+	if model != nil && model.Design.Task == design.TaskClassifier && request.WidthMM == 0 && request.HeightMM == 0 {
+		var err error
+		plan.Patches, err = detectorPatches(model.Design, cmp.Or(request.StepMM, 1))
+		return plan, err
+	}
 	widthMM := 36.0 // without a model, the field of view of the paper's bench
 	if model != nil {
 		widthMM = model.Design.Output.SideMM()
@@ -127,6 +134,19 @@ func planFor(request ScanRequest, model *design.Model) (scan.Plan, error) {
 	grid, err := scan.Centred(request.Centre, widthMM, cmp.Or(request.HeightMM, widthMM), cmp.Or(request.StepMM, 1))
 	plan.Patches = []scan.Grid{grid}
 	return plan, err
+}
+
+// detectorPatches tiles each of a classifier's detectors with cells of at most one step, and reads each cell at its centre.
+func detectorPatches(d design.Design, stepMM float64) (patches []scan.Grid, err error) {
+	stepMM = d.Detectors.SizeMM / math.Ceil(d.Detectors.SizeMM/stepMM)
+	for _, centre := range d.DetectorCentres() {
+		patch, err := scan.Centred(instruments.Point{XMM: centre.XMM, YMM: centre.YMM}, d.Detectors.SizeMM-stepMM, d.Detectors.SizeMM-stepMM, stepMM)
+		if err != nil {
+			return nil, err
+		}
+		patches = append(patches, patch)
+	}
+	return patches, nil
 }
 
 // calibrationFor picks a scan's calibration. Once the source has been moved, only the open beam can set the scale.

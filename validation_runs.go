@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
@@ -136,7 +137,10 @@ func (e *evidence) add(folder *scan.Folder, parts ScanParts, calibration *calibr
 	}
 	s := compare.Scan{Name: folder.Dir, ObjectName: filepath.Base(h.Object), Object: parts.Object, Direction: parts.Direction,
 		XMM: m.XMM, YMM: m.YMM, Power: m.Power, Probe: parts.Probe, Illumination: parts.Illumination, WavelengthMM: parts.WavelengthMM,
-		RelativeNoise: m.RelativeNoise, FloorPower: m.FloorPower, AtFloor: m.AtFloor()}
+		RelativeNoise: m.RelativeNoise, FloorPower: m.FloorPower, AtFloor: m.AtFloor(), MorePatches: m.Patches[1:]}
+	if strings.HasPrefix(h.Object, "digit:") { // a file may hold a sum already
+		s.Objects = 1 + strings.Count(h.Object, "+")
+	}
 	calibrationID := "none"
 	if c := m.Calibration; c != nil {
 		if calibrationID = c.ID; !slices.ContainsFunc(e.calibrations, func(other *calibrate.Calibration) bool { return other.ID == c.ID }) {

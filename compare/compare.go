@@ -54,6 +54,8 @@ type Result struct {
 	Suppression *float64 `json:"suppression"`
 	Ratios      []Ratio  `json:"ratios"`
 	Images      []Image  `json:"images"`
+	// Decisions takes the place of the distance, ratios and images for a classifier.
+	Decisions []Decision `json:"decisions,omitempty"`
 
 	LateralToleranceMM float64 `json:"lateral_tolerance_mm"`
 	AxialToleranceMM   float64 `json:"axial_tolerance_mm"`
@@ -116,6 +118,9 @@ type subject struct {
 
 // Compare scores scans against the aligned model, and judges whether they come from a correctly built stack.
 func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Result, error) {
+	if model.Design.Task == design.TaskClassifier {
+		return classify(ctx, model, scans, o)
+	}
 	o, err := o.withDefaults(model.Design)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -69,6 +70,9 @@ func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	o, err := o.withDefaults(d)
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(scans, func(s Scan) bool { return len(s.MorePatches) > 0 }) {
+		return nil, errors.New("a diagnosis needs the whole output plane, not the detectors alone; scan with --width-mm")
 	}
 	all, err := newViews(d, scans)
 	if err != nil {

@@ -110,7 +110,11 @@ func (r *Result) panels(title string, withObjects bool, scale func(*Image) *figu
 }
 
 // ImagesFigure shows each object with its simulated and measured images, both directions on one colour scale.
+// For a classifier it shows the signals.
 func (r *Result) ImagesFigure(title string) figure.Figure {
+	if r.Decisions != nil {
+		return r.decisionsFigure(title)
+	}
 	scale := &figure.Scale{Label: "Intensity (beam = 1)", Max: peak(r.Images)}
 	return r.panels(title, true, func(*Image) *figure.Scale { return scale })
 }

@@ -43,10 +43,10 @@ func Title(title string, simulated bool) string {
 
 // Save writes the self-contained page into a folder, and each of its figures as SVG and PNG.
 func (r Report) Save(dir string) error {
-	figures := map[string]figure.Figure{
-		FigureName:  r.Result.ImagesFigure(Title(r.Model, r.Simulated)),
-		"residuals": r.Result.residualsFigure(Title("Measured less simulated", r.Simulated)),
-		"envelope":  r.Result.envelopeFigure(Title("PCC of each image", r.Simulated)),
+	figures := map[string]figure.Figure{FigureName: r.Result.ImagesFigure(Title(r.Model, r.Simulated))}
+	if r.Result.Decisions == nil {
+		figures["residuals"] = r.Result.residualsFigure(Title("Measured less simulated", r.Simulated))
+		figures["envelope"] = r.Result.envelopeFigure(Title("PCC of each image", r.Simulated))
 	}
 	if r.Diagnosis != nil {
 		figures["diagnosis"] = r.Diagnosis.figure(Title("The fit, on each scan's own raster", r.Simulated))

@@ -31,6 +31,9 @@ type Scan struct {
 
 	XMM, YMM []float64  // increasing, in design coordinates
 	Power    *mat.Dense // [y, x], linear; NaN where missing
+	// For a classifier: the rasters after the first, and how many objects overlap, if not the design's number.
+	MorePatches []calibrate.Raster
+	Objects     int
 
 	Probe        design.Probe
 	Illumination design.Illumination

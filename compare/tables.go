@@ -6,8 +6,11 @@ import (
 
 // The results in words and rows of text, headings first, for the terminal and the report alike.
 
-// Table lists the scores of each image.
+// Table lists the scores of each image, or a classifier's decisions.
 func (r *Result) Table() [][]string {
+	if r.Decisions != nil {
+		return r.decisionsTable()
+	}
 	rows := [][]string{{"object", "direction", "against", "PCC", "good stacks", "distance", "NMSE", "SSIM", "PSNR (dB)"}}
 	for _, i := range r.Images {
 		distance := fmt.Sprintf("%.2f", i.Distance)

@@ -62,6 +62,15 @@ func (d Design) DetectorPixels() []image.Rectangle {
 	return places
 }
 
+// DetectorCentres gives the centres of DetectorPixels.
+func (d Design) DetectorCentres() (centres []Point) {
+	mm := func(low, high int) float64 { return float64(low+high-d.Output.Pixels) / 2 * d.Output.PixelMM }
+	for _, place := range d.DetectorPixels() {
+		centres = append(centres, Point{mm(place.Min.X, place.Max.X), mm(place.Min.Y, place.Max.Y)})
+	}
+	return centres
+}
+
 // gridCentres fills a near-square grid row by row, and centres each row.
 func gridCentres(count int, pitchMM, sizeMM float64) [][2]float64 {
 	if pitchMM == 0 {

@@ -112,7 +112,11 @@ func showComparison(cmd *cobra.Command, c *thzlab.Comparison) error {
 		if c.Report != "" {
 			fmt.Fprintln(w, "Report:", c.Report)
 		}
-		fmt.Fprintf(w, "\n%s for %s%s, at distance %.2f (limit 1): %s.\n", strings.ToUpper(c.Verdict), c.Model, simulatedNote(c.Simulated), c.Distance, c.Reason)
+		distance := ""
+		if c.Decisions == nil {
+			distance = fmt.Sprintf(", at distance %.2f (limit 1)", c.Distance)
+		}
+		fmt.Fprintf(w, "\n%s for %s%s%s: %s.\n", strings.ToUpper(c.Verdict), c.Model, simulatedNote(c.Simulated), distance, c.Reason)
 	})
 	if err == nil && !c.Passed() {
 		return errVerdictFailed

@@ -1,0 +1,15 @@
+# Validates a printed classifier of overlapping phase objects: it scans the detectors for each pair,
+# and sets the measured classes beside the simulated ones.
+model = param("model", "overlap-d1d")
+objects = param("objects", ["digit:%d+digit:%d" % (d, (d + 3) % 10) for d in range(10)])
+steady_s = param("steady_s", 60)  # how long the source must hold its power to 1%
+
+home()
+wait_steady(window_s = steady_s)
+calibrate()
+find_axis("forward")
+for object in objects:
+    scan(object, "forward", "step", model = model)
+
+result = report()
+note("%s: %s" % (result.verdict, result.reason))
