@@ -75,7 +75,7 @@ func (e *experiment) scan(ctx context.Context, a scanArgs) (v scanValue, err err
 		}
 	}
 	number := e.journal.Pending.Scan
-	wasComplete, h, err := e.acquire(ctx, a, number)
+	h, err := e.acquire(ctx, a, number)
 	if err == nil && replaces != 0 {
 		err = e.journal.Append(script.Record{Kind: script.KindReplaced, Scan: number, Replaces: replaces})
 	}
@@ -85,18 +85,16 @@ func (e *experiment) scan(ctx context.Context, a scanArgs) (v scanValue, err err
 	if e.mounted(mountArgs{a.Object, a.Direction, a.Model}); h.OpenBeam {
 		e.mounted(mountArgs{Object: instruments.OpenBeam})
 	}
-	e.disturbed = wasComplete // then nobody has been asked what is mounted
 	return scanValue{number, a.Object, h.Direction, h.FrequencyGHz, h.Plan.Points()}, nil
 }
 
 // acquire starts, continues or merely finds a numbered scan.
-func (e *experiment) acquire(ctx context.Context, a scanArgs, number int) (wasComplete bool, h scan.Header, err error) {
+func (e *experiment) acquire(ctx context.Context, a scanArgs, number int) (h scan.Header, err error) {
 	dir := scan.Numbered(e.dir, number)
-	var result *ScanResult
 	if scan.IsFolder(dir) {
-		result, err = e.lab.Resume(ctx, dir)
+		_, err = e.lab.Resume(ctx, dir)
 	} else {
-		result, err = e.lab.Scan(ctx, ScanRequest{Out: dir, Run: e.header.Run, Number: number,
+		_, err = e.lab.Scan(ctx, ScanRequest{Out: dir, Run: e.header.Run, Number: number,
 			Object: e.path(a.Object), Direction: a.Direction, Model: e.path(a.Model), Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Volts,
 			Centre: instruments.Point{XMM: a.XMM, YMM: a.YMM}, WidthMM: a.WidthMM, HeightMM: a.HeightMM, StepMM: valueOr(a.StepMM, 1)})
 	}
@@ -104,13 +102,13 @@ func (e *experiment) acquire(ctx context.Context, a scanArgs, number int) (wasCo
 		err = stopped.Unwrap()
 	}
 	if err != nil {
-		return false, h, err
+		return h, err
 	}
 	folder, err := scan.Open(dir)
 	if err != nil {
-		return false, h, err
+		return h, err
 	}
-	return result.TotalSeconds == 0, folder.Header, nil
+	return folder.Header, nil
 }
 
 func (e *experiment) checkRedo(numbers []int) error {
@@ -170,7 +168,7 @@ func (e *experiment) redoScan(ctx context.Context, number int) error {
 		return err
 	}
 	again := e.journal.Redo.Scan
-	if _, _, err := e.acquire(ctx, a, again); err != nil {
+	if _, err := e.acquire(ctx, a, again); err != nil {
 		return err
 	}
 	e.notify(fmt.Sprintf("Scan %d now counts in place of scan %d, which is kept.", again, number))

@@ -161,8 +161,9 @@ func (e *experiment) restoreMount(ctx context.Context) (err error) {
 }
 
 // mounted notes what a call has had mounted. The probe is then wherever that call left it.
+// A call that an earlier session all but finished has asked for no mount.
 func (e *experiment) mounted(m mountArgs) {
-	e.state.Mount, e.state.Place, e.disturbed = &m, nil, false
+	e.state.Mount, e.state.Place, e.disturbed = &m, nil, e.lab.mounted == ""
 }
 
 // ask journals a prompt on its way to the operator.

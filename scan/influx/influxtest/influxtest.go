@@ -2,8 +2,10 @@
 package influxtest
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -93,8 +95,8 @@ func (s *Server) Execute(statement string) {
 	reply, err := http.PostForm(s.Host+"/query", url.Values{"db": {s.Bucket}, "q": {statement}})
 	s.check(err)
 	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		s.t.Fatalf("%s: %s", statement, reply.Status)
+	if body, _ := io.ReadAll(reply.Body); reply.StatusCode != http.StatusOK || bytes.Contains(body, []byte(`"error"`)) {
+		s.t.Fatalf("%s: %s %s", statement, reply.Status, body)
 	}
 }
 
