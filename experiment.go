@@ -199,11 +199,8 @@ func stopReason(err error) string {
 func (e *experiment) result() *ScriptResult {
 	r := &ScriptResult{DryRun: e.options.Rehearse, BenchSeconds: e.journal.BenchSeconds, Scans: len(e.journal.CurrentScans()),
 		Prompts: append([]TimedPrompt{}, e.prompts...), Simulated: e.header.Simulated}
-	outcome := lastOutcome(e.journal.Calls)
-	if r.Verdict = outcome.Verdict; !r.DryRun {
-		if r.Dir = e.dir; outcome.Report != "" {
-			r.Report = filepath.Join(e.dir, outcome.Report)
-		}
+	if r.Verdict = lastVerdict(e.journal.Calls); !r.DryRun {
+		r.Dir, r.Report = e.dir, e.reportPath()
 	}
 	return r
 }

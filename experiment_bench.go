@@ -35,7 +35,11 @@ func (e *experiment) functions() []script.Function {
 		script.Func("calibrate", e.calibrate, costly),
 		script.Func("find_axis", e.findAxis, costly),
 		script.Func("scan", e.scan, costly),
-		script.Func("measure", e.measure, desk),
+		judge(e, "compare", Compare),
+		judge(e, "diagnose", Diagnose),
+		judge(e, "report", Report),
+		script.Func("export", e.export, desk, costly),
+		script.Func("measure", e.measure, desk, costly),
 		script.Func("plot", e.plot, desk, costly),
 		script.Func("note", e.note, desk),
 	}
@@ -180,7 +184,7 @@ func (a textArgs) check() error {
 }
 
 func (e *experiment) prompt(ctx context.Context, a textArgs) (*nothing, error) {
-	if err := a.check(); err != nil {
+	if err := a.check(); err != nil || e.journal.Pending.Answered {
 		return nil, err
 	}
 	return nil, e.lab.Confirm(ctx, a.Text)

@@ -1,14 +1,170 @@
 package thzlab
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/scan"
 	"github.com/thzlab/thzlab/scan/influx"
 )
 
-const reportPage = "report.html"
+type judgeArgs struct {
+	Scans scanRefs `json:"scans,omitzero"`
+	Model string   `json:"model,omitzero"`
+}
 
-type outcome struct{ Verdict, Report string }
+// scanRefs is a list of scans, or one by itself.
+type scanRefs []scanRef
 
-func lastOutcome([]script.Call) outcome { return outcome{} }
+func (scanRefs) Describe() string { return "a scan, or a list of scans or their numbers" }
 
-func scorePoints(influx.Tags, string, script.Record) []influx.Point { return nil }
+func (r *scanRefs) UnmarshalJSON(data []byte) error {
+	var one scanRef
+	if json.Unmarshal(data, &one) == nil {
+		*r = scanRefs{one}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]scanRef)(r))
+}
+
+// judgement is the last result of a judge, and what it was asked.
+type judgement struct {
+	question string
+	result   any
+}
+
+// judge makes a script function of Compare, Diagnose or Report. Without scans, it takes all so far.
+// The same question twice running is answered once, or a rehearsal would take hours to find a loop that never ends.
+func judge[R any](e *experiment, name string, job func(context.Context, CompareOptions) (R, error)) script.Function {
+	return script.Func(name, func(ctx context.Context, a judgeArgs) (any, error) {
+		o := CompareOptions{Model: e.path(a.Model), Out: e.dir, ReadOnlyCache: e.options.Rehearse}
+		if a.Scans == nil {
+			for _, number := range e.journal.CurrentScans() {
+				a.Scans = append(a.Scans, scanRef(number))
+			}
+		}
+		for _, ref := range a.Scans {
+			number, err := e.current(ref)
+			if err != nil {
+				return nil, err
+			}
+			o.Runs = append(o.Runs, scan.Numbered(e.dir, number))
+		}
+		if len(o.Runs) == 0 {
+			return nil, fmt.Errorf("%s has no scans to look at; scan first", name)
+		}
+		if question := fmt.Sprint(name, o); question != e.judged.question {
+			result, err := job(ctx, o)
+			if err != nil {
+				return nil, err
+			}
+			e.judged = judgement{question, result}
+		}
+		return e.judged.result, nil
+	}, script.Desk, script.Costly)
+}
+
+type exportArgs struct {
+	Scan scanRef `json:"scan"`
+	Name string  `json:"name"`
+}
+
+// export replaces a file that an earlier try has written, as a run's figures are replaced.
+func (e *experiment) export(_ context.Context, a exportArgs) (*nothing, error) {
+	path, err := e.output(a.Name)
+	if err != nil {
+		return nil, err
+	}
+	number, err := e.current(a.Scan)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(e.journal.Calls, func(c script.Call) bool { return exportsOther(c, a) }) {
+		return nil, fmt.Errorf("another scan has been exported as %s; give each its own name", a.Name)
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	_, err = Export(ExportOptions{Run: scan.Numbered(e.dir, number), Out: path})
+	return nil, err
+}
+
+// exportsOther ignores letter case, as Windows and macOS do.
+func exportsOther(c script.Call, a exportArgs) bool {
+	var earlier exportArgs
+	return c.Name == "export" && json.Unmarshal(c.Args, &earlier) == nil && strings.EqualFold(earlier.Name, a.Name) && earlier.Scan != a.Scan
+}
+
+// scores is what others need of a journalled comparison.
+type scores struct {
+	Verdict     string
+	Reason      string
+	Suppression *float64
+	Images      []map[string]any
+}
+
+// scoresOf returns nil for a call that is no comparison.
+func scoresOf(name string, result json.RawMessage) (s *scores) {
+	if name != "compare" && name != "report" || json.Unmarshal(result, &s) != nil {
+		return nil
+	}
+	return s
+}
+
+// lastVerdict is empty if there has been no comparison.
+func lastVerdict(calls []script.Call) string {
+	for _, call := range slices.Backward(calls) {
+		if s := scoresOf(call.Name, call.Result); s != nil {
+			return s.Verdict
+		}
+	}
+	return ""
+}
+
+// reportPath is empty unless the script has made a report.
+func (e *experiment) reportPath() string {
+	if !slices.ContainsFunc(e.journal.Calls, func(c script.Call) bool { return c.Name == "report" }) {
+		return ""
+	}
+	return filepath.Join(e.dir, compare.ReportFile)
+}
+
+// points gives a verdict, and a score with each of an image's numbers as a field.
+func (s *scores) points(runTags influx.Tags, unixNS int64) []influx.Point {
+	if s == nil {
+		return nil
+	}
+	verdict := influx.Fields{"verdict": s.Verdict, "reason": s.Reason}
+	if s.Suppression != nil {
+		verdict["suppression"] = *s.Suppression
+	}
+	points := []influx.Point{influx.NewPoint("verdict", runTags, verdict, unixNS)}
+	for _, image := range s.Images {
+		tags, fields := maps.Clone(runTags), influx.Fields{}
+		for key, value := range image {
+			text, _ := value.(string)
+			if number, ok := value.(float64); ok {
+				fields[key] = number
+			} else if key == "scan" { // its folder, as some system wrote it
+				tags[key] = strconv.Itoa(scan.Number(text[strings.LastIndexAny(text, `/\`)+1:]))
+			} else if key == "object" || key == "direction" {
+				tags[key] = text
+			}
+		}
+		if len(fields) > 0 {
+			points = append(points, influx.NewPoint("score", tags, fields, unixNS))
+		}
+	}
+	return points
+}

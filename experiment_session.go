@@ -34,6 +34,7 @@ type experiment struct {
 	// disturbed says that the mount and the probe's place may not be as the script left them.
 	disturbed bool
 	prompts   []TimedPrompt
+	judged    judgement
 }
 
 // benchState is what a script has left set on the bench, and so what a later session has to restore.
@@ -110,7 +111,7 @@ func (e *experiment) createFolder() error {
 
 func (e *experiment) connect(ctx context.Context) (err error) {
 	options := e.options
-	options.Operator = instruments.OperatorFunc(e.ask)
+	options.Prompted = e.prompted
 	if e.lab, err = OpenLab(ctx, options); err != nil {
 		return err
 	}
@@ -166,30 +167,18 @@ func (e *experiment) mounted(m mountArgs) {
 	e.state.Mount, e.state.Place, e.disturbed = &m, nil, e.lab.mounted == ""
 }
 
-// ask journals a prompt on its way to the operator.
-func (e *experiment) ask(ctx context.Context, prompt instruments.Prompt) error {
-	if err := e.journal.Append(script.Record{Kind: script.KindAsk, Text: prompt.Text}); err != nil {
-		return err
+// prompted journals a prompt when it is asked, and when it has been carried out.
+func (e *experiment) prompted(prompt instruments.Prompt, done bool) error {
+	if done {
+		return e.journal.Append(script.Record{Kind: script.KindPrompt, Text: prompt.Text})
 	}
+	err := e.journal.Append(script.Record{Kind: script.KindAsk, Text: prompt.Text})
 	timed := TimedPrompt{AtSeconds: e.journal.BenchSeconds, Text: prompt.Text}
 	if e.journal.Pending != nil {
 		timed.Line = e.journal.Pending.Line
 	}
 	e.prompts = append(e.prompts, timed)
-	var err error
-	switch config := e.lab.Config(); {
-	case e.options.Rehearse || e.options.Replay != "":
-	case e.options.Operator != nil:
-		err = e.options.Operator.Ask(ctx, prompt)
-	case config.Twin != nil || config.Served != nil:
-		e.notify(prompt.Text + " (done by the twin)")
-	default:
-		err = Terminal().Ask(ctx, prompt)
-	}
-	if err != nil {
-		return err
-	}
-	return e.journal.Append(script.Record{Kind: script.KindPrompt, Text: prompt.Text})
+	return err
 }
 
 // workFolder is where the call under way keeps its progress.

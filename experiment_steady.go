@@ -14,10 +14,8 @@ import (
 	"github.com/thzlab/thzlab/internal/figure"
 )
 
-const (
-	windowLevels  = 12  // in one window, which is judged by the means of its quarters
-	steadySamples = 200 // in one level
-)
+// windowLevels is how often the source is read in one window, which is judged by the means of its quarters.
+const windowLevels = 12
 
 type steadyArgs struct {
 	WindowS  *float64 `json:"window_s,omitzero"`
@@ -83,7 +81,11 @@ func (e *experiment) faceOpenBeam(ctx context.Context) error {
 // or by the detector's nominal slope, which needs no calibration.
 func (e *experiment) sourceLevel(ctx context.Context) (float64, error) {
 	const leastDB = 10
-	level, err := e.average(ctx, steadySamples)
+	samples := 200
+	if e.lab.LockIn().MonitorInput != 0 {
+		samples = 20
+	}
+	level, err := e.average(ctx, samples)
 	db := level.Volts / e.lab.config.Receiver.VoltsPerDB
 	switch {
 	case err != nil:

@@ -167,7 +167,7 @@ func experimentFeed(dir string, header experimentHeader) influx.Feed {
 		return follower.Each(func(r script.Record) error {
 			switch r.Kind {
 			case script.KindResult:
-				return emit(scorePoints(tags, follower.Pending.Name, r)...)
+				return emit(scoresOf(follower.Pending.Name, r.Result).points(tags, r.UnixNS)...)
 			case script.KindReplaced:
 				r.Text = fmt.Sprintf("scan %d counts in place of scan %d", r.Scan, r.Replaces)
 			case script.KindCall, script.KindScan, script.KindRedo:

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/internal/journal"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/web"
@@ -166,7 +167,7 @@ func (p *page) entry(dir string) *runEntry {
 		}
 		view.summarize(entry)
 	}
-	_, err := os.Stat(filepath.Join(dir, reportPage))
+	_, err := os.Stat(filepath.Join(dir, compare.ReportFile))
 	entry.Report = err == nil
 	return entry
 }
@@ -240,7 +241,7 @@ func (p *page) Report(run string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, reportPage)
+	path := filepath.Join(dir, compare.ReportFile)
 	if info, err := os.Lstat(path); dir == "" || err != nil || !info.Mode().IsRegular() { // a link could lead anywhere
 		return nil, web.ErrNotFound
 	}

@@ -127,7 +127,7 @@ func (v *runView) summarize(entry *runEntry) {
 	}
 	entry.State, _ = v.followScript()
 	if entry.Created, entry.Simulated = v.header.Created, v.header.Simulated; v.script != nil {
-		entry.Verdict = lastOutcome(v.script.Calls).Verdict
+		entry.Verdict = lastVerdict(v.script.Calls)
 	}
 }
 

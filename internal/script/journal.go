@@ -59,8 +59,9 @@ type Call struct {
 	Line int             `json:"line"`
 	Desk bool            `json:"desk,omitempty"`
 
-	Scan   int             `json:"-"` // the number of its folder, if it has one
-	Result json.RawMessage `json:"-"`
+	Scan     int             `json:"-"` // the number of its folder, if it has one
+	Answered bool            `json:"-"` // a prompt has been carried out since it first began
+	Result   json.RawMessage `json:"-"`
 }
 
 func (c Call) same(other Call) bool { return c.Name == other.Name && bytes.Equal(c.Args, other.Args) }
@@ -148,7 +149,7 @@ func (l *Ledger) apply(r Record) {
 	case KindCall:
 		call := *r.Call
 		if l.Pending != nil && l.Pending.ID == call.ID {
-			call.Scan = l.Pending.Scan
+			call.Scan, call.Answered = l.Pending.Scan, l.Pending.Answered
 		}
 		l.Pending, l.lastID = &call, max(l.lastID, call.ID)
 	case KindResult:
@@ -163,7 +164,9 @@ func (l *Ledger) apply(r Record) {
 	case KindAsk:
 		l.Asking = r.Text
 	case KindPrompt:
-		l.Asking = ""
+		if l.Asking = ""; l.Pending != nil && l.Redo == nil {
+			l.Pending.Answered = true
+		}
 	case KindStop:
 		l.Stopped, l.Asking = r.Text, ""
 	case KindComplete:

@@ -1,0 +1,197 @@
+package main
+
+import (
+	"encoding/json"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design/metric"
+	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// history is what an experiment's journals say was done.
+type history struct {
+	answered []answer
+	scores   struct {
+		Verdict     string
+		Suppression float64
+		Images      []struct {
+			PCC   float64 `json:"pcc_simulation"`
+			Noise float64 `json:"pcc_noise"`
+			Power float64
+		}
+	}
+	scans int
+}
+
+type answer struct {
+	call, session int
+	text          string
+}
+
+func (l killedLab) history(run string) (h history) {
+	dir, session := filepath.Join(l.dir, run), 0
+	follower := script.Follow(filepath.Join(dir, scan.JournalFile))
+	err := follower.Each(func(r script.Record) error {
+		switch {
+		case r.Kind == script.KindStart:
+			session++
+		case r.Kind == script.KindPrompt:
+			h.answered = append(h.answered, answer{follower.Pending.ID, session, r.Text})
+		case r.Kind == script.KindResult && follower.Pending.Name == "report":
+			return json.Unmarshal(r.Result, &h.scores)
+		}
+		return nil
+	})
+	if err != nil || !follower.Complete {
+		l.Fatalf("%s is not complete: %v", run, err)
+	}
+	// The scans that find the axis count too.
+	all, err := thzlab.ListScans(dir)
+	if err != nil {
+		l.Fatal(err)
+	}
+	for _, summary := range all {
+		folder, err := scan.Open(summary.Dir)
+		completions := 0
+		if err == nil {
+			err = folder.Follow().Each(func(r scan.Record) error {
+				if completions > 0 || r.Event != nil && r.Event.Kind == scan.EventComplete {
+					completions++
+				}
+				return nil
+			})
+		}
+		if h.scans++; err != nil || completions != 1 {
+			l.Fatalf("%s has %d records from its completion on: %v", summary.Dir, completions, err)
+		}
+	}
+	return h
+}
+
+// repeats counts the prompts that were carried out more often than in an unbroken run, apart from mounts and homing.
+// A step of the calibration may be among them only if it was the last thing done before a kill: its reading was lost.
+func (h history) repeats(t *testing.T, whole history) (unread int) {
+	left := map[answer]int{}
+	for _, a := range whole.answered {
+		left[answer{call: a.call, text: a.text}]++
+	}
+	for i, a := range h.answered {
+		key, cut := answer{call: a.call, text: a.text}, i+1 < len(h.answered) && h.answered[i+1].session != a.session
+		if strings.Contains(a.text, "Leave the beam unblocked") || strings.Contains(a.text, "will now home") {
+			continue
+		}
+		again := 0
+		for _, later := range h.answered[i+1:] {
+			if later.call == a.call && later.text == a.text {
+				again++
+			}
+		}
+		if cut && again >= left[key] && (strings.Contains(a.text, "attenuator") || strings.Contains(a.text, "lock the beam")) {
+			unread++
+		} else if left[key]--; left[key] < 0 {
+			t.Errorf("the operator had to do this again: %s", a.text)
+		}
+	}
+	return unread
+}
+
+// validate-imager is killed at random moments, again and again, until it finishes. With THZLAB_STUDY=1 it takes all 20 images, through 50 kills.
+func TestKilledExperimentsResume(t *testing.T) {
+	t.Parallel()
+	quota, seed, speed, longest := 6, uint64(1), "600", 700*time.Millisecond
+	start := []string{"run", "validate-imager", "--bench", "sim", "--set", "objects=digit:3"}
+	if os.Getenv("THZLAB_STUDY") != "" {
+		quota, seed, speed, longest, start = 50, 100001, "200", 900*time.Millisecond, start[:4]
+	}
+	const hang = 5 * time.Minute
+	unbroken, l, random := killedLab{t, t.TempDir()}, killedLab{t, t.TempDir()}, rand.New(rand.NewPCG(seed, 0))
+	unbroken.run(hang, append(start, "--out", "run")...)
+	kills := 0
+	for killed := true; killed; {
+		args, after := []string{"resume", "run"}, time.Duration(random.Int64N(int64(longest)))
+		if !thzlab.IsExperiment(filepath.Join(l.dir, "run")) {
+			args = append(start, "--out", "run")
+		}
+		if kills < quota {
+			args = append(args, "--speed", speed)
+		} else {
+			after = hang
+		}
+		if killed = l.run(after, args...); killed && after == hang {
+			t.Fatalf("thzlab %v hangs", args)
+		} else if killed {
+			kills++
+		}
+	}
+	got, want := l.history("run"), unbroken.history("run")
+	if kills < quota || got.scans != want.scans || len(got.scores.Images) != len(want.scores.Images) || len(want.scores.Images) == 0 || got.scores.Verdict != want.scores.Verdict {
+		t.Fatalf("after %d kills there are %d scans and %+v, want %d and %+v", kills, got.scans, got.scores, want.scans, want.scores)
+	}
+	var worstPCC, worstSigmas, worstPower float64
+	for i, image := range got.scores.Images {
+		whole := want.scores.Images[i]
+		worstPCC, worstPower = max(worstPCC, math.Abs(image.PCC-whole.PCC)), max(worstPower, math.Abs(image.Power/whole.Power-1))
+		worstSigmas = max(worstSigmas, math.Abs(image.PCC-whole.PCC)/math.Hypot(image.Noise, whole.Noise))
+	}
+	t.Logf("%d kills; PCC within %.4f (%.1f standard deviations of its noise) and power within %.1f%% of an unbroken run; %d calibration steps were cut before their reading",
+		kills, worstPCC, worstSigmas, 100*worstPower, got.repeats(t, want))
+	if worstPCC > 0.02 || worstPower > 0.04 {
+		t.Error("that is more than noise")
+	}
+}
+
+// The kill falls between setting the source and scanning. The twin's instruments then start from power-on, and its stages unhomed.
+func TestKilledAfterSettingTheSource(t *testing.T) {
+	t.Parallel()
+	const text = `calibrate()
+set_lockin(time_constant_ms = 10)
+set_source(385)
+wait(30)
+image = scan("digit:3", width_mm = 12)
+export(image, "image.npz")`
+	unbroken, l := killedLab{t, t.TempDir()}, killedLab{t, t.TempDir()}
+	for _, lab := range []killedLab{unbroken, l} {
+		if err := os.WriteFile(filepath.Join(lab.dir, "test.star"), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	start := []string{"run", "test.star", "--bench", "sim-sweep", "--out", "run"}
+	unbroken.run(5*time.Minute, start...)
+
+	cmd := exec.Command("thzlab", append(start, "--speed", "300")...)
+	cmd.Dir = l.dir
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	follower := script.Follow(filepath.Join(l.dir, "run", scan.JournalFile))
+	for deadline := time.Now().Add(5 * time.Minute); len(follower.Calls) < 3 && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		_ = follower.Each(nil) // fails until the folder is there
+	}
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+	if scan.IsFolder(filepath.Join(l.dir, "run", "scan-001")) {
+		t.Skip("this machine is too busy: the scan had started before the kill arrived")
+	}
+	if err := os.RemoveAll(filepath.Join(l.dir, "twin")); err != nil {
+		t.Fatal(err)
+	}
+	l.run(5*time.Minute, "resume", "run")
+	got, want := l.measure("run/scan-001"), unbroken.measure("run/scan-001")
+	folder, _ := scan.Open(filepath.Join(l.dir, "run", "scan-001"))
+	pcc, power := metric.PCC(metric.Pixels(got), metric.Pixels(want)), mat.Sum(got)/mat.Sum(want)-1
+	t.Logf("PCC %.4f and power %+.1f%% against an unbroken run", pcc, 100*power)
+	if h := folder.Header; h.FrequencyGHz != 385 || h.LockIn.TimeConstantMS != 10 || pcc < 0.995 || math.Abs(power) > 0.03 {
+		t.Errorf("scanned at %g GHz and %g ms", h.FrequencyGHz, h.LockIn.TimeConstantMS)
+	}
+}
