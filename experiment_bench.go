@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
+	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/internal/script"
@@ -214,10 +216,16 @@ type calibrateArgs struct {
 }
 
 type calibrationValue struct {
-	ID            string  `json:"id"`
-	VoltsPerDB    float64 `json:"volts_per_db"`
-	FloorDB       float64 `json:"floor_db"`
-	CompressionDB float64 `json:"compression_db"`
+	ID            string    `json:"id"`
+	Created       time.Time `json:"created"`
+	FrequencyGHz  float64   `json:"frequency_ghz"`
+	VoltsPerDB    float64   `json:"volts_per_db"`
+	FloorDB       float64   `json:"floor_db"`
+	CompressionDB float64   `json:"compression_db"`
+}
+
+func summarizeCalibration(c *calibrate.Calibration) calibrationValue {
+	return calibrationValue{c.ID, c.Created, c.FrequencyGHz, c.Curve.VoltsPerDB, c.Curve.FloorDB, c.Curve.CompressionDB}
 }
 
 func (e *experiment) calibrate(ctx context.Context, a calibrateArgs) (calibrationValue, error) {
@@ -226,7 +234,7 @@ func (e *experiment) calibrate(ctx context.Context, a calibrateArgs) (calibratio
 		return calibrationValue{}, err
 	}
 	e.mounted(mountArgs{Object: instruments.OpenBeam})
-	return calibrationValue{r.ID, r.Curve.VoltsPerDB, r.Curve.FloorDB, r.Curve.CompressionDB}, nil
+	return summarizeCalibration(r.Calibration), nil
 }
 
 type axisArgs struct {

@@ -112,6 +112,9 @@ func (e *experiment) createFolder() error {
 func (e *experiment) connect(ctx context.Context) (err error) {
 	options := e.options
 	options.Prompted = e.prompted
+	if options.Rehearse && options.Operator == nil { // the result lists the prompts, so the twin need not announce them
+		options.Operator = instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return nil })
+	}
 	if e.lab, err = OpenLab(ctx, options); err != nil {
 		return err
 	}

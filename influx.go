@@ -3,8 +3,10 @@ package thzlab
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -142,7 +144,7 @@ func (r *runFeed) addScan(folder *scan.Folder, afterNS int64) error {
 	journal := influx.ScanFeed(folder, power, afterNS)
 	r.feeds[folder.Dir] = func(emit func(...influx.Point) error) error {
 		if cal != nil {
-			if err := emit(calibrationPoint(cal)); err != nil {
+			if err := emit(summarizeCalibration(cal).point(strconv.FormatBool(cal.Simulated))); err != nil {
 				return err
 			}
 			cal = nil
@@ -152,14 +154,27 @@ func (r *runFeed) addScan(folder *scan.Folder, afterNS int64) error {
 	return nil
 }
 
-// calibrationPoint names no run, as runs share calibrations.
-func calibrationPoint(c *calibrate.Calibration) influx.Point {
-	return influx.NewPoint("calibration", influx.Tags{"id": c.ID, "simulated": strconv.FormatBool(c.Simulated)},
-		influx.Fields{"volts_per_db": c.Curve.VoltsPerDB, "floor_db": c.Curve.FloorDB, "compression_db": c.Curve.CompressionDB, "frequency_ghz": c.FrequencyGHz},
-		c.Created.UnixNano())
+// point names no run, as runs share calibrations.
+func (c calibrationValue) point(simulated string) influx.Point {
+	return influx.NewPoint("calibration", influx.Tags{"id": c.ID, "simulated": simulated},
+		influx.Fields{"volts_per_db": c.VoltsPerDB, "floor_db": c.FloorDB, "compression_db": c.CompressionDB, "frequency_ghz": c.FrequencyGHz}, c.Created.UnixNano())
 }
 
-// experimentFeed follows an experiment's own journal: its events, and the scores that its comparisons gave.
+// resultPoints is what InfluxDB gets of a call that has returned.
+func resultPoints(tags influx.Tags, name string, r script.Record) []influx.Point {
+	var cal calibrationValue
+	var read readValue
+	switch {
+	case name == "calibrate" && json.Unmarshal(r.Result, &cal) == nil:
+		return []influx.Point{cal.point(tags["simulated"])}
+	case name == "read" && json.Unmarshal(r.Result, &read) == nil:
+		fields := influx.Fields{"x_mm": read.XMM, "y_mm": read.YMM, "volts": read.Volts, "monitor_v": read.MonitorV, "power": valueOr(read.Power, math.NaN())}
+		return []influx.Point{influx.NewPoint("spot", tags, fields, r.UnixNS)}
+	}
+	return scoresOf(name, r.Result).points(tags, r.UnixNS)
+}
+
+// experimentFeed follows an experiment's own journal: its events and results.
 func experimentFeed(dir string, header experimentHeader) influx.Feed {
 	follower := followExperiment(dir)
 	tags := influx.Tags{"run": header.Run, "simulated": strconv.FormatBool(header.Simulated)}
@@ -167,7 +182,7 @@ func experimentFeed(dir string, header experimentHeader) influx.Feed {
 		return follower.Each(func(r script.Record) error {
 			switch r.Kind {
 			case script.KindResult:
-				return emit(scoresOf(follower.Pending.Name, r.Result).points(tags, r.UnixNS)...)
+				return emit(resultPoints(tags, follower.Pending.Name, r)...)
 			case script.KindReplaced:
 				r.Text = fmt.Sprintf("scan %d counts in place of scan %d", r.Scan, r.Replaces)
 			case script.KindCall, script.KindScan, script.KindRedo:

@@ -139,7 +139,7 @@ func TestInfluxNeverHoldsUpAScan(t *testing.T) {
 func TestDashboardQueries(t *testing.T) {
 	t.Parallel()
 	server := influxtest.Start(t)
-	l := newScriptLab(t, "sim", "calibrate()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')\nnote('looks \"fine\"')\ncompare()")
+	l := newScriptLab(t, "sim", "calibrate()\nread()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')\nnote('looks \"fine\"')\ncompare()")
 	l.must(l.run(t.Context(), nil))
 	for range 2 {
 		if _, err := SyncInflux(t.Context(), l.path("run"), server.Config); err != nil {
@@ -179,7 +179,7 @@ func TestDashboardQueries(t *testing.T) {
 		"bucket": {1, "_value", server.Bucket + "/autogen"}, "run": {1, "_value", header.Run},
 		"Detector (V)": {0, "object", "digit:4"}, "Power (fraction of the open beam)": {0, "direction", "backward"}, "Probe position (mm)": {0, "_field", "y_mm"},
 		"Readings in each scan": {2, "readings", int64(1369)}, "Scores": {2, "pcc_simulation", nil}, "Events": {0, "text", `looks "fine"`},
-		"Verdicts of all runs": {1, "verdict", "pass"}, "Calibrations of all runs": {1, "volts_per_db", nil},
+		"Verdicts of all runs": {1, "verdict", "pass"}, "Calibrations of all runs": {1, "volts_per_db", nil}, "Single readings (power)": {1, "_field", "power"},
 	}
 	for name, query := range queries {
 		rows, want, found := server.Query(fill(query)), wanted[name], false

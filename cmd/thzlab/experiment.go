@@ -115,7 +115,8 @@ func showScript(cmd *cobra.Command, r *thzlab.ScriptResult) error {
 			s := int(p.AtSeconds + 0.5)
 			fmt.Fprintf(w, "%d:%02d:%02d\t%d\t%s\n", s/3600, s/60%60, s%60, p.Line, p.Text)
 		}
-		fmt.Fprintf(w, "The rehearsal ran to its end within the bench's limits: %d scans and %d prompts in %s of bench time.\n", r.Scans, len(r.Prompts), took)
+		fmt.Fprintf(w, "The rehearsal ran to its end within the bench's limits: %d scans and %d prompts in %s of bench time, the operator's included.\n",
+			r.Scans, len(r.Prompts), took)
 	})
 	if err == nil && r.Verdict == "fail" && !r.DryRun {
 		return errVerdictFailed
