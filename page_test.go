@@ -235,6 +235,32 @@ func TestAPageOfPastRuns(t *testing.T) {
 	}
 }
 
+// The manual's example answers the prompts of a scan, and sees it to its end.
+func TestThePythonExample(t *testing.T) {
+	t.Parallel()
+	python := os.Getenv("THZLAB_PYTHON")
+	if python == "" {
+		t.Skip("THZLAB_PYTHON names no Python")
+	}
+	manual, err := os.ReadFile("docs/live-page.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(manual), "```python\n")
+	example, _, _ = strings.Cut(example, "```")
+	lab := t.TempDir()
+	run := filepath.Join(lab, "run")
+	c, done := withPage(t.Context(), t, run, LabOptions{Dir: lab, Bench: "sim", Speed: 500}, func(ctx context.Context, o LabOptions) (*ScanResult, error) {
+		return WithLab(ctx, o, func(l *Lab) (*ScanResult, error) { return l.Scan(ctx, ScanRequest{Out: run, Object: "digit:3"}) })
+	})
+	cmd := exec.Command(python, "-c", example, c.url.String())
+	cmd.Stdin = strings.NewReader("\n\n")
+	output, err := cmd.CombinedOutput()
+	if err != nil || <-done != nil || !strings.Contains(string(output), "Mount digit:3") || !strings.HasSuffix(strings.TrimSpace(string(output)), "complete") {
+		t.Errorf("%v:\n%s", err, output)
+	}
+}
+
 // crowd keeps some viewers polling as the page does, and one more that asks for images and never reads them.
 func crowd(c pageClient, viewers int) (disperse func()) {
 	stalled, err := net.Dial("tcp", c.url.Host)

@@ -32,6 +32,7 @@ type history struct {
 		}
 	}
 	scans int
+	cut   map[string]int // how often each function was interrupted
 }
 
 type answer struct {
@@ -40,12 +41,15 @@ type answer struct {
 }
 
 func (l killedLab) history(run string) (h history) {
+	h.cut = map[string]int{}
 	dir, session := filepath.Join(l.dir, run), 0
 	follower := script.Follow(filepath.Join(dir, scan.JournalFile))
 	err := follower.Each(func(r script.Record) error {
 		switch {
 		case r.Kind == script.KindStart:
-			session++
+			if session++; follower.Pending != nil {
+				h.cut[follower.Pending.Name]++
+			}
 		case r.Kind == script.KindPrompt:
 			h.answered = append(h.answered, answer{follower.Pending.ID, session, r.Text})
 		case r.Kind == script.KindResult && follower.Pending.Name == "report":
@@ -112,7 +116,7 @@ func TestKilledExperimentsResume(t *testing.T) {
 	quota, seed, speed, longest := 6, uint64(1), "600", 700*time.Millisecond
 	start := []string{"run", "validate-imager", "--bench", "sim", "--set", "objects=digit:3"}
 	if os.Getenv("THZLAB_STUDY") != "" {
-		quota, seed, speed, longest, start = 50, 100001, "200", 900*time.Millisecond, start[:4]
+		quota, seed, speed, longest, start = 50, 200001, "200", 600*time.Millisecond, start[:4]
 	}
 	const hang = 5 * time.Minute
 	unbroken, l, random := killedLab{t, t.TempDir()}, killedLab{t, t.TempDir()}, rand.New(rand.NewPCG(seed, 0))
@@ -144,8 +148,8 @@ func TestKilledExperimentsResume(t *testing.T) {
 		worstPCC, worstPower = max(worstPCC, math.Abs(image.PCC-whole.PCC)), max(worstPower, math.Abs(image.Power/whole.Power-1))
 		worstSigmas = max(worstSigmas, math.Abs(image.PCC-whole.PCC)/math.Hypot(image.Noise, whole.Noise))
 	}
-	t.Logf("%d kills; PCC within %.4f (%.1f standard deviations of its noise) and power within %.1f%% of an unbroken run; %d calibration steps were cut before their reading",
-		kills, worstPCC, worstSigmas, 100*worstPower, got.repeats(t, want))
+	t.Logf("%d kills, with sessions resumed in %v; PCC within %.4f (%.1f standard deviations of its noise) and power within %.1f%% of an unbroken run; %d calibration steps were cut before their reading",
+		kills, got.cut, worstPCC, worstSigmas, 100*worstPower, got.repeats(t, want))
 	if worstPCC > 0.02 || worstPower > 0.04 {
 		t.Error("that is more than noise")
 	}

@@ -3,6 +3,7 @@
 package script
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -46,6 +47,9 @@ func Compile(name string, data []byte, functions []Function, settings map[string
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if before, _, found := bytes.Cut(text, []byte{0}); found { // the parser would take it for the end of the file
+		return nil, &Error{name, bytes.Count(before, []byte("\n")) + 1, errors.New("there is a NUL byte; save the script as UTF-8 text")}
+	}
 	p := &Program{Name: name, Text: string(text), functions: functions, settings: settings}
 	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true}
 	file, compiled, err := starlark.SourceProgramOptions(options, name, text, (&execution{Program: p}).predeclared().Has)
@@ -55,6 +59,9 @@ func Compile(name string, data []byte, functions []Function, settings map[string
 		return nil, errorAt(fault.Pos, errors.New("syntax error: "+fault.Msg))
 	} else if err != nil {
 		return nil, err
+	}
+	if len(file.Stmts) == 0 {
+		return nil, fmt.Errorf("%s has no statements; give a script that does something", name)
 	}
 	if p.compiled = compiled; compiled.NumLoads() > 0 {
 		_, at := compiled.Load(0)

@@ -64,6 +64,8 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		"x = 1\nif x\n  pass":                         "test.star:3: syntax error: got newline, want ':'",
 		"probe(1)\nprob(2)":                           "test.star:2: undefined: prob",
 		"def f():\n  return 1 // 0\n\nf()":            "test.star:2: floored division by zero",
+		"probe(1)\n#\x00\nprobe(2)":                   "test.star:2: there is a NUL byte",
+		"# nothing\n":                                 "test.star has no statements",
 		"\nprobe()":                                   "test.star:2: probe: x is missing; it takes x, names",
 		"probe(1, y = 2)":                             "test.star:1: probe: there is no argument y",
 		"probe(1, x = 2)":                             "x is given twice",
