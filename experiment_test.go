@@ -141,6 +141,9 @@ func TestRehearsalCatchesMistakesWithTheirLine(t *testing.T) {
 
 // With THZLAB_STUDY=1 it takes all ten digits. Otherwise it takes one, and the time for the others is reckoned from that.
 func TestValidateImagerAndItsRehearsal(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fits two reports")
+	}
 	t.Parallel()
 	text, _ := configs.Experiments.Read("validate-imager")
 	if lines := strings.Count(string(text), "\n"); lines > 25 {

@@ -145,8 +145,9 @@ func TestThePageInABrowser(t *testing.T) {
 	t.Parallel()
 	const markup = `<img src=x onerror="document.body.remove()"> & <b>`
 	b := startBrowser(t)
-	l := newScriptLab(t, "sim", "calibrate()\nscan('digit:2', mode = 'fly')\nreport()")
+	l := newScriptLab(t, "sim", "calibrate()\nscan('digit:4', mode = 'fly')\ncompare()")
 	l.must(l.run(t.Context(), nil))
+	l.write("run/report.html", "<p>A stand-in, as a real report takes seconds.")
 	l.write("live.star", fmt.Sprintf("note(%q)\nscan('digit:3')", markup))
 	// The scan takes as many points as the test allows it, so nothing depends on how fast the machine is.
 	allowed, reached := make(chan int, 1), 0
@@ -186,7 +187,7 @@ func TestThePageInABrowser(t *testing.T) {
 	b.await(`filled("measured") == 1100 && text("state") == "running"`)
 
 	b.do(chromedp.Click(chromedp.Search(`//ul[@id="runs"]//button[.="run"]`)))
-	b.await(`text("scan-title").startsWith("digit:2") && filled("measured") == 1369 && text("state") == "complete" && !text("stop")`)
+	b.await(`text("scan-title").startsWith("digit:4") && filled("measured") == 1369 && text("state") == "complete" && !text("stop")`)
 	link := from(b, chromedp.Evaluate[string](`document.querySelector("#runs a").href`))
 	if reply, err := http.Get(link); err != nil || reply.Body.Close() != nil || reply.StatusCode != http.StatusOK {
 		t.Errorf("the report's link gave %v, %v", reply, err)

@@ -112,7 +112,10 @@ func (h history) repeats(t *testing.T, whole history) (unread int) {
 
 // validate-imager is killed at random moments, again and again, until it finishes. With THZLAB_STUDY=1 it takes all 20 images, through 50 kills.
 func TestKilledExperimentsResume(t *testing.T) {
-	t.Parallel()
+	if testing.Short() {
+		t.Skip("fits two reports")
+	}
+	t.Setenv("THZLAB_CACHE", t.TempDir())
 	quota, seed, speed, longest := 6, uint64(1), "600", 700*time.Millisecond
 	start := []string{"run", "validate-imager", "--bench", "sim", "--set", "objects=digit:3"}
 	if os.Getenv("THZLAB_STUDY") != "" {
