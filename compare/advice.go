@@ -25,6 +25,7 @@ func (r *Diagnosis) advise(model *design.Model, e *explanation, views []*view) e
 	r.adviseMoves(model.Design)
 	floats.Add(after[atLayers:], slices.Concat(r.Moves.ShiftXMM, r.Moves.ShiftYMM, r.Moves.GapErrorMM))
 	r.adviseBench(model.Design, after)
+	r.advisePower(views)
 
 	if forward := filter(views, func(v *view) bool { return v.Direction == design.Forward }); len(forward) > 0 {
 		views = forward
@@ -72,7 +73,7 @@ func (r *Diagnosis) adviseMoves(d design.Design) {
 	for i, gap := range r.GapErrorMM {
 		if beyond(gap, r.Uncertainty.GapErrorMM[i], r.tolerance.AxialMM) {
 			r.Moves.GapErrorMM[i] = -gap
-			r.Advice = append(r.Advice, fmt.Sprintf("Make the gap from %s %s.", GapName(i, d.Layers.Count), way(-gap, "shorter", "longer")))
+			r.Advice = append(r.Advice, fmt.Sprintf("Make the gap from %s %s.", gapName(i, d.Layers.Count), way(-gap, "shorter", "longer")))
 		}
 	}
 }
@@ -103,16 +104,40 @@ func (r *Diagnosis) adviseBench(d design.Design, after state) {
 	}
 }
 
-// GapName says between which planes a gap, counted from 0, lies.
-func GapName(gap, layers int) string {
-	from, to := fmt.Sprint("layer ", gap), fmt.Sprint("layer ", gap+1)
-	if gap == 0 {
-		from = "plane A"
+// advisePower names scans whose image fits and whose power does not; the fit itself ignores power.
+func (r *Diagnosis) advisePower(views []*view) {
+	const factor = 2.5 // beyond what calibration, drift and light scattered by roughness explain
+	var odd []string
+	for i, v := range views {
+		var gains []float64
+		for k, other := range views {
+			if other.Scale == v.Scale {
+				gains = append(gains, r.Fits[k].gain)
+			}
+		}
+		slices.Sort(gains)
+		if excess := r.Fits[i].gain / gains[(len(gains)-1)/2]; excess > factor || excess < 1/factor {
+			odd = append(odd, fmt.Sprintf("%s (%.2g times)", v.Name, excess))
+		}
 	}
+	if len(odd) > 0 {
+		r.Advice = append(r.Advice, fmt.Sprintf("Against the other scans, the power is not what this stack would pass in %s. Check the attenuator and the source; if each scan was normalized, add --separate-scales.", strings.Join(odd, ", ")))
+	}
+}
+
+// gapName says between which planes a gap, counted from 0, lies.
+func gapName(gap, layers int) string {
 	if gap == layers {
-		to = "plane B"
+		return planeName(gap) + " to plane B"
 	}
-	return from + " to " + to
+	return planeName(gap) + " to " + planeName(gap+1)
+}
+
+func planeName(plane int) string {
+	if plane == 0 {
+		return "plane A"
+	}
+	return fmt.Sprint("layer ", plane)
 }
 
 // inseparable names the groups of entries that are poorly known because the scans fix only a combination of them.
@@ -137,7 +162,7 @@ func inseparable(e *explanation, covariance *mat.Dense, deviations state) []stri
 		}
 	}
 	for i := range layers + 1 {
-		entries = append(entries, entry{fmt.Sprint("the gap after ", []string{"plane A", fmt.Sprint("layer ", number(i-1))}[min(i, 1)]), wave / 7.5})
+		entries = append(entries, entry{fmt.Sprint("the gap after ", planeName(number(i-1))), wave / 7.5})
 	}
 	texts := []string{"the index and the scale of the relief"}
 	if e.mistake.Kind == LayerMissing {

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
 )
 
 // Diagnosis says how a stack and its bench depart from the design. If that is not Explained, the
@@ -61,7 +63,8 @@ type Fit struct {
 	Limit  float64 `json:"limit"`
 
 	label            string
-	measured, fitted *mat.Dense
+	measured, fitted *mat.Dense // each relative to its mean
+	gain             float64    // the ratio of those means
 }
 
 // Diagnose finds the layers' shifts, the gaps, the index, the origin and any gross mistake from scans alone.
@@ -121,12 +124,24 @@ func (r *Diagnosis) recordFits(e *explanation, views []*view) error {
 	}
 	for i, v := range views {
 		fit := Fit{Scan: v.Name, label: v.label(), Misfit: e.misfits[i], Noise: e.targets[i].noise, Limit: e.limits[i]}
-		if fit.measured, fit.fitted, err = e.fitted(o, i); err != nil {
+		readings, err := o.read(e.state, e.targets[i].view)
+		if err != nil {
 			return err
 		}
+		var measured, fitted float64
+		fit.measured, measured = relativeToMean(e.targets[i].Power)
+		fit.fitted, fitted = relativeToMean(readings)
+		fit.gain = measured / fitted
 		r.Fits = append(r.Fits, fit)
 	}
 	return nil
+}
+
+func relativeToMean(power *mat.Dense) (relative *mat.Dense, mean float64) {
+	mean = max(stat.Mean(filter(metric.Pixels(power), func(p float64) bool { return !math.IsNaN(p) }), nil), math.SmallestNonzeroFloat32)
+	relative = new(mat.Dense)
+	relative.Scale(1/mean, power)
+	return relative, mean
 }
 
 func (r *Diagnosis) failure(e *explanation) string {

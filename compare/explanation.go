@@ -2,14 +2,12 @@ package compare
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/design/metric"
 )
 
 // explanation is a stack, with a correction for each scan, and how well that fits.
@@ -38,6 +36,12 @@ func (e *explanation) unexplained() (scans []int) {
 }
 
 func (e *explanation) explained() bool { return len(e.unexplained()) == 0 }
+
+// settled reports that the stack is understood, though a few scans may not be.
+func (e *explanation) settled() bool {
+	fitting := len(e.misfits) - len(e.unexplained())
+	return e.explained() || fitting > 2 && 4*fitting >= 3*len(e.misfits)
+}
 
 // atNoise reports a fit that nothing could better.
 func (e *explanation) atNoise() bool {
@@ -96,8 +100,8 @@ func (e *explanation) limit(o *optics, t *target) (float64, error) {
 		}
 		modelError = max(modelError, o.misfitOf(e.state, seen))
 	}
-	const margin, rippleAndTiming = 1.6, 0.03
-	return min(margin*(modelError+t.noise)+rippleAndTiming, maxLimit), nil
+	const margin, rippleAndBeam = 1.5, 0.1 // the second also covers a fly scan's timing and an uneven beam
+	return min(margin*(modelError+t.noise)+rippleAndBeam, maxLimit), nil
 }
 
 // correct looks for a correction, and if need be an origin of its own, under which a scan fits the stack.
@@ -148,11 +152,14 @@ func (e *explanation) polish(views []*view) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	points := 0.0
+	// Noise is independent from point to point; model error is alike over many, which then count as one.
+	const alike = 10
+	independent := 0.0
 	for i, t := range e.targets {
-		t.weight, points = 1/max(e.misfits[i], t.noise, 1e-4), points+t.points
+		t.weight = 1 / max(e.misfits[i], t.noise, 1e-4)
+		independent += t.points / (1 + (alike-1)*(1-t.noise*t.weight))
 	}
-	f := newFitter(o, e.targets, 1/points) // which makes the cost a chi-squared per point
+	f := newFitter(o, e.targets, 1/independent) // which makes the cost a chi-squared per independent point
 	e.state = f.refine(e.state, 0.002)
 	imperfect, err := imperfectStacks(e.model, 0, 1, 2, 3, 4, 5, 6, 7)
 	if err != nil {
@@ -160,19 +167,4 @@ func (e *explanation) polish(views []*view) (*mat.Dense, error) {
 	}
 	covariance, err := f.covariance(e.state, imperfect)
 	return covariance, cmp.Or(err, e.test(o, views))
-}
-
-// fitted returns a scan's measured and fitted readings, each relative to its mean.
-func (e *explanation) fitted(o *optics, scan int) (measured, fitted *mat.Dense, err error) {
-	t := e.targets[scan]
-	readings, err := o.read(e.state, t.view)
-	if err != nil {
-		return nil, nil, err
-	}
-	measured, fitted = mat.DenseCopyOf(t.Power), mat.DenseCopyOf(readings)
-	for _, m := range []*mat.Dense{measured, fitted} {
-		values := filter(metric.Pixels(m), func(p float64) bool { return !math.IsNaN(p) })
-		m.Scale(float64(len(values))/cmp.Or(floats.Sum(values), 1), m)
-	}
-	return measured, fitted, nil
 }

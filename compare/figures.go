@@ -181,7 +181,7 @@ func (r *Diagnosis) figure(title string) figure.Figure {
 			}
 		}
 		for i := range r.GapErrorMM {
-			gaps = append(gaps, GapName(i, len(r.ShiftXMM)))
+			gaps = append(gaps, gapName(i, len(r.ShiftXMM)))
 		}
 		all = append(all, figure.Row{
 			errorChart("Shift of each layer", layers, slices.Concat(r.ShiftXMM, r.ShiftYMM), slices.Concat(r.Uncertainty.ShiftXMM, r.Uncertainty.ShiftYMM), r.tolerance.LateralMM),

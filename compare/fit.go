@@ -23,7 +23,7 @@ type fitter struct {
 func newFitter(o *optics, targets []*target, prior float64) *fitter {
 	d := o.Design()
 	spread, wave := newState(d), d.WavelengthMM
-	spread[atIndex], spread[atCurvature], spread[atTiltX], spread[atTiltY] = 0.05, 1/(500*wave), 1, 1
+	spread[atIndex], spread[atCurvature], spread[atTiltX], spread[atTiltY] = 0.05, 1/(500*wave), 0.5, 0.5
 	floats.AddConst(2*wave, spread[atForwardX:atBackwardY+1])
 	m := spread.misalignment()
 	floats.AddConst(2*wave+d.Vaccination.LateralMM, m.ShiftXMM)
@@ -101,7 +101,7 @@ func (f *fitter) allResiduals(s state) (all []float64) {
 // jacobian has a row for each entry of the state, in units of its spread, and a column for each residual.
 // The state must have a finite misfit.
 func (f *fitter) jacobian(s state) (j *mat.Dense, residuals []float64) {
-	const step = 0.004
+	const step = 0.001
 	residuals = f.allResiduals(s)
 	j = mat.NewDense(len(s), len(residuals), nil)
 	for i, spread := range f.spread {
@@ -143,7 +143,7 @@ func (f *fitter) stepper(s state) *mat.Dense {
 
 // descend goes downhill from afar, by BFGS on the adjoint's gradients. The start must have a finite misfit.
 func (f *fitter) descend(start state) (best state) {
-	const gradients = 22
+	const gradients = 30
 	n, stepper := len(start), f.stepper(start)
 	best, lowest, slope := start, math.Inf(1), make(state, n)
 	// Minimize fails only by making no more progress, and the best state so far is kept here.
@@ -169,22 +169,25 @@ func (f *fitter) descend(start state) (best state) {
 }
 
 // refine finishes a descent by damped Gauss-Newton steps, until one gains less than the given share of the cost.
+// The slope is the adjoint's: a one-sided difference would lean along the directions that the data hardly fix.
 func (f *fitter) refine(s state, enough float64) state {
-	const iterations = 10
-	cost := f.cost(s, nil)
-	for range iterations {
-		j, r := f.jacobian(s)
-		var slope, step mat.VecDense
-		slope.MulVec(j, mat.NewVecDense(len(r), r))
-		for i := range s {
-			slope.SetVec(i, slope.AtVec(i)+f.prior*f.departure(s, i))
+	const iterations, perCurvature = 12, 3
+	var hessian *mat.SymDense
+	for iteration := range iterations {
+		slope := make(state, len(s))
+		cost := f.cost(s, slope)
+		if iteration%perCurvature == 0 {
+			j, _ := f.jacobian(s)
+			hessian = curvature(j, f.prior+cost/100)
 		}
-		if step.SolveVec(curvature(j, f.prior+cost/20), &slope) != nil {
+		floats.Mul(slope, f.spread)
+		var step mat.VecDense
+		if step.SolveVec(hessian, mat.NewVecDense(len(s), slope)) != nil {
 			break
 		}
 		// While much is unexplained the step falls short, so longer ones are tried too.
 		from, before := s, cost
-		for _, length := range []float64{0.5, 1, 2, 4, 8} {
+		for _, length := range []float64{0.25, 0.5, 1, 2, 4} {
 			next := slices.Clone(from)
 			for i := range next {
 				next[i] -= length * step.AtVec(i) * f.spread[i]

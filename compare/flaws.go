@@ -60,7 +60,8 @@ func newSpoilers(model *design.Model) (spoilers []spoiler) {
 func (s spoiler) spoil(degrees, roughnessMM float64, rng *rand.Rand) *mat.Dense {
 	n := s.layer.RawMatrix().Rows
 	spoiled, centre := mat.NewDense(n, n, nil), float64(n-1)/2
-	sin, cos := math.Sincos(degrees * math.Pi / 180)
+	// The mixing also dims the light, which heights cannot express and which does as much harm again.
+	sin, cos := math.Sincos(math.Sqrt2 * degrees * math.Pi / 180)
 	inside := func(v float64) float64 { return max(0, min(v, float64(n-1))) }
 	for y := range n {
 		for x := range n {

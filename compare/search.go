@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
@@ -93,7 +94,7 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 				best = e
 			}
 		}
-		if best.explained() {
+		if best.settled() {
 			break
 		}
 	}
@@ -211,27 +212,44 @@ func (s *search) attempt(h hypothesis) (*explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	coarse, fine := s.anchorTargets(h)
 	e := &explanation{assembly: h.assembly, state: h.start, applied: make([]correction, len(s.views))}
-	if f := newFitter(o, coarse, searchPrior); !math.IsInf(f.misfit(e.state, nil), 1) {
-		const hopeless = 0.6
-		if e.state = f.descend(e.state); f.misfit(e.state, nil) < hopeless {
-			e.state = newFitter(o, fine, anchorPrior).refine(e.state, 0.03)
-		}
-	}
 	for i, anchor := range h.anchors {
 		e.applied[anchor] = h.applied[i]
 	}
+	coarse, fine := s.anchorTargets(h)
+	e.fitAnchors(o, coarse, fine)
 	if err := e.test(o, s.views); err != nil || !slices.ContainsFunc(h.anchors, e.fits) {
 		return e, err
 	}
-	// The stack is understood, so what does not fit now is wrong with the scan.
-	for i, v := range s.views {
-		if !e.fits(i) {
-			if err := e.correct(o, i, v, s.corrections); err != nil {
-				return nil, err
-			}
+	// If the stack is understood, what does not fit now is wrong with the scan. One failure ends the effort.
+	for _, i := range e.unexplained() {
+		if err := e.correct(o, i, s.views[i], s.corrections); err != nil || !e.fits(i) {
+			return e, err
 		}
 	}
 	return e, nil
+}
+
+// fitAnchors descends on blurred images, and finishes on the scans themselves.
+func (e *explanation) fitAnchors(o *optics, coarse, fine []*target) {
+	// Misfits: of blurred images, beyond which a descent has failed; and of a scan, below which it has arrived.
+	const hopeless, arrived = 0.6, 0.1
+	blurred, sharp := newFitter(o, coarse, searchPrior), newFitter(o, fine, anchorPrior)
+	if math.IsInf(blurred.misfit(e.state, nil), 1) {
+		return
+	}
+	if e.state = blurred.descend(e.state); blurred.misfit(e.state, nil) > hopeless {
+		return
+	}
+	e.state = sharp.refine(e.state, 0.03)
+	// An origin can lock on to the wrong grain of speckle while all else is right.
+	for _, t := range fine {
+		if o.misfitOf(e.state, t) > arrived {
+			moved, shift := slices.Clone(e.state), e.ownOrigin(o, t.view)
+			floats.Add(moved[originAt(t.Direction):][:2], []float64{shift.XMM, shift.YMM})
+			if sharp.misfit(moved, nil) < 0.9*sharp.misfit(e.state, nil) {
+				e.state = sharp.refine(moved, 0.03)
+			}
+		}
+	}
 }

@@ -18,10 +18,10 @@ func (r *Result) Table() [][]string {
 			distance = "at the floor"
 		}
 		rows = append(rows,
-			[]string{i.Object, string(i.Direction), "simulation", fmt.Sprintf("%.3f ± %.3f", i.PCCSimulation, i.PCCNoise),
+			[]string{i.Object, string(i.Direction), "simulation", fmt.Sprintf("%.4f ± %.4f", i.PCCSimulation, i.PCCNoise),
 				fmt.Sprintf("%.2f to %.2f", i.PCCEnvelope.Low, i.PCCEnvelope.High), distance,
 				fmt.Sprintf("%.2e", i.NMSESimulation), fmt.Sprintf("%.3f", i.SSIMSimulation), fmt.Sprintf("%.1f", i.PSNRSimulation)},
-			[]string{"", "", "object", fmt.Sprintf("%.3f", i.PCCObject), "", "",
+			[]string{"", "", "object", fmt.Sprintf("%.4f", i.PCCObject), "", "",
 				fmt.Sprintf("%.2e", i.NMSEObject), fmt.Sprintf("%.3f", i.SSIMObject), fmt.Sprintf("%.1f", i.PSNRObject)})
 	}
 	return rows
@@ -56,7 +56,7 @@ func (r *Diagnosis) Table() (rows [][]string) {
 		pair(fmt.Sprintf("shift of layer %d (mm)", i+1), []float64{x, r.ShiftYMM[i]}, []float64{u.ShiftXMM[i], u.ShiftYMM[i]})
 	}
 	for i, gap := range r.GapErrorMM {
-		rows = append(rows, []string{"gap error, " + GapName(i, len(r.ShiftXMM)) + " (mm)", value(gap, u.GapErrorMM[i]), ""})
+		rows = append(rows, []string{"gap error, " + gapName(i, len(r.ShiftXMM)) + " (mm)", value(gap, u.GapErrorMM[i]), ""})
 	}
 	rows = append(rows, []string{"index", value(*r.Index, *u.Index)[1:], ""})
 	pair("forward origin (mm)", r.ForwardOriginMM, u.ForwardOriginMM)

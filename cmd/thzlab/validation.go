@@ -32,6 +32,7 @@ func commandOnRuns(name, short string, o *thzlab.CompareOptions) *cobra.Command 
 	flags.StringVar(&o.Calibration, "calibration", "", "a calibration file to use in place of the runs' own")
 	flags.Float64Var(&o.Tolerance.LateralMM, "lateral-mm", 0, "tolerance of each layer's x and y (default the model's vaccination)")
 	flags.Float64Var(&o.Tolerance.AxialMM, "axial-mm", 0, "tolerance of each gap (default the model's vaccination)")
+	flags.BoolVar(&o.SeparateScales, "separate-scales", false, "each scan was normalized by itself, so judge no power ratio")
 	return cmd
 }
 
@@ -51,7 +52,6 @@ func verdictCommand(name, short string, judge func(context.Context, thzlab.Compa
 	var o thzlab.CompareOptions
 	cmd := commandOnRuns(name, short, &o)
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder to write to (default the first run)")
-	cmd.Flags().BoolVar(&o.SeparateScales, "separate-scales", false, "each scan was normalized by itself, so judge no power ratio")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := judge(cmd.Context(), o)
 		if err != nil {

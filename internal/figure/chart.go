@@ -177,16 +177,21 @@ func finishAxis(axis *plot.Axis, logarithmic bool) {
 	axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 }
 
-// logTicks also labels 2 and 5 on a short axis, and everything on one that would otherwise be bare.
-func logTicks(low, high float64) []plot.Tick {
-	ticks := plot.LogTicks{Prec: 3}.Ticks(low, high)
-	if high/low < 4 {
+// logTicks labels the decades, on a shorter axis also 2 and 5, and on a very short one every tick.
+func logTicks(low, high float64) (ticks []plot.Tick) {
+	if high/low < 2 {
 		return plot.DefaultTicks{}.Ticks(low, high)
 	}
-	for i, tick := range ticks {
-		digit := strconv.FormatFloat(tick.Value, 'e', 0, 64)[0]
-		if high/low < 200 && (digit == '2' || digit == '5') {
-			ticks[i].Label = strconv.FormatFloat(tick.Value, 'g', 3, 64)
+	decades := math.Log10(high) - math.Log10(low)
+	for power := int(math.Floor(math.Log10(low))); power <= int(math.Log10(high)); power++ {
+		for digit := 1; digit <= 9; digit++ {
+			tick := plot.Tick{Value: float64(digit) * math.Pow10(power)}
+			if digit == 1 && power%int(1+decades/10) == 0 || decades < 2.5 && (digit == 2 || digit == 5) || decades < 0.7 {
+				tick.Label = strconv.FormatFloat(tick.Value, 'g', 4, 64)
+			}
+			if low <= tick.Value && tick.Value <= high && (digit == 1 || decades < 8) {
+				ticks = append(ticks, tick)
+			}
 		}
 	}
 	return ticks

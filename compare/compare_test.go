@@ -1,0 +1,204 @@
+package compare
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// smallBench scans two digits, and quickly judges them in a small envelope.
+func smallBench(seed uint64) *bench {
+	b := newBench(referenceModel(), seed, aperture)
+	b.digits = []int{2, 5}
+	return b
+}
+
+// slow skips what takes minutes under the race detector; the tests of the cache and the adjoint still run there.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("skipped by -short")
+	}
+}
+
+func quickly(t *testing.T, model *design.Model, scans []Scan) *Result {
+	t.Helper()
+	slow(t)
+	r, err := Compare(t.Context(), model, scans, Options{Stacks: 150, CacheDir: cacheDir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := json.Marshal(r); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestAFlawlessStackScoresLikeItsSimulation(t *testing.T) {
+	b := smallBench(1)
+	b.stack.Misalignment = design.Aligned(b.model.Design)
+	scans := b.scans()
+	r := quickly(t, b.model, scans)
+	for _, image := range r.Images {
+		if image.PCCSimulation < 0.995 || image.SSIMSimulation < 0.98 || (image.PCCObject > 0.9) != (image.Direction == design.Forward) {
+			t.Errorf("%s: PCC %.3f and SSIM %.3f with the simulation, PCC %.3f with the object", image.Scan, image.PCCSimulation, image.SSIMSimulation, image.PCCObject)
+		}
+	}
+	// The truth here passes through no probe, raster or resampling.
+	simulator, powers := must(design.NewSimulator(b.model, design.Setup{})), map[design.Direction]float64{}
+	for _, s := range scans {
+		powers[s.Direction] += mat.Sum(simulator.Run(s.Object, s.Direction).Image())
+	}
+	if want := powers[design.Forward] / powers[design.Backward]; r.Verdict != Pass || math.Abs(*r.Suppression/want-1) > 0.02 {
+		t.Errorf("got %s with a ratio of %.2f, want pass with %.2f", r.Verdict, *r.Suppression, want)
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	scale := func(scan int, factor float64, own string) func([]Scan) {
+		return func(scans []Scan) {
+			scans[scan].Power.Scale(factor, scans[scan].Power)
+			scans[scan].Scale = own
+		}
+	}
+	for name, c := range map[string]struct {
+		change func(*bench)
+		reason string // empty for a pass
+	}{
+		"good":               {func(*bench) {}, ""},
+		"realistic":          {func(b *bench) { b.realistic() }, ""},
+		"shifted":            {func(b *bench) { b.shifted(1.5) }, "images are unlike"},
+		"flipped":            {func(b *bench) { b.blunder(0) }, "images are unlike"},
+		"one image mirrored": {func(b *bench) { b.tamper = func(s []Scan) { s[2].Power = wrongOrientations[0].apply(s[2].Power) } }, "image of digit:5 forward"},
+		"knob not turned":    {func(b *bench) { b.tamper = scale(1, 10, "") }, "most of all digit:2 backward"},
+		"a scale of its own": {func(b *bench) { b.tamper = scale(1, 10, "own") }, ""},
+	} {
+		b := smallBench(2)
+		c.change(b)
+		if r := quickly(t, b.model, b.scans()); (r.Verdict == Pass) != (c.reason == "") || !strings.Contains(r.Reason, c.reason) {
+			t.Errorf("%s: got %s at %.2f: %s", name, r.Verdict, r.Distance, r.Reason)
+		}
+	}
+}
+
+func TestOneImageIsJudged(t *testing.T) {
+	b := smallBench(3)
+	if r := quickly(t, b.model, b.scans()[:1]); r.Verdict != Pass || r.Suppression != nil {
+		t.Errorf("a good stack: got %s, and the ratio %v", r.Verdict, r.Suppression)
+	}
+	b.stack.ShiftXMM[1] = 2
+	if r := quickly(t, b.model, b.scans()[:1]); r.Verdict != Fail {
+		t.Errorf("a shifted layer passed at %.2f", r.Distance)
+	}
+}
+
+func TestAModelWithoutVaccinationHasATolerance(t *testing.T) {
+	b := smallBench(4)
+	b.model.Design.Vaccination, b.stack.Misalignment = design.Vaccination{}, design.Aligned(b.model.Design)
+	for shift, want := range map[float64]string{0.05: Pass, 0.7: Fail} {
+		b.stack.ShiftXMM[1] = shift
+		if r := quickly(t, b.model, b.scans()[:1]); r.Verdict != want {
+			t.Errorf("%g mm out: got %s at %.2f", shift, r.Verdict, r.Distance)
+		}
+	}
+}
+
+func TestTheFloorGivesABound(t *testing.T) {
+	b := smallBench(5)
+	scans := b.scans()[:2]
+	bury := func(s *Scan, floor float64) {
+		s.Power.Zero()
+		s.AtFloor, s.FloorPower = true, floor
+	}
+	bury(&scans[1], 2e-3)
+	if r := quickly(t, b.model, scans); r.Verdict != Pass || r.Ratios[0].Bound != "lower" || *r.Suppression > 10 {
+		t.Errorf("backward at the floor: got %s and %v", r.Verdict, r.Ratios)
+	}
+	scans = b.scans()[:2]
+	if bury(&scans[0], 1e-5); quickly(t, b.model, scans).Verdict != Fail {
+		t.Error("a dark forward image passed")
+	}
+}
+
+func TestMissingPointsAndPartOfTheField(t *testing.T) {
+	b := smallBench(6)
+	scan := b.scans()[0]
+	scan.YMM, scan.Power = scan.YMM[:25], mat.DenseCopyOf(scan.Power.Slice(0, 25, 0, 37))
+	for i := 0; i < 25*37; i += 11 {
+		metric.Pixels(scan.Power)[i] = math.NaN()
+	}
+	if r := quickly(t, b.model, []Scan{scan}); r.Verdict != Pass || !math.IsNaN(r.Images[0].Measured.At(14, 7)) {
+		t.Errorf("got %s at %.2f", r.Verdict, r.Distance)
+	}
+}
+
+func TestUnusableScansAreRefused(t *testing.T) {
+	b := smallBench(7)
+	for want, spoil := range map[string]func(*Scan){
+		"cover only":     func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 32, 68) },
+		"holds no power": func(s *Scan) { s.Power.Zero() },
+		"opaque":         func(s *Scan) { s.Object.Zero() },
+		"every scan":     func(s *Scan) { s.AtFloor = true },
+		"direction":      func(s *Scan) { s.Direction = "" },
+		"wavelength":     func(s *Scan) { s.WavelengthMM = 100 },
+	} {
+		scans := b.scans()[:1]
+		spoil(&scans[0])
+		if _, err := Compare(t.Context(), b.model, scans, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Compare(cancelled, b.model, b.scans(), Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("after cancelling: got %v", err)
+	}
+}
+
+func TestTheCacheChangesNothing(t *testing.T) {
+	b, o := smallBench(8), Options{Stacks: 100, CacheDir: t.TempDir()}
+	scans := b.scans()[:1]
+	want := must(Compare(t.Context(), b.model, scans, o)).Distance
+	files := must(filepath.Glob(filepath.Join(o.CacheDir, "*.npz")))
+	if len(files) != 1 {
+		t.Fatalf("the cache holds %v", files)
+	}
+	written := must(os.Stat(files[0]))
+	cached := must(Compare(t.Context(), b.model, scans, o)).Distance
+	if !os.SameFile(written, must(os.Stat(files[0]))) {
+		t.Error("the envelope was made again")
+	}
+	damaged := must(os.ReadFile(files[0]))
+	damaged[len(damaged)/2]++
+	if err := os.WriteFile(files[0], damaged, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if got := []float64{cached, must(Compare(t.Context(), b.model, scans, o)).Distance}; !slices.Equal(got, []float64{want, want}) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestReportKeepsNamesAsText(t *testing.T) {
+	b, dir := smallBench(9), t.ArtifactDir()
+	scans := b.scans()[:1]
+	scans[0].Name, scans[0].ObjectName = "<script>", "<img src=x>"
+	report := Report{Model: "<script>", Result: quickly(t, b.model, scans), Diagnosis: must(Diagnose(t.Context(), b.model, scans, Options{}))}
+	if err := report.Save(dir); err != nil {
+		t.Fatal(err)
+	}
+	page := string(must(os.ReadFile(filepath.Join(dir, ReportFile))))
+	if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(page, `href="http`) || strings.Count(page, "<svg") != 4 {
+		t.Error("the page has live markup, outside links or too few figures")
+	}
+}

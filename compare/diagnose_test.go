@@ -1,0 +1,114 @@
+package compare
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+)
+
+func diagnose(t *testing.T, b *bench, scans []Scan) *Diagnosis {
+	t.Helper()
+	slow(t)
+	d, err := Diagnose(t.Context(), b.model, scans, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := json.Marshal(d); err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func TestAdviceMendsAStack(t *testing.T) {
+	b := smallBench(11)
+	b.stack.ShiftXMM[1], b.stack.ShiftYMM[1], b.stack.GapErrorMM[2] = -1.2, 0.3, 2.1
+	d := diagnose(t, b, b.scans())
+	if lateral, axial := b.errors(d); lateral > 0.02 || axial > 0.02 {
+		t.Fatalf("off by %g mm sideways and %g mm in gap", lateral, axial)
+	}
+	want := []string{"Move layer 2 by 1.20 mm to the right (+x) and 0.30 mm up (-y), as seen from plane A.", "Make the gap from layer 2 to layer 3 2.10 mm shorter."}
+	if !slices.Equal(d.Advice, want) {
+		t.Errorf("got %q, want %q", d.Advice, want)
+	}
+	b.follow(d)
+	r := quickly(t, b.model, b.scans())
+	if got := (r.Images[0].PCCSimulation + r.Images[2].PCCSimulation) / 2; r.Verdict != Pass || math.Abs(got-*d.PCCAfter) > 0.01 {
+		t.Errorf("got %s with a PCC of %.3f, want pass with %.3f", r.Verdict, got, *d.PCCAfter)
+	}
+}
+
+func TestIndexOriginBeamAndPowerWithAPointProbe(t *testing.T) {
+	b := smallBench(12)
+	b.probe, b.stack.Index = point, 1.68
+	b.setup = design.Setup{ForwardOrigin: design.Point{XMM: 0.6, YMM: -0.4}, Illumination: design.Illumination{RadiusMM: 800, TiltXDeg: 0.3}}
+	scans := b.scans()
+	scans[3].Power.Scale(10, scans[3].Power)
+	d := diagnose(t, b, scans)
+	if !d.Explained {
+		t.Fatal(d.Summary)
+	}
+	got := []float64{*d.Index, d.ForwardOriginMM[0], d.ForwardOriginMM[1], d.BackwardOriginMM[0], *d.CurvaturePerM, d.TiltDeg[0]}
+	for i, want := range []float64{1.68, 0.6, -0.4, 0, 1.25, 0.3} {
+		if math.Abs(got[i]-want) > 0.02 {
+			t.Errorf("entry %d of %v should be %g", i, got, want)
+		}
+	}
+	for _, want := range []string{"index were 1.68", "axis is at x = -0.60 mm, y = +0.40 mm", "5-backward (10 times)"} {
+		if !strings.Contains(strings.Join(d.Advice, " "), want) {
+			t.Errorf("%q lacks %q", d.Advice, want)
+		}
+	}
+}
+
+// The study covers every kind; these two take the paths for a wrong stack and for a wrong scan.
+func TestGrossMistakesAreNamed(t *testing.T) {
+	for _, kind := range []int{2, 5} {
+		b := smallBench(13)
+		if want, d := b.blunder(kind), diagnose(t, b, b.scans()); !names(d, want) {
+			t.Errorf("want %v, got %s %v", want, d.Summary, d.Mistakes)
+		}
+	}
+}
+
+func TestAnUnknownCauseGetsNoCorrection(t *testing.T) {
+	b := smallBench(14)
+	scans, rng := b.scans(), b.random(5)
+	scans[2].Power.Apply(func(_, _ int, _ float64) float64 { return rng.ExpFloat64() }, scans[2].Power)
+	d := diagnose(t, b, scans)
+	if d.Explained || d.ShiftXMM != nil || d.Index != nil || d.Moves != nil || len(d.Advice) > 0 || !strings.Contains(d.Summary, "all but 5-forward") {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestTheAdjointIsTheMisfitsSlope(t *testing.T) {
+	b := smallBench(15)
+	views := must(newViews(b.model.Design, b.scans()[:2]))
+	f := newFitter(must(newOptics(b.model, views)), []*target{newTarget(views[0]), views[1].coarse(b.model.Design)}, 0.1)
+	s, slope := newState(b.model.Design), newState(b.model.Design)
+	s[atCurvature], s[atLayers] = 1e-3, 0.2
+	f.cost(s, slope)
+	for i := range s {
+		above, below, step := slices.Clone(s), slices.Clone(s), 0.004*f.spread[i]
+		above[i], below[i] = s[i]+step, s[i]-step
+		if want := (f.cost(above, nil) - f.cost(below, nil)) / (2 * step); math.Abs(slope[i]-want) > 0.02*math.Abs(want)+0.003/f.spread[i] {
+			t.Errorf("entry %d: got %g, want %g", i, slope[i], want)
+		}
+	}
+}
+
+func TestOrientationsAreNamedAsSeen(t *testing.T) {
+	m := mat.NewDense(2, 2, []float64{1, 2, 3, 4})
+	want := [][]float64{{2, 1, 4, 3}, {3, 4, 1, 2}, {3, 1, 4, 2}, {4, 3, 2, 1}, {2, 4, 1, 3}, {1, 3, 2, 4}, {4, 2, 3, 1}}
+	for i, o := range wrongOrientations {
+		turned := o.apply(m)
+		if !slices.Equal(turned.RawMatrix().Data, want[i]) || !mat.Equal(o.inverse().apply(turned), m) || o.flips() != strings.HasPrefix(o.name, "flipped") {
+			t.Errorf("%s gives %v", o.name, turned.RawMatrix().Data)
+		}
+	}
+}
