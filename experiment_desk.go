@@ -70,6 +70,9 @@ func (e *experiment) measure(_ context.Context, a measureArgs) (v measureValue, 
 	if err != nil {
 		return v, err
 	}
+	if len(m.Patches) > 1 {
+		return v, fmt.Errorf("scan %d is of separate detectors, which have no profile; compare gives their powers", number)
+	}
 	v = measureValue{AtFloor: m.AtFloor(), AxisXMM: m.XMM, AxisYMM: m.YMM, ProfileX: make([]float64, len(m.XMM)), ProfileY: make([]float64, len(m.YMM))}
 	for y := range m.YMM {
 		for x, power := range m.Power.RawRowView(y) {

@@ -112,6 +112,7 @@ type scores struct {
 	Reason      string
 	Suppression *float64
 	Images      []map[string]any
+	Decisions   []map[string]any // of a classifier
 }
 
 // scoresOf returns nil for a call that is no comparison.
@@ -150,7 +151,7 @@ func (s *scores) points(runTags influx.Tags, unixNS int64) []influx.Point {
 		verdict["suppression"] = *s.Suppression
 	}
 	points := []influx.Point{influx.NewPoint("verdict", runTags, verdict, unixNS)}
-	for _, image := range s.Images {
+	for _, image := range slices.Concat(s.Images, s.Decisions) {
 		tags, fields := maps.Clone(runTags), influx.Fields{}
 		for key, value := range image {
 			text, _ := value.(string)

@@ -3,6 +3,7 @@ package thzlab
 import (
 	"errors"
 	"math"
+	"sort"
 	"strconv"
 	"time"
 
@@ -50,7 +51,6 @@ type scanView struct {
 	folder    *scan.Folder
 	follower  *scan.Follower
 	value     func(scan.Reading) float64
-	stride    int
 	picture   pageImage
 	simulated bool // has been tried
 }
@@ -97,16 +97,16 @@ func (v *scanView) open() (err error) {
 	} else if v.value == nil {
 		v.picture.Unit, v.value = "volts", func(r scan.Reading) float64 { return r.Volts }
 	}
-	v.layOut(h.Plan.Patches[0].Axes())
+	v.layOut(enclosing(h.Plan.Patches).Axes())
 	v.follower = v.folder.Follow()
 	return nil
 }
 
-// layOut makes an empty picture of a raster.
-func (v *scanView) layOut(xMM, yMM []float64) {
-	v.stride = (max(len(xMM), len(yMM)) + maxPagePixels - 1) / maxPagePixels
+// layOut makes an empty picture of every stride-th point of a raster.
+func (v *scanView) layOut(xMM, yMM []float64) (stride int) {
+	stride = (max(len(xMM), len(yMM)) + maxPagePixels - 1) / maxPagePixels
 	thin := func(axis []float64) (kept []float64) {
-		for i := 0; i < len(axis); i += v.stride {
+		for i := 0; i < len(axis); i += stride {
 			kept = append(kept, axis[i])
 		}
 		return kept
@@ -114,12 +114,29 @@ func (v *scanView) layOut(xMM, yMM []float64) {
 	v.picture.XMM, v.picture.YMM = thin(xMM), thin(yMM)
 	v.picture.Measured = &pixelRows{mat.NewDense(len(v.picture.YMM), len(v.picture.XMM), nil)}
 	v.picture.Measured.Apply(func(int, int, float64) float64 { return math.NaN() }, v.picture.Measured.Dense)
+	return stride
 }
 
+// set gives a pixel the value of a point that lies within half a step of it.
 func (v *scanView) set(segment scan.Segment, column int, value float64) {
-	if segment.Patch == 0 && segment.Row%v.stride == 0 && column%v.stride == 0 {
-		v.picture.Measured.Set(segment.Row/v.stride, column/v.stride, value)
+	at, reachMM := segment.Grid.At(segment.Row, column), segment.Grid.StepMM/2
+	x, y := sort.SearchFloat64s(v.picture.XMM, at.XMM-reachMM), sort.SearchFloat64s(v.picture.YMM, at.YMM-reachMM)
+	if x < len(v.picture.XMM) && y < len(v.picture.YMM) && v.picture.XMM[x] <= at.XMM+reachMM && v.picture.YMM[y] <= at.YMM+reachMM {
+		v.picture.Measured.Set(y, x, value)
 	}
+}
+
+// enclosing is one grid over all of a plan's patches.
+func enclosing(patches []scan.Grid) scan.Grid {
+	all, far := patches[0], patches[0].At(0, 0)
+	for _, g := range patches {
+		last := g.At(g.Rows-1, g.Columns-1)
+		all.XMM, all.YMM, all.StepMM = min(all.XMM, g.XMM), min(all.YMM, g.YMM), min(all.StepMM, g.StepMM)
+		far.XMM, far.YMM = max(far.XMM, last.XMM), max(far.YMM, last.YMM)
+	}
+	all.StepMM = max(all.StepMM, (far.XMM-all.XMM)/scan.MaxRowPoints, (far.YMM-all.YMM)/scan.MaxRowPoints)
+	all.Columns, all.Rows = int(math.Round((far.XMM-all.XMM)/all.StepMM))+1, int(math.Round((far.YMM-all.YMM)/all.StepMM))+1
+	return all
 }
 
 func (v *scanView) take(record scan.Record) error {
@@ -174,8 +191,8 @@ func (v *scanView) readImport() error {
 	if values == nil {
 		values, v.picture.Unit = m.Volts, "volts"
 	}
-	v.layOut(m.XMM, m.YMM)
-	v.picture.Measured.Apply(func(y, x int, _ float64) float64 { return values.At(y*v.stride, x*v.stride) }, v.picture.Measured.Dense)
+	stride := v.layOut(m.XMM, m.YMM)
+	v.picture.Measured.Apply(func(y, x int, _ float64) float64 { return values.At(y*stride, x*stride) }, v.picture.Measured.Dense)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/instruments"
@@ -232,6 +234,35 @@ func TestAPageOfPastRuns(t *testing.T) {
 		"/api/state?run=" + url.QueryEscape(l.path("run"))} {
 		if status := c.get(path, nil); status != http.StatusNotFound {
 			t.Errorf("%s gave %d", path, status)
+		}
+	}
+}
+
+func TestThePageShowsPatchesFineRastersAndImports(t *testing.T) {
+	l := newScriptLab(t, "sim", "")
+	requests := map[string]ScanRequest{
+		"patches": {Patches: []scan.Grid{{XMM: -8, YMM: -3, StepMM: 1, Columns: 2, Rows: 2}, {XMM: 5.2, YMM: 4, StepMM: 1, Columns: 3, Rows: 2}}},
+		"fine":    {Patches: []scan.Grid{{XMM: -10, StepMM: 0.1, Columns: 201, Rows: 3}}},
+	}
+	for name, request := range requests {
+		request.Out, request.Object = l.path(name), "digit:3"
+		if _, err := WithLab(t.Context(), LabOptions{Dir: l.dir, Bench: "sim"}, func(lab *Lab) (*ScanResult, error) { return lab.Scan(t.Context(), request) }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	table := scan.Table{XMM: []float64{0, 1}, YMM: []float64{0, 1}, Values: mat.NewDense(2, 2, []float64{1, 2, 3, math.NaN()})}
+	if _, err := scan.CreateImported(l.path("import"), scan.Header{Import: &scan.Import{}}, table, nil); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string][3]int{"patches": {9, 16, 10}, "fine": {2, 101, 202}, "import": {2, 2, 3}} {
+		image, err := newPage(l.dir, nil).Image(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		measured := image.(*pageImage).Measured
+		rows, columns := measured.Dims()
+		if got := [3]int{rows, columns, len(slices.DeleteFunc(measured.RawMatrix().Data, math.IsNaN))}; got != want {
+			t.Errorf("%s: got rows, columns and values %v, want %v", name, got, want)
 		}
 	}
 }

@@ -98,9 +98,9 @@ func TestLimitsEndCostlyLoops(t *testing.T) {
 		t.Skip("takes 2 GB and half a minute; set THZLAB_STUDY=1")
 	}
 	for text, want := range map[string]string{
-		"l = []\nwhile len(l) >= 0: l.append('a' * 10000000)": "test.star:2: the script has used 1024 MB of memory",
-		"l = list(range(1000000))\nwhile l: l = sorted(l)":    "test.star:2: the script has used 20s of computing",
-		"n = 1\nwhile n:\n  probe(n)":                         "test.star:3: the script has used 50000 calls",
+		"l = 'a'\nwhile l: l += l":                         "test.star:2: the script has used 512 MB of memory",
+		"l = list(range(1000000))\nwhile l: l = sorted(l)": "test.star:2: the script has used 20s of computing",
+		"n = 1\nwhile n:\n  probe(n)":                      "test.star:3: the script has used 50000 calls",
 	} {
 		if err := newToy(t).run(t.Context(), text, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

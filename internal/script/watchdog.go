@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/metrics"
 	"sync/atomic"
 	"time"
@@ -15,10 +16,11 @@ import (
 // Limits on a script's own computing. The steps end an ordinary endless loop within a second or two; the time and
 // the memory end one whose steps are costly, such as one that doubles a string.
 const (
-	maxSteps     = 30_000_000
-	maxComputing = 20 * time.Second
-	maxHeapBytes = 1 << 30
-	watchEvery   = 10 * time.Millisecond
+	maxSteps      = 30_000_000
+	maxComputing  = 20 * time.Second
+	maxHeapBytes  = 512 << 20
+	stepsPerCheck = 4
+	watchEvery    = 10 * time.Millisecond
 )
 
 // watchdog cancels a thread that runs away, or whose context ends.
@@ -26,16 +28,15 @@ type watchdog struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	resting atomic.Bool
+	maxHeap uint64
+	swollen atomic.Bool // the heap, garbage included, is past maxHeap
 }
 
 func watch(ctx context.Context, thread *starlark.Thread) *watchdog {
-	w := new(watchdog)
+	w := &watchdog{maxHeap: heapBytes() + maxHeapBytes}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	thread.SetMaxExecutionSteps(maxSteps)
-	thread.OnMaxSteps = func(thread *starlark.Thread) {
-		w.cancel(runaway(fmt.Sprintf("%d million steps", maxSteps/1_000_000)))
-		thread.Cancel("")
-	}
+	thread.SetMaxExecutionSteps(stepsPerCheck)
+	thread.OnMaxSteps = w.check
 	go func() {
 		w.patrol()
 		thread.Cancel("")
@@ -47,13 +48,28 @@ func runaway(limit string) error {
 	return errors.New("the script has used " + limit + ", which is the limit; look for a loop that never ends")
 }
 
+// check runs on the script's goroutine, so that the script cannot go on allocating while the garbage is collected.
+func (w *watchdog) check(thread *starlark.Thread) {
+	thread.SetMaxExecutionSteps(thread.Steps + stepsPerCheck)
+	var cause error
+	if thread.Steps > maxSteps {
+		cause = runaway(fmt.Sprintf("%d million steps", maxSteps/1_000_000))
+	} else if w.swollen.Load() {
+		runtime.GC()
+		if w.swollen.Store(false); heapBytes() > w.maxHeap {
+			cause = runaway(fmt.Sprintf("%d MB of memory", maxHeapBytes>>20))
+		}
+	}
+	if cause != nil {
+		w.cancel(cause)
+		thread.Cancel("")
+	}
+}
+
 // patrol counts ticks, not time, so that a computer that sleeps does not end a script.
 func (w *watchdog) patrol() {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(heap)
-	allowed := heap[0].Value.Uint64() + maxHeapBytes
 	for computing := time.Duration(0); ; {
 		select {
 		case <-w.ctx.Done():
@@ -66,10 +82,14 @@ func (w *watchdog) patrol() {
 		if computing += watchEvery; computing > maxComputing {
 			w.cancel(runaway(maxComputing.String() + " of computing"))
 		}
-		if metrics.Read(heap); heap[0].Value.Uint64() > allowed {
-			w.cancel(runaway(fmt.Sprintf("%d MB of memory", maxHeapBytes>>20)))
-		}
+		w.swollen.Store(heapBytes() > w.maxHeap)
 	}
+}
+
+func heapBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 // rest stops the count while the script waits for a call.

@@ -130,8 +130,8 @@ func TestAnAnswerCountsOnce(t *testing.T) {
 	c.do("POST", "/api/pause")
 	c.do("POST", "/api/answer?prompt="+second)
 	select {
-	case <-done:
-		t.Fatal("the run went on during a pause")
+	case err := <-done:
+		t.Fatal("the run went on during a pause:", err)
 	case <-time.After(50 * time.Millisecond):
 	}
 	if c.do("POST", "/api/resume"); <-done != nil {
