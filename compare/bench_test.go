@@ -68,9 +68,8 @@ func newBench(model *design.Model, seed uint64, probe design.Probe) *bench {
 func (b *bench) random(purpose uint64) *rand.Rand { return rand.New(rand.NewPCG(b.seed, 100+purpose)) }
 
 // realistic adds the effects that the fit lacks.
-func (b *bench) realistic() *bench {
+func (b *bench) realistic() {
 	b.stack.RoughnessMM, b.stack.RotationDeg, b.stack.Ripple, b.setup.Illumination.RadiusMM = 0.03, 0.5, 0.05, 600
-	return b
 }
 
 // shifted puts one layer that far out, in any direction.

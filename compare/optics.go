@@ -133,8 +133,9 @@ func inParallel(ctx context.Context, n int, newWorker func() (func(job int) erro
 	for range min(n, runtime.GOMAXPROCS(0)) {
 		group.Go(func() error {
 			work, err := newWorker()
-			for job := 0; err == nil && running.Err() == nil; {
-				if job = int(next.Add(1)) - 1; job >= n {
+			for err == nil && running.Err() == nil {
+				job := int(next.Add(1)) - 1
+				if job >= n {
 					break
 				}
 				err = work(job)

@@ -76,7 +76,8 @@ func total(d design.Design, group []*subject, direction design.Direction) power 
 		floats.AddScaled(p.stacks, weight, s.powers)
 		noise := weight * s.pixelNoise(scoreGrid(d)) / float64(len(s.values))
 		for _, value := range s.values {
-			p.variance += math.Pow(noise*(value+s.FloorPower), 2)
+			deviation := noise * (value + s.FloorPower)
+			p.variance += deviation * deviation
 		}
 		p.atFloor = p.atFloor || s.AtFloor
 	}

@@ -33,15 +33,17 @@ func newTarget(v *view) *target {
 		}
 	}
 	mean := max(total/max(t.points, 1), math.SmallestNonzeroFloat32)
-	t.pedestal = 0.05 + min(v.FloorPower/mean, 10)
+	floor := min(v.FloorPower/mean, 10)
+	t.pedestal = 0.05 + floor
 	for i, p := range power {
 		p = max(p, 0) / mean
 		if t.amplitude[i] = math.Sqrt(p + t.pedestal); !math.IsNaN(p) {
 			sum, squares = sum+t.amplitude[i], squares+p+t.pedestal
-			t.noise += math.Pow(v.RelativeNoise*(p+min(v.FloorPower/mean, 10))/(2*t.amplitude[i]), 2) / t.points
+			deviation := v.RelativeNoise * (p + floor) / (2 * t.amplitude[i])
+			t.noise += deviation * deviation / t.points
 		}
 	}
-	t.contrast = max(squares/t.points-math.Pow(sum/t.points, 2), 1e-9)
+	t.contrast = max((squares-sum*sum/t.points)/t.points, 1e-9)
 	t.noise = min(t.noise/t.contrast, 1)
 	return t
 }

@@ -173,7 +173,7 @@ func (r *roles) findValue(free columns) error {
 	imags := free.where(func(c *column) bool { return c.has("im", "imag", "imaginary") })
 	switch free = free.prefer(func(c *column) bool { return !c.constant() }); {
 	case len(free) == 0:
-		return fmt.Errorf("only %v and %v hold numbers; a list of points needs a reading too", r.x, r.y)
+		return fmt.Errorf("only %v and %v hold numbers; a list of points needs x, y and a reading, without units in the cells", r.x, r.y)
 	case len(reals) == 1 && len(imags) == 1 && reals[0] != imags[0]:
 		r.real, r.imag = reals[0], imags[0]
 	case len(free) == 1:

@@ -78,7 +78,7 @@ func SSIM(target, image *mat.Dense, dataRange float64) float64 {
 	const window = 7
 	height, width := min(window, rows), min(window, cols)
 	n := float64(height * width)
-	c1, c2 := math.Pow(0.01*dataRange, 2), math.Pow(0.03*dataRange, 2)
+	c1, c2 := 1e-4*dataRange*dataRange, 9e-4*dataRange*dataRange
 	var total float64
 	for top := 0; top+height <= rows; top++ {
 		for left := 0; left+width <= cols; left++ {

@@ -9,11 +9,13 @@ import (
 	"pgregory.net/rapid"
 )
 
+func square(v float64) float64 { return v * v }
+
 func pair() (target, image *mat.Dense) {
 	target, image = mat.NewDense(15, 18, nil), mat.NewDense(15, 18, nil)
 	for k := range 15 * 18 {
-		value := math.Pow(math.Sin(0.37*float64(k)), 2)
-		Pixels(target)[k], Pixels(image)[k] = value, 0.8*value+0.3*math.Pow(math.Cos(1.1*float64(k)), 2)
+		value := square(math.Sin(0.37*float64(k)))
+		Pixels(target)[k], Pixels(image)[k] = value, 0.8*value+0.3*square(math.Cos(1.1*float64(k)))
 	}
 	return target, image
 }
@@ -38,7 +40,7 @@ func TestNMSEIsTheErrorAfterTheBestGain(t *testing.T) {
 		got := NMSE(target, image)
 		floats.Scale(1/floats.Norm(target, 2), target)
 		floats.Scale(Gain(target, image), image)
-		if want := math.Pow(floats.Distance(target, image, 2), 2) / 12; math.Abs(got-want) > 1e-12 {
+		if want := square(floats.Distance(target, image, 2)) / 12; math.Abs(got-want) > 1e-12 {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})

@@ -137,28 +137,48 @@ func decimalMark(cells []string, separator byte) (byte, error) {
 
 // split appends the line's cells, trimmed and unquoted, to cells.
 func split(cells []string, line string, separator byte) []string {
-	if strings.Contains(line, `"`) {
-		quoted := csv.NewReader(strings.NewReader(strings.Trim(line, " ")))
-		quoted.Comma, quoted.LazyQuotes, quoted.TrimLeadingSpace = rune(separator), true, separator != '\t'
-		record, _ := quoted.Read() // lazy quotes leave nothing to fail on
-		for _, cell := range record {
+	start := len(cells)
+	if separator == ' ' {
+		cells = slices.AppendSeq(cells, strings.FieldsSeq(line))
+	} else {
+		for cell := range strings.SplitSeq(line, string(separator)) {
 			cells = append(cells, strings.TrimSpace(cell))
 		}
+	}
+	if !strings.Contains(line, `"`) {
 		return cells
 	}
-	if separator == ' ' {
-		return slices.AppendSeq(cells, strings.FieldsSeq(line))
+	// A csv.Reader for each line is slow, so it gets only lines with quotes that do more than wrap a cell.
+	for i, cell := range cells[start:] {
+		if n := len(cell); n >= 2 && cell[0] == '"' && cell[n-1] == '"' {
+			cell = strings.TrimSpace(cell[1 : n-1])
+		}
+		if strings.Contains(cell, `"`) {
+			return splitQuoted(cells[:start], line, separator)
+		}
+		cells[start+i] = cell
 	}
-	for cell := range strings.SplitSeq(line, string(separator)) {
+	return cells
+}
+
+func splitQuoted(cells []string, line string, separator byte) []string {
+	quoted := csv.NewReader(strings.NewReader(strings.Trim(line, " ")))
+	quoted.Comma, quoted.LazyQuotes, quoted.TrimLeadingSpace = rune(separator), true, separator != '\t'
+	record, _ := quoted.Read() // lazy quotes leave nothing to fail on
+	for _, cell := range record {
 		cells = append(cells, strings.TrimSpace(cell))
 	}
 	return cells
 }
 
-// isComment knows the marks of Python, MATLAB, Touchstone and C; #N/A is Excel's missing value.
+// isComment knows the marks of Python, MATLAB, Touchstone and C, and tells them from a spreadsheet's errors.
 func isComment(line string) bool {
 	line = strings.TrimLeft(line, " \t")
-	return line != "" && (strings.IndexByte("#%!", line[0]) >= 0 && !strings.HasPrefix(line, "#N/A") || strings.HasPrefix(line, "//"))
+	if strings.HasPrefix(line, "#") {
+		return !slices.ContainsFunc([]string{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"},
+			func(cell string) bool { return strings.HasPrefix(line, cell) })
+	}
+	return strings.HasPrefix(line, "%") || strings.HasPrefix(line, "!") || strings.HasPrefix(line, "//")
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -8,10 +8,14 @@ import (
 
 // parseNumber reads a cell that uses the given decimal mark, and perhaps groups thousands. NaN is not a number.
 func parseNumber(cell string, decimal byte) (float64, bool) {
-	grouping := ",'’\u00a0\u202f"
+	plain, grouping := cell, ",'’\u00a0\u202f"
 	if decimal == ',' {
-		grouping = ".'’\u00a0\u202f "
-	} else if value, err := strconv.ParseFloat(cell, 64); err == nil {
+		plain, grouping = "", ".'’\u00a0\u202f "
+		if !strings.Contains(cell, ".") && !strings.HasSuffix(cell, ",") {
+			plain = strings.Replace(cell, ",", ".", 1)
+		}
+	}
+	if value, err := strconv.ParseFloat(plain, 64); err == nil {
 		return value, !math.IsNaN(value)
 	}
 	cell = strings.Replace(cell, "−", "-", 2)

@@ -110,10 +110,21 @@ func (r *reader) skip(line string, cells []string, number int) error {
 	switch damage := fmt.Errorf("line %d %s; correct or delete that line", number, r.fault(cells)); {
 	case startsAsData && r.table.Rows > 0:
 		return damage
-	case fillsRow && (startsAsData || r.table.Rows > 0):
+	case fillsRow && (startsAsData || r.table.Rows > 0 || r.lacksOnlyFirst(cells)):
 		r.doubt = damage
 	}
 	return nil
+}
+
+// lacksOnlyFirst recognises a row of data whose first number is spoilt, and tells it from the labels of a matrix.
+func (d dialect) lacksOnlyFirst(cells []string) bool {
+	first, row := slices.Index(d.numeric, true), make([]float64, len(d.numeric))
+	if first >= len(cells) {
+		return false
+	}
+	mended := slices.Clone(cells)
+	mended[first] = "0"
+	return d.parseRow(row, mended) && !steady(row[first+1:d.required()])
 }
 
 // parseRow fills row and reports whether cells are a row of data.

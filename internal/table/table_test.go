@@ -53,17 +53,18 @@ func TestHeadersAndGaps(t *testing.T) {
 
 func TestDamageIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                "no table",
-		"1,2,3\n4,5,x6\n7,8,9\n":          `line 2 has "x6" in column 3`,
-		"1,2,3\nx4,5,6\n7,8,9\n":          `line 2 has "x4" in column 1`,
-		"1,2,x3\n4,5,6\n7,8,9\n":          `line 1 has "x3"`,
-		"1,2,3\n4,5,6\n7,8\n":             "line 3 has 2 values",
-		"1,2,3\n4,5,6,7\n7,8,9\n":         "line 2 has 4 values",
-		"1,200\t3\n4\t5,600\n":            "decimals or thousands",
-		"1.5;2.5\n3.5;4,5\n":              `line 2 has "4,5"`,
-		"1,2,3\n4,,6\n7,8,9\n":            "row 2, column 2 is missing",
-		"1,2,3\nNaN,NaN,NaN\n7,8,9\n":     "row 2, column 1 is missing",
-		"1,2,3\n4,inf,6\n7,8,9\n10,11,12": "not finite",
+		"":                                 "no table",
+		"1,2,3\n4,5,x6\n7,8,9\n":           `line 2 has "x6" in column 3`,
+		"1,2,3\nx4,5,6\n7,8,9\n":           `line 2 has "x4" in column 1`,
+		"x,y,p\n#REF!,2,3\n4,5,6\n7,8,9\n": `line 2 has "#REF!"`,
+		"1,2,x3\n4,5,6\n7,8,9\n":           `line 1 has "x3"`,
+		"1,2,3\n4,5,6\n7,8\n":              "line 3 has 2 values",
+		"1,2,3\n4,5,6,7\n7,8,9\n":          "line 2 has 4 values",
+		"1,200\t3\n4\t5,600\n":             "decimals or thousands",
+		"1.5;2.5\n3.5;4,5\n":               `line 2 has "4,5"`,
+		"1,2,3\n4,,6\n7,8,9\n":             "row 2, column 2 is missing",
+		"1,2,3\nNaN,NaN,NaN\n7,8,9\n":      "row 2, column 1 is missing",
+		"1,2,3\n4,inf,6\n7,8,9\n10,11,12":  "not finite",
 	} {
 		if _, err := ReadMatrix("t", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
