@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"runtime/debug"
 
 	"codeberg.org/sbinet/npyio/npy"
 	"gonum.org/v1/gonum/mat"
@@ -68,9 +67,4 @@ func (p ScanParts) files() (map[string][]byte, error) {
 }
 
 // scanProgram is the program and its version, for scan.Header.
-func scanProgram() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return "thzlab " + info.Main.Version
-	}
-	return "thzlab"
-}
+func scanProgram() string { return "thzlab " + Version() }

@@ -268,6 +268,9 @@ func (r *run) finish(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.refuseDarkness(); err != nil {
+		return err
+	}
 	if err := r.check(ctx); err != nil {
 		return err
 	}
@@ -314,22 +317,6 @@ func (r *run) keep(record Record) error {
 		r.recovery.Progress()
 	}
 	return bench.FlagFault(first.Flags)
-}
-
-func (r *run) sourceFault(record Record) error {
-	if r.LockIn.MonitorInput != 0 {
-		return r.bench.MonitorFault(record.Readings[0].MonitorV, r.monitorV)
-	}
-	before, suspect := r.dropout.suspects(record, r.dB(1))
-	if !suspect {
-		return nil
-	}
-	if r.mustCheck = true; r.rows[before].next > 0 {
-		if err := r.doubt([]int{before}, "the source may have begun to drop out"); err != nil {
-			return err
-		}
-	}
-	return instruments.Fault(instruments.ErrSignal, "the signal fell to the floor at once, so the source may have dropped out")
 }
 
 func (r *run) setFilter(ctx context.Context, timeConstantMS float64) error {

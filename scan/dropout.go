@@ -1,5 +1,39 @@
 package scan
 
+import (
+	"errors"
+
+	"github.com/thzlab/thzlab/instruments"
+)
+
+// sourceFault fails if the source was out, or may have been, during some readings.
+func (r *run) sourceFault(record Record) error {
+	if r.LockIn.MonitorInput != 0 {
+		return r.bench.MonitorFault(record.Readings[0].MonitorV, r.monitorV)
+	}
+	before, suspect := r.dropout.suspects(record, r.dB(1))
+	if !suspect {
+		return nil
+	}
+	if r.mustCheck = true; r.rows[before].next > 0 {
+		if err := r.doubt([]int{before}, "the source may have begun to drop out"); err != nil {
+			return err
+		}
+	}
+	return instruments.Fault(instruments.ErrSignal, "the signal fell to the floor at once, so the source may have dropped out")
+}
+
+// refuseDarkness keeps a source that was off from passing for a stack that blocks everything.
+func (r *run) refuseDarkness() error {
+	if r.LockIn.MonitorInput != 0 || r.OpenBeam || r.rows[r.brightest()].peakV > r.dB(2*darkDB) {
+		return nil
+	}
+	if err := r.doubt(r.measured(false), "nothing shows that the source was on"); err != nil {
+		return err
+	}
+	return errors.New("the whole image is at the floor, so the source may be off (if it is on, scan anew with a monitor or with scan.open_beam = true)")
+}
+
 // dropoutWatch stands in for a monitor: diffraction makes no edges so sharp that a bright reading is followed by none.
 // If there is such an edge after all, it shows again in the same place, and is then believed.
 type dropoutWatch struct {

@@ -199,6 +199,9 @@ func resumeCommand() *cobra.Command {
 		if thzlab.IsExperiment(args[0]) {
 			return resumeExperiment(cmd, args[0], o)
 		}
+		if cmd.Flag("redo").Changed || cmd.Flag("script").Changed {
+			return fmt.Errorf("%s is not an experiment, so --redo and --script do not apply; leave them out", args[0])
+		}
 		result, err := watched(cmd, args[0], o, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScanResult, error) {
 			return thzlab.ResumeScan(ctx, args[0], o)
 		})

@@ -82,6 +82,9 @@ func (l killedLab) measure(run string) *mat.Dense {
 
 // Scans are killed at random moments, again and again, until they finish. THZLAB_STUDY=1 makes that 200 kills.
 func TestKilledScansResume(t *testing.T) {
+	if testing.Short() {
+		t.Skip("times its kills for a program at full speed")
+	}
 	quota, seed := 3, uint64(1)
 	if os.Getenv("THZLAB_STUDY") != "" {
 		quota, seed = 50, 100001

@@ -30,6 +30,7 @@ func ratioError(config *thzlab.BenchConfig, forward, backward image) float64 {
 }
 
 func TestFlawlessStack(t *testing.T) {
+	slow(t)
 	var pccs, ratios, noises spread
 	for _, seed := range seeds(1, 10) {
 		config := benchConfig("sim", seed)
@@ -54,6 +55,7 @@ func TestFlawlessStack(t *testing.T) {
 
 // The twin mirrors a backward image and the scan undoes that. Arrays computed elsewhere show that the two errors do not merely cancel.
 func TestOrientationAgainstReference(t *testing.T) {
+	slow(t)
 	data, err := os.ReadFile("../../../shared/reference/expected.npz")
 	if err != nil {
 		t.Skip("needs the reference arrays in ../shared")
@@ -76,6 +78,7 @@ func TestOrientationAgainstReference(t *testing.T) {
 }
 
 func TestCalibrationAccuracy(t *testing.T) {
+	slow(t)
 	for _, knee := range []string{"sum", "asinh", "hard", "wide"} {
 		var errs spread
 		for _, seed := range seeds(2, 25) {
@@ -95,6 +98,7 @@ func TestCalibrationAccuracy(t *testing.T) {
 }
 
 func TestFlyAgainstStep(t *testing.T) {
+	slow(t)
 	var flyS, stepS, speedups, pccs, powers, estimates, lagErrors spread
 	for _, seed := range seeds(3, 40) {
 		random, config := rand.New(rand.NewPCG(seed, 0)), benchConfig("sim", seed)
@@ -131,6 +135,7 @@ func TestFlyAgainstStep(t *testing.T) {
 }
 
 func TestDriftAndUnknownAxis(t *testing.T) {
+	slow(t)
 	for _, reference := range []string{"monitor", "open-beam"} {
 		var ratios, origins, rotations spread
 		for _, seed := range seeds(1, 20) {
@@ -167,6 +172,7 @@ func TestDriftAndUnknownAxis(t *testing.T) {
 
 // Each bench that a config can describe gives the right image, in about the predicted time.
 func TestOtherBenches(t *testing.T) {
+	slow(t)
 	variants := map[string]func(*thzlab.BenchConfig, *thzlab.ScanRequest){
 		"one way":   func(_ *thzlab.BenchConfig, r *thzlab.ScanRequest) { r.OneWay = true },
 		"9600 baud": func(c *thzlab.BenchConfig, _ *thzlab.ScanRequest) { c.LockIn.Baud = 9600 },
@@ -206,6 +212,7 @@ func TestOtherBenches(t *testing.T) {
 
 // Through a horn the centre of this image is dark, so the scan has to find another landmark before it can see a stall.
 func TestDarkCentre(t *testing.T) {
+	slow(t)
 	config := benchConfig("sim", 7)
 	config.Probe = design.Probe{Kind: design.ProbeMode, SizeMM: 2}
 	var s *session
@@ -220,6 +227,7 @@ func TestDarkCentre(t *testing.T) {
 
 // A point probe sees the speckle whole, which is the hardest case for the filter and the sampling.
 func TestFlyWithAPointProbe(t *testing.T) {
+	slow(t)
 	var pccs, powers, faults spread
 	for _, seed := range seeds(1, 10) {
 		config := benchConfig("sim", seed)
@@ -253,6 +261,7 @@ func TestPatches(t *testing.T) {
 }
 
 func TestImageAtTheFloorIsABound(t *testing.T) {
+	slow(t)
 	config := benchConfig("sim", 1)
 	config.Twin.Detector.OpenBeamDB = 42
 	s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})

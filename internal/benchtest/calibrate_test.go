@@ -93,6 +93,7 @@ func TestCalibrationIsTiedToItsConditions(t *testing.T) {
 }
 
 func TestCalibrationAndAlignmentResume(t *testing.T) {
+	slow(t)
 	var asked []string
 	failAt := 6
 	options := thzlab.LabOptions{Config: benchConfig("sim", 1), Dir: t.TempDir()}

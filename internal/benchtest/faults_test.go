@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -44,6 +46,7 @@ func (s *session) verifyTravel() {
 }
 
 func TestEachFaultIsRecoveredFrom(t *testing.T) {
+	slow(t)
 	explanations := map[string]string{
 		"stage-cable": "connection lost", "stage-late": "no reply", "stage-power-cycle": "homed", "stall-x": "stalled", "stall-y": "stalled",
 		"limit-switch": "stage x", "lockin-cable": "connection lost", "lockin-late": "no reply", "lockin-power-cycle": "lock-in",
@@ -70,6 +73,7 @@ func TestEachFaultIsRecoveredFrom(t *testing.T) {
 
 // A drop-out that begins or ends while the filter settles leaves a reading that is neither right nor dark.
 func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
+	slow(t)
 	for _, monitorInput := range []int{0, 1} {
 		config := benchConfig("sim", 2)
 		config.LockIn.MonitorInput = monitorInput
@@ -89,10 +93,12 @@ func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
 	}
 }
 
-// Faults come at any time, but stalls only once the first landmark has been measured: no earlier one can be seen.
+// Faults come at any time. Two kinds of stall are left out, as no landmark can show them: one before the first landmark,
+// and two that undo each other.
 func TestRandomFaults(t *testing.T) {
+	slow(t)
 	var pccs, powers spread
-	injected, stops := 0, 0
+	injected, stops, reasons := 0, 0, regexp.MustCompile("gave up after|in a row|source may be off")
 	for _, seed := range seeds(16, 1000) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random, config := rand.New(rand.NewPCG(seed, 1)), benchConfig("sim", seed)
@@ -119,7 +125,11 @@ func TestRandomFaults(t *testing.T) {
 					f.ForS += 100 // outlasts the patience
 				}
 				if strings.HasPrefix(f.Kind, "stall") {
-					stalls = append(stalls, f)
+					if !slices.ContainsFunc(stalls, func(g sim.Fault) bool { return g.Kind == f.Kind && math.Abs(g.LostMM-f.LostMM) < 0.5 }) {
+						stalls = append(stalls, f)
+					} else {
+						injected--
+					}
 				} else {
 					s.injectAfter(f.AtS, f)
 				}
@@ -128,7 +138,7 @@ func TestRandomFaults(t *testing.T) {
 			request.Out = s.nextRun()
 			_, err := s.Scan(t.Context(), request)
 			for tries := 0; err != nil; tries++ {
-				if stops++; tries == 6 || !strings.Contains(err.Error(), "gave up after") && !strings.Contains(err.Error(), "in a row") {
+				if stops++; tries == 6 || !reasons.MatchString(err.Error()) {
 					t.Fatalf("stopped with: %v", err)
 				}
 				if im := read(request.Out); im.Status.Complete {
@@ -144,6 +154,19 @@ func TestRandomFaults(t *testing.T) {
 		})
 	}
 	t.Logf("%d scans, %d faults, %d stops that were resumed; PCC %v, power %v %%", pccs.n, injected, stops, pccs, powers)
+}
+
+func TestASourceThatIsOffIsNoImage(t *testing.T) {
+	config := benchConfig("sim", 1)
+	config.LockIn.MonitorInput = 0
+	s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})
+	s.Twin().Inject(sim.Fault{Kind: "source-dropout", ForS: 200})
+	run := s.nextRun()
+	_, err := s.Scan(t.Context(), thzlab.ScanRequest{Out: run, Object: "digit:3", Mode: "fly", WidthMM: 12})
+	wantError(t, err, "the source may be off", "0 of 169")
+	must(0, s.Wait(t.Context(), 5*time.Minute))
+	must(s.Resume(t.Context(), run))
+	read(run).verify(t, config)
 }
 
 func TestStopAndResume(t *testing.T) {

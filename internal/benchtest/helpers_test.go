@@ -22,12 +22,19 @@ import (
 func seeds(quick, full int) (list []uint64) {
 	first, count := 1, quick
 	if os.Getenv("THZLAB_STUDY") != "" {
-		first, count = 200001, full
+		first, count = 300001, full
 	}
 	for i := range count {
 		list = append(list, uint64(first+i))
 	}
 	return list
+}
+
+// slow marks a test that takes many scans, all on one goroutine.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes many scans")
+	}
 }
 
 func must[T any](value T, err error) T {
