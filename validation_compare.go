@@ -54,21 +54,19 @@ type Comparison struct {
 // Passed reports whether the stack was built correctly.
 func (c *Comparison) Passed() bool { return c.Verdict == compare.Pass }
 
-func (e *evidence) compare(ctx context.Context, o CompareOptions) (*Comparison, error) {
-	result, err := compare.Compare(ctx, e.model, e.scans, o.forCompare())
+func judgeRuns(ctx context.Context, o CompareOptions) (*Comparison, *evidence, error) {
+	e, err := gatherEvidence(o)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return &Comparison{Result: result, Model: e.modelName, Simulated: e.simulated, Notes: e.notes, Figure: filepath.Join(o.folder(), compare.FigureName+".png")}, nil
+	c := &Comparison{Model: e.modelName, Simulated: e.simulated, Notes: e.notes, Figure: filepath.Join(o.folder(), compare.FigureName+".png")}
+	c.Result, err = compare.Compare(ctx, e.model, e.scans, o.forCompare())
+	return c, e, err
 }
 
 // Compare scores scans against their model, judges them, and draws them. A failed verdict is not an error.
 func Compare(ctx context.Context, o CompareOptions) (*Comparison, error) {
-	e, err := gatherEvidence(o)
-	if err != nil {
-		return nil, err
-	}
-	c, err := e.compare(ctx, o)
+	c, _, err := judgeRuns(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +100,7 @@ func Diagnose(ctx context.Context, o CompareOptions) (*Diagnosis, error) {
 
 // Report is Compare and Diagnose, written up as one HTML page with its figures beside it.
 func Report(ctx context.Context, o CompareOptions) (*Comparison, error) {
-	e, err := gatherEvidence(o)
-	if err != nil {
-		return nil, err
-	}
-	c, err := e.compare(ctx, o)
+	c, e, err := judgeRuns(ctx, o)
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,14 @@
 package thzlab
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -14,20 +17,19 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// scanStack scans a digit both ways, over the wire, on a twin with the given assembly errors.
-func scanStack(t *testing.T, mode string, errs design.Misalignment) (run string) {
+// scanStack scans objects both ways, over the wire, on the twin "sim" with its settings changed.
+func scanStack(t *testing.T, mode string, change func(*BenchConfig), objects ...string) (run string) {
 	t.Helper()
 	config, err := LoadBench("sim")
 	if err != nil {
 		t.Fatal(err)
 	}
-	run, config.Model, config.Twin.Stack.Misalignment = t.TempDir(), "imager-bench-reference", errs
+	run, config.Model = t.TempDir(), "imager-bench-reference"
+	change(config)
 	_, err = WithLab(t.Context(), LabOptions{Dir: t.TempDir(), Config: config}, func(lab *Lab) (_ any, err error) {
 		_, err = lab.Calibrate(t.Context(), nil)
-		for i, direction := range []string{"forward", "backward"} {
-			if err == nil {
-				_, err = lab.Scan(t.Context(), ScanRequest{Out: scan.Numbered(run, i+1), Object: "digit:4", Direction: direction, Mode: mode})
-			}
+		for i := 0; i < 2*len(objects) && err == nil; i++ {
+			_, err = lab.Scan(t.Context(), ScanRequest{Out: scan.Numbered(run, i+1), Object: objects[i/2], Direction: []string{"forward", "backward"}[i%2], Mode: mode})
 		}
 		return nil, err
 	})
@@ -37,16 +39,63 @@ func scanStack(t *testing.T, mode string, errs design.Misalignment) (run string)
 	return run
 }
 
+// diagnosisErrors are the largest, sideways and in gap, of a run's diagnosis.
+func diagnosisErrors(t *testing.T, run string, want design.Misalignment) (lateralMM, axialMM float64) {
+	t.Helper()
+	d, err := Diagnose(t.Context(), CompareOptions{Runs: []string{run}})
+	if err != nil || !d.Explained || len(d.Mistakes) > 0 || !d.Simulated {
+		t.Fatalf("got %+v, %v", d, err)
+	}
+	return floats.Distance(slices.Concat(d.ShiftXMM, d.ShiftYMM), slices.Concat(want.ShiftXMM, want.ShiftYMM), math.Inf(1)),
+		floats.Distance(d.GapErrorMM, want.GapErrorMM, math.Inf(1))
+}
+
 func TestDiagnosisOverTheWire(t *testing.T) {
+	if testing.Short() {
+		t.Skip("skipped by -short")
+	}
 	want := design.Misalignment{ShiftXMM: []float64{0.2, -1.1, 0.1}, ShiftYMM: []float64{-0.3, 0.4, 0}, GapErrorMM: []float64{1, -0.5, 0.2, -1.2}}
 	for _, mode := range []string{"step", "fly"} {
-		d, err := Diagnose(t.Context(), CompareOptions{Runs: []string{scanStack(t, mode, want)}})
-		if err != nil || !d.Explained {
-			t.Fatalf("%s: got %+v, %v", mode, d, err)
+		run := scanStack(t, mode, func(c *BenchConfig) { c.Twin.Stack.Misalignment = want }, "digit:4")
+		if lateral, axial := diagnosisErrors(t, run, want); lateral > 0.05 || axial > 0.1 {
+			t.Errorf("%s: off by %.3f mm sideways and %.3f mm in gap", mode, lateral, axial)
 		}
-		lateral := floats.Distance(slices.Concat(d.ShiftXMM, d.ShiftYMM), slices.Concat(want.ShiftXMM, want.ShiftYMM), math.Inf(1))
-		axial := floats.Distance(d.GapErrorMM, want.GapErrorMM, math.Inf(1))
-		if t.Logf("%s: off by %.3f mm sideways and %.3f mm in gap; %+v", mode, lateral, axial, d.FitTable()); lateral > 0.05 || axial > 0.1 || !d.Simulated {
+	}
+}
+
+// TestStudyOverTheWire confirms package compare's studies through drivers, detector and calibration.
+// The benches take turns: step or fly, ideal or realistic, good or with a layer 1.5 mm out.
+func TestStudyOverTheWire(t *testing.T) {
+	benches, _ := strconv.Atoi(os.Getenv("THZLAB_STUDY"))
+	if benches == 0 {
+		t.Skip("set THZLAB_STUDY to a number of benches")
+	}
+	name := cmp.Or(os.Getenv("THZLAB_STUDY_MODEL"), "imager-bench-reference")
+	model, err := design.LoadModel(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n := range benches {
+		mode, realistic, bad := []string{"step", "fly"}[n%2], n/2%2 == 1, n/4%2 == 1
+		want := design.Aligned(model.Design)
+		want.Draw(model.Design, model.Design.Vaccination, rand.New(rand.NewPCG(uint64(n), 20000)))
+		if bad {
+			[][]float64{want.ShiftXMM, want.ShiftYMM}[n/8%2][n%3] = 1.5
+		}
+		run := scanStack(t, mode, func(c *BenchConfig) {
+			c.Model, c.Twin.Seed, c.Twin.Stack.Misalignment = name, uint64(20000+n), want
+			if realistic {
+				c.Twin.Stack.RoughnessMM, c.Twin.Stack.RotationDeg, c.Twin.Stack.Ripple = 0.03, 0.5, 0.05
+				c.Twin.Illumination = &design.Illumination{RadiusMM: 600}
+			}
+		}, "digit:0", "digit:4", "digit:6", "digit:9")
+		c, err := Compare(t.Context(), CompareOptions{Runs: []string{run}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		lateral, axial := diagnosisErrors(t, run, want)
+		t.Logf("%s, realistic %t, bad %t: %s at %.2f; off by %.3f mm sideways and %.3f mm in gap", mode, realistic, bad, c.Verdict, c.Distance, lateral, axial)
+		if c.Passed() == bad || lateral > 0.15 || !realistic && (lateral > 0.05 || axial > 0.1) {
 			t.Fail()
 		}
 	}
@@ -57,7 +106,7 @@ func TestSciPyReadsEveryExport(t *testing.T) {
 	if python == "" {
 		t.Skip("set THZLAB_PYTHON to a Python with SciPy")
 	}
-	run := scanStack(t, "step", design.Misalignment{})
+	run := scanStack(t, "step", func(*BenchConfig) {}, "digit:4")
 	for _, name := range []string{"e.npz", "e.mat", "e.csv"} {
 		if _, err := Export(ExportOptions{Run: run, Scan: 1, Out: filepath.Join(run, name)}); err != nil {
 			t.Fatal(err)

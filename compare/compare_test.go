@@ -97,6 +97,11 @@ func TestOneImageIsJudged(t *testing.T) {
 	if r := quickly(t, b.model, b.scans()[:1]); r.Verdict != Pass || r.Suppression != nil {
 		t.Errorf("a good stack: got %s, and the ratio %v", r.Verdict, r.Suppression)
 	}
+	featureless := b.scans()[1:2]
+	featureless[0].Power.Apply(func(y, x int, _ float64) float64 { return 1 + 0.05*math.Sin(float64(y*y+x*x)) }, featureless[0].Power)
+	if r := quickly(t, b.model, featureless); r.Verdict != Fail {
+		t.Errorf("a featureless backward image passed at %.2f", r.Distance)
+	}
 	b.stack.ShiftXMM[1] = 2
 	if r := quickly(t, b.model, b.scans()[:1]); r.Verdict != Fail {
 		t.Errorf("a shifted layer passed at %.2f", r.Distance)
@@ -148,6 +153,7 @@ func TestUnusableScansAreRefused(t *testing.T) {
 	for want, spoil := range map[string]func(*Scan){
 		"cover only":     func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 32, 68) },
 		"holds no power": func(s *Scan) { s.Power.Zero() },
+		"too few":        func(s *Scan) { s.XMM, s.Power = []float64{-18, 18}, mat.NewDense(37, 2, nil) },
 		"opaque":         func(s *Scan) { s.Object.Zero() },
 		"every scan":     func(s *Scan) { s.AtFloor = true },
 		"direction":      func(s *Scan) { s.Direction = "" },

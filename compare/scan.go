@@ -50,6 +50,7 @@ type Scan struct {
 const (
 	assumedNoise   = 0.05 // of a scan that does not state its own
 	maxScorePixels = 32   // on a side; a finer design grid is binned
+	fewestPoints   = 100  // in the field of view; with fewer, a wrong stack can pass
 	maxAxisPoints  = 100  // a finer raster is thinned, as it shows nothing more
 )
 
@@ -117,6 +118,9 @@ func newView(d design.Design, s Scan) (*view, error) {
 	if covered := float64(len(v.pixels)) / float64(grid.Pixels*grid.Pixels); covered < 0.3 {
 		return nil, fmt.Errorf("x from %g to %g mm and y from %g to %g mm cover only %.0f%% of the %g mm field of view about the axis; scan all of it or, when importing, check --unit, --centre and --origin-mm",
 			s.XMM[0], s.XMM[len(s.XMM)-1], s.YMM[0], s.YMM[len(s.YMM)-1], 100*covered, grid.SideMM())
+	}
+	if points := len(rows)*len(columns) - len(v.holes); points < fewestPoints {
+		return nil, fmt.Errorf("%d points in the field of view are too few to judge by; scan at least %d, in finer steps", points, fewestPoints)
 	}
 	return v, nil
 }

@@ -86,43 +86,59 @@ func (r *Result) explain(byPower bool, oddestPower *subject) {
 	}
 }
 
-// shapeTrial is the squared Mahalanobis distance of an image's amplitudes from the envelope's. The ways
-// in which good stacks vary cost little; what is left after them costs most. It is 0 at the floor.
+// shapeTrial is the squared Mahalanobis distance of an image's amplitudes from the envelope's. It is 0 at the floor.
 func (s *subject) shapeTrial() trial {
-	// The ridge is the variance, relative to the mean one, below which a way of varying is not trusted.
-	const ridge = 0.3
 	n, pixels := s.stacks.Dims()
-	distances := make(trial, n+1)
 	if s.AtFloor {
-		return distances
+		return make(trial, n+1)
 	}
 	all := new(mat.Dense)
 	all.Stack(s.stacks, mat.NewDense(1, pixels, s.values))
-	centre, pedestal := make([]float64, pixels), 0.02+s.FloorPower/s.power
-	for k := range n + 1 {
+	contrasts, pedestal := make(trial, n+1), 0.02+s.FloorPower/s.power
+	for k := range contrasts {
 		row := all.RawRowView(k)
 		mean := max(stat.Mean(row, nil), math.SmallestNonzeroFloat32)
 		for i, p := range row {
 			row[i] = math.Sqrt(max(p, 0)/mean + pedestal)
 		}
-		floats.AddScaled(centre, 1/float64(n+1), row)
+		contrasts[k] = stat.Variance(row, nil)
 	}
-	for k := range n + 1 {
-		floats.Sub(all.RawRowView(k), centre)
+	// The mean of speckle is smooth, so a featureless image is close to it, and must pay for its lack of contrast.
+	distances, faintest := distancesFromTheRest(all), quantile(contrasts.stacks(), 0.01)/2
+	for k, contrast := range contrasts {
+		if contrast < faintest {
+			distances[k] *= faintest / max(contrast, faintest/100)
+		}
+	}
+	return distances
+}
+
+// distancesFromTheRest gives each row's squared Mahalanobis distance from all the others, and spoils the rows.
+// The ways in which most rows vary cost little; what is left after them costs most.
+func distancesFromTheRest(rows *mat.Dense) trial {
+	// The ridge is the variance, relative to the mean one, below which a way of varying is not trusted.
+	const ridge = 0.3
+	n, columns := rows.Dims()
+	centre := make([]float64, columns)
+	for k := range n {
+		floats.AddScaled(centre, 1/float64(n), rows.RawRowView(k))
+	}
+	for k := range n {
+		floats.Sub(rows.RawRowView(k), centre)
 	}
 	var scatter mat.SymDense
-	scatter.SymOuterK(1, all.T())
-	added := max(ridge*scatter.Trace()/float64(pixels), 1e-9)
-	for i := range pixels {
+	scatter.SymOuterK(1, rows.T())
+	added := max(ridge*scatter.Trace()/float64(columns), 1e-9)
+	for i := range columns {
 		scatter.SetSym(i, i, scatter.At(i, i)+added)
 	}
 	var factors mat.Cholesky
 	factors.Factorize(&scatter) // the ridge makes it positive definite
-	blas64.Trsm(blas.Right, blas.NoTrans, 1, factors.RawU().(*mat.TriDense).RawTriangular(), all.RawMatrix())
-	// The measurement and the stacks are treated alike, and this turns each one's leverage into its distance from all the others.
+	blas64.Trsm(blas.Right, blas.NoTrans, 1, factors.RawU().(*mat.TriDense).RawTriangular(), rows.RawMatrix())
+	distances := make(trial, n)
 	for k := range distances {
-		leverage := floats.Dot(all.RawRowView(k), all.RawRowView(k))
-		distances[k] = leverage / max(1-leverage, 1e-12)
+		leverage := floats.Dot(rows.RawRowView(k), rows.RawRowView(k))
+		distances[k] = leverage / max(1-leverage, 1e-12) // as if the row had been left out
 	}
 	return distances
 }

@@ -14,7 +14,7 @@ func square(v float64) float64 { return v * v }
 func pair() (target, image *mat.Dense) {
 	target, image = mat.NewDense(15, 18, nil), mat.NewDense(15, 18, nil)
 	for k := range 15 * 18 {
-		value := square(math.Sin(0.37*float64(k)))
+		value := square(math.Sin(0.37 * float64(k)))
 		Pixels(target)[k], Pixels(image)[k] = value, 0.8*value+0.3*square(math.Cos(1.1*float64(k)))
 	}
 	return target, image
