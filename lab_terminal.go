@@ -45,6 +45,7 @@ func Terminal() instruments.Operator {
 			case line, open := <-terminalLines():
 				switch answer := strings.ToLower(strings.TrimSpace(line.text)); {
 				case !open:
+					fmt.Fprintln(os.Stderr)
 					return errors.New("a prompt needs an answer, but standard input has ended; run this in a terminal")
 				case line.at.Before(asked) && term.IsTerminal(int(os.Stdin.Fd())):
 					// An Enter pressed earlier must not start the stages.

@@ -85,37 +85,45 @@ type Folder struct {
 // Create makes a scan folder, whole or not at all, with an empty journal and copies of files by name.
 // It refuses a dir that holds anything.
 func Create(dir string, header Header, files map[string][]byte) (*Folder, error) {
-	if err := CheckFree(dir); err != nil {
-		return nil, err
-	}
 	header.Format, header.ID, header.Created = Format, strings.ToLower(rand.Text()[:12]), time.Now().UTC()
-	dir = filepath.Clean(dir)
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = target // a link to an empty folder stays a link
-	}
 	header.Run, header.Number = cmp.Or(header.Run, filepath.Base(dir)+"-"+header.ID[:6]), cmp.Or(header.Number, 1)
 	text, err := json.MarshalIndent(header, "", "  ")
 	if err != nil {
 		return nil, err
 	}
-	draft := filepath.Join(filepath.Dir(dir), ".draft-"+header.ID)
-	defer os.RemoveAll(draft)
 	all := map[string][]byte{HeaderFile: append(text, '\n'), JournalFile: nil}
 	for name, data := range files {
 		if data != nil {
 			all[name] = data
 		}
 	}
-	for name, data := range all {
+	if err := CreateWhole(dir, all); err != nil {
+		return nil, err
+	}
+	return &Folder{filepath.Clean(dir), header}, nil
+}
+
+// CreateWhole makes a run's folder with some files, of which a nil one is empty, or makes nothing. It refuses a dir that holds anything.
+func CreateWhole(dir string, files map[string][]byte) error {
+	if err := CheckFree(dir); err != nil {
+		return err
+	}
+	dir = filepath.Clean(dir)
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = target // a link to an empty folder stays a link
+	}
+	draft := filepath.Join(filepath.Dir(dir), ".draft-"+rand.Text()[:12])
+	defer os.RemoveAll(draft)
+	for name, data := range files {
 		if err := safefile.Create(filepath.Join(draft, name), safefile.Bytes(data)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	_ = os.Remove(dir) // takes an empty folder out of the way; Rename reports anything else
 	if err := os.Rename(draft, dir); err != nil {
-		return nil, fmt.Errorf("cannot create %s: %w; choose another folder", dir, errors.Unwrap(err))
+		return fmt.Errorf("cannot create %s: %w; choose another folder", dir, errors.Unwrap(err))
 	}
-	return &Folder{dir, header}, nil
+	return nil
 }
 
 // CheckFree fails unless dir is missing or empty, so that a scan can refuse before anything moves.

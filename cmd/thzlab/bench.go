@@ -78,6 +78,7 @@ func (d *scanDisplay) progress(p scan.Progress) {
 	}
 	if d.bar == nil {
 		d.bar, d.left = newProgressBar(p.Total, ""), -1
+		progressbar.OptionSetPredictTime(false)(d.bar) // the scan's own estimate is better
 	}
 	if left != d.left {
 		d.left = left
