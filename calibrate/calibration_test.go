@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -112,4 +114,18 @@ func FuzzMeasure(f *testing.F) {
 			}
 		}
 	})
+}
+
+func BenchmarkImportedMillion(b *testing.B) {
+	axis, values := floats.Span(make([]float64, 1000), -18, 18), mat.NewDense(1000, 1000, nil)
+	values.Apply(func(y, x int, _ float64) float64 { return 2 + math.Sin(float64(x*y)) }, values)
+	for b.Loop() {
+		folder, err := scan.CreateImported(b.TempDir(), scan.Header{Import: &scan.Import{}}, scan.Table{XMM: axis, YMM: axis, Values: values}, nil)
+		if err == nil {
+			_, err = Measure(folder, nil)
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
 }
