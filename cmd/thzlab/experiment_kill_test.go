@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,8 +33,8 @@ type history struct {
 			Power float64
 		}
 	}
-	scans int
-	cut   map[string]int // how often each function was interrupted
+	scans, calls int
+	cut          map[string]int // how often each function was interrupted
 }
 
 type answer struct {
@@ -60,6 +62,7 @@ func (l killedLab) history(run string) (h history) {
 	if err != nil || !follower.Complete {
 		l.Fatalf("%s is not complete: %v", run, err)
 	}
+	h.calls = len(follower.Calls)
 	// The scans that find the axis count too.
 	all, err := thzlab.ListScans(dir)
 	if err != nil {
@@ -110,39 +113,69 @@ func (h history) repeats(t *testing.T, whole history) (unread int) {
 	return unread
 }
 
-// validate-imager is killed at random moments, again and again, until it finishes. With THZLAB_STUDY=1 it takes all 20 images, through 50 kills.
+// hangs is the time after which a command is taken to hang.
+const hangs = 5 * time.Minute
+
+// killAfter starts a command, and kills it some time after the experiment "run" has got through a number of calls.
+func (l killedLab) killAfter(calls int, delay time.Duration, args ...string) {
+	var output bytes.Buffer
+	cmd := exec.Command("thzlab", args...)
+	cmd.Dir, cmd.Stderr = l.dir, &output
+	if err := cmd.Start(); err != nil {
+		l.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	follower := script.Follow(filepath.Join(l.dir, "run", scan.JournalFile))
+	for deadline := time.Now().Add(hangs); len(follower.Calls) < calls && len(ended) == 0 && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		_ = follower.Each(nil) // fails until the folder is there
+	}
+	select {
+	case err := <-ended:
+		if err != nil {
+			l.Fatalf("thzlab %v: %v\n%s", args, err, &output)
+		}
+		l.Log("the run ended before it was killed")
+		return
+	case <-time.After(delay):
+	}
+	_ = cmd.Process.Kill()
+	<-ended // reports the kill
+	if len(follower.Calls) < calls {
+		l.Fatalf("thzlab %v hangs", args)
+	}
+}
+
+func (l killedLab) startOrResume(start []string) []string {
+	if thzlab.IsExperiment(filepath.Join(l.dir, "run")) {
+		return []string{"resume", "run"}
+	}
+	return slices.Clone(start)
+}
+
+// validate-imager is killed a random time after random calls. With THZLAB_STUDY=1 it takes all 20 images, through 50 kills.
 func TestKilledExperimentsResume(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fits two reports")
 	}
 	t.Setenv("THZLAB_CACHE", t.TempDir())
-	quota, seed, speed, longest := 6, uint64(1), "600", 700*time.Millisecond
-	start := []string{"run", "validate-imager", "--bench", "sim", "--set", "objects=digit:3"}
+	kills, seed, speed, longest := 6, uint64(1), "600", 200*time.Millisecond
+	start := []string{"run", "validate-imager", "--bench", "sim", "--out", "run", "--set", "objects=digit:3"}
 	if os.Getenv("THZLAB_STUDY") != "" {
-		quota, seed, speed, longest, start = 50, 200001, "200", 600*time.Millisecond, start[:4]
+		kills, seed, speed, longest, start = 50, 300001, "300", 400*time.Millisecond, start[:6]
 	}
-	const hang = 5 * time.Minute
 	unbroken, l, random := killedLab{t, t.TempDir()}, killedLab{t, t.TempDir()}, rand.New(rand.NewPCG(seed, 0))
-	unbroken.run(hang, append(start, "--out", "run")...)
-	kills := 0
-	for killed := true; killed; {
-		args, after := []string{"resume", "run"}, time.Duration(random.Int64N(int64(longest)))
-		if !thzlab.IsExperiment(filepath.Join(l.dir, "run")) {
-			args = append(start, "--out", "run")
-		}
-		if kills < quota {
-			args = append(args, "--speed", speed)
-		} else {
-			after = hang
-		}
-		if killed = l.run(after, args...); killed && after == hang {
-			t.Fatalf("thzlab %v hangs", args)
-		} else if killed {
-			kills++
-		}
+	unbroken.run(hangs, start...)
+	moments, calls := make([]int, kills), unbroken.history("run").calls
+	for i := range moments {
+		moments[i] = random.IntN(calls - 1)
 	}
+	for _, calls := range slices.Sorted(slices.Values(moments)) {
+		l.killAfter(calls, time.Duration(random.Int64N(int64(longest))), append(l.startOrResume(start), "--speed", speed)...)
+	}
+	l.run(hangs, l.startOrResume(start)...)
 	got, want := l.history("run"), unbroken.history("run")
-	if kills < quota || got.scans != want.scans || len(got.scores.Images) != len(want.scores.Images) || len(want.scores.Images) == 0 || got.scores.Verdict != want.scores.Verdict {
+	if got.scans != want.scans || len(got.scores.Images) != len(want.scores.Images) || len(want.scores.Images) == 0 || got.scores.Verdict != want.scores.Verdict {
 		t.Fatalf("after %d kills there are %d scans and %+v, want %d and %+v", kills, got.scans, got.scores, want.scans, want.scores)
 	}
 	var worstPCC, worstSigmas, worstPower float64
@@ -174,26 +207,16 @@ export(image, "image.npz")`
 		}
 	}
 	start := []string{"run", "test.star", "--bench", "sim-sweep", "--out", "run"}
-	unbroken.run(5*time.Minute, start...)
+	unbroken.run(hangs, start...)
 
-	cmd := exec.Command("thzlab", append(start, "--speed", "300")...)
-	cmd.Dir = l.dir
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	follower := script.Follow(filepath.Join(l.dir, "run", scan.JournalFile))
-	for deadline := time.Now().Add(5 * time.Minute); len(follower.Calls) < 3 && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		_ = follower.Each(nil) // fails until the folder is there
-	}
-	_ = cmd.Process.Kill()
-	_ = cmd.Wait()
+	l.killAfter(3, 0, append(start, "--speed", "300")...)
 	if scan.IsFolder(filepath.Join(l.dir, "run", "scan-001")) {
 		t.Skip("this machine is too busy: the scan had started before the kill arrived")
 	}
 	if err := os.RemoveAll(filepath.Join(l.dir, "twin")); err != nil {
 		t.Fatal(err)
 	}
-	l.run(5*time.Minute, "resume", "run")
+	l.run(hangs, "resume", "run")
 	got, want := l.measure("run/scan-001"), unbroken.measure("run/scan-001")
 	folder, _ := scan.Open(filepath.Join(l.dir, "run", "scan-001"))
 	pcc, power := metric.PCC(metric.Pixels(got), metric.Pixels(want)), mat.Sum(got)/mat.Sum(want)-1
