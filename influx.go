@@ -69,6 +69,7 @@ func shipLive(run string, config influx.Config, warn func(string)) (finish func(
 	}
 	finishShipping := shipper.Follow(newRunFeed(run).each, func(err error) { warn(fmt.Sprintf("%v. The run goes on, and shipping is tried again.", err)) })
 	return func() {
+		defer shipper.Close()
 		if err := finishShipping(); err != nil {
 			behind(err)
 		}

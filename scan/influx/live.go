@@ -13,13 +13,12 @@ const (
 )
 
 // Follow ships a growing feed from a goroutine of its own, which shares only files with whoever acquires.
-// It calls warn, on that goroutine, once for each outage. Finish ships the rest, within Grace, and closes the Shipper;
+// It calls warn, on that goroutine, once for each outage. Finish ships the rest, within Grace;
 // its error means that the server may lack something.
 func (s *Shipper) Follow(feed Feed, warn func(error)) (finish func() error) {
 	ctx, giveUp := context.WithCancel(context.Background())
 	finishing, finished := make(chan struct{}), make(chan error, 1)
 	go func() {
-		defer s.Close()
 		ticker := time.NewTicker(pollInterval)
 		defer ticker.Stop()
 		for healthy := true; ; {
