@@ -3,7 +3,6 @@ package thzlab
 import (
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,25 +47,13 @@ func IsExperiment(dir string) bool {
 // create makes the folder, whole or not at all.
 func (h *experimentHeader) create(dir string, files map[string][]byte) error {
 	id := strings.ToLower(rand.Text()[:6])
-	dir = absolute(dir)
-	h.Format, h.Run, h.Created, h.Program = experimentFormat, filepath.Base(dir)+"-"+id, time.Now().UTC(), scanProgram()
+	h.Format, h.Run, h.Created, h.Program = experimentFormat, filepath.Base(absolute(dir))+"-"+id, time.Now().UTC(), scanProgram()
 	text, err := json.MarshalIndent(h, "", "  ")
 	if err != nil {
 		return err
 	}
 	files[experimentFile], files[scan.JournalFile] = append(text, '\n'), nil
-	draft := filepath.Join(filepath.Dir(dir), ".draft-"+id)
-	defer os.RemoveAll(draft)
-	for name, data := range files {
-		if err := safefile.Create(filepath.Join(draft, name), safefile.Bytes(data)); err != nil {
-			return err
-		}
-	}
-	_ = os.Remove(dir) // takes an empty folder out of the way; Rename reports anything else
-	if err := os.Rename(draft, dir); err != nil {
-		return fmt.Errorf("cannot create %s: %w; choose another folder", dir, errors.Unwrap(err))
-	}
-	return nil
+	return scan.CreateWhole(dir, files)
 }
 
 func readExperiment(dir string) (h experimentHeader, err error) {
