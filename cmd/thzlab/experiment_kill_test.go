@@ -140,9 +140,8 @@ func (l killedLab) killAfter(calls int, delay time.Duration, args ...string) {
 	case <-time.After(delay):
 	}
 	_ = cmd.Process.Kill()
-	<-ended // reports the kill
-	if len(follower.Calls) < calls {
-		l.Fatalf("thzlab %v hangs", args)
+	if err := <-ended; len(follower.Calls) < calls {
+		l.Fatalf("thzlab %v hung until %v", args, err)
 	}
 }
 
