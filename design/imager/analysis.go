@@ -183,6 +183,9 @@ func (t Test) pictures(c Channel, a *Analysis) error {
 		examples := make([]example, min(3, t.Set.Len()))
 		for i := range examples {
 			caption := fmt.Sprintf("%.2f-%.2f λ", float64(band[0])/100, float64(band[1])/100)
+			if band[0] == band[1] {
+				caption = "λ"
+			}
 			examples[i] = example{caption, mat.DenseCopyOf(loader.Object(i)), mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
 		}
 		for percent := band[0]; percent <= band[1]; percent++ {

@@ -155,7 +155,7 @@ func newPlot(title, xLabel, yLabel string) *plot.Plot {
 	p.Title.TextStyle.Font, p.Title.Padding = sans(titleSize), margin
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = sans(labelSize), sans(smallSize)
-		axis.Label.Padding, axis.Tick.Length = 3, 4
+		axis.Label.Padding, axis.Tick.Length, axis.Tick.Marker = 3, 4, plot.TickerFunc(linearTicks)
 	}
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 225}, color.Gray{Y: 225}
@@ -177,10 +177,24 @@ func finishAxis(axis *plot.Axis, logarithmic bool) {
 	axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 }
 
+// linearTicks writes gonum's labels again, as it may round a tick at 1.15 to "1.1".
+func linearTicks(low, high float64) []plot.Tick {
+	ticks := plot.DefaultTicks{}.Ticks(low, high)
+	for i, tick := range ticks {
+		if math.Abs(tick.Value) < 1e-9*(high-low) {
+			tick.Value = 0
+		}
+		if !tick.IsMinor() {
+			ticks[i].Label = strconv.FormatFloat(tick.Value, 'g', 8, 64)
+		}
+	}
+	return ticks
+}
+
 // logTicks labels the decades, on a shorter axis also 2 and 5, and on a very short one every tick.
 func logTicks(low, high float64) (ticks []plot.Tick) {
 	if high/low < 2 {
-		return plot.DefaultTicks{}.Ticks(low, high)
+		return linearTicks(low, high)
 	}
 	decades := math.Log10(high) - math.Log10(low)
 	for power := int(math.Floor(math.Log10(low))); power <= int(math.Log10(high)); power++ {

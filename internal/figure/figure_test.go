@@ -6,6 +6,7 @@ import (
 	"image/png"
 	"math"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -57,6 +58,14 @@ func TestEveryKindSurvivesAwkwardData(t *testing.T) {
 	for _, want := range []string{"&lt;script&gt;", "data:image/png", "Arial"} {
 		if !strings.Contains(string(svg), want) {
 			t.Errorf("the SVG lacks %q", want)
+		}
+	}
+}
+
+func TestTickLabelsAreTheirValues(t *testing.T) {
+	for _, tick := range linearTicks(0.838, 1.162) {
+		if value, _ := strconv.ParseFloat(tick.Label, 64); !tick.IsMinor() && math.Abs(value-tick.Value) > 1e-9 {
+			t.Errorf("%v is labelled %s", tick.Value, tick.Label)
 		}
 	}
 }

@@ -5,11 +5,9 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
 
 	xdraw "golang.org/x/image/draw"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -252,11 +250,11 @@ func drawBar(c draw.Canvas, area vg.Rectangle, scale Scale) {
 	}
 	paint(c, area, ramp, scale)
 	ticks, widest := textStyle(smallSize, text.XLeft, text.YCenter), vg.Length(0)
-	for _, tick := range (plot.DefaultTicks{}).Ticks(min(scale.Min, scale.Max), max(scale.Min, scale.Max)) {
+	for _, tick := range linearTicks(min(scale.Min, scale.Max), max(scale.Min, scale.Max)) {
 		if !tick.IsMinor() {
 			y := area.Min.Y + area.Size().Y*vg.Length((tick.Value-scale.Min)/(scale.Max-scale.Min))
 			c.StrokeLine2(hairline(), area.Max.X, y, area.Max.X+2, y)
-			value := strconv.FormatFloat(tick.Value, 'g', 4, 64)
+			value := tick.Label
 			c.FillText(ticks, vg.Point{X: area.Max.X + 4, Y: y}, value)
 			widest = max(widest, ticks.Width(value))
 		}
