@@ -41,6 +41,9 @@ func LoadMisalignment(path string, d Design) (m Misalignment, err error) {
 	if err := tomlfile.Decode(path, data, &m); err != nil {
 		return m, err
 	}
+	if m.ShiftXMM == nil && m.ShiftYMM == nil && m.GapErrorMM == nil {
+		return m, fmt.Errorf("%s lists no errors; give shift_x_mm, shift_y_mm or gap_error_mm", path)
+	}
 	if err := (Setup{Misalignment: m}).check(&d); err != nil {
 		return m, fmt.Errorf("%s: %w", path, err)
 	}
