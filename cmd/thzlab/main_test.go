@@ -12,17 +12,19 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"thzlab": main}) }
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata")) }
+
+func scriptParams(t *testing.T, dir string) testscript.Params {
 	cache := t.TempDir()
-	testscript.Run(t, testscript.Params{
-		Dir:  "testdata",
+	return testscript.Params{
+		Dir:  dir,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"within": within},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("THZLAB_KERNELS", os.Getenv("THZLAB_KERNELS"))
 			env.Setenv("THZLAB_CACHE", cache)
 			return nil
 		},
-	})
+	}
 }
 
 // within checks a number in the last command's JSON: "within images.0.pcc_simulation 0.9 1".

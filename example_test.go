@@ -1,0 +1,36 @@
+package thzlab_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/thzlab/thzlab"
+)
+
+// A lab is opened for one job: here a calibration and a scan on the simulated bench, which is then judged.
+func ExampleWithLab() {
+	dir, err := os.MkdirTemp("", "lab")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	ctx := context.Background()
+	scanned, err := thzlab.WithLab(ctx, thzlab.LabOptions{Dir: dir, Bench: "sim"}, func(lab *thzlab.Lab) (*thzlab.ScanResult, error) {
+		if _, err := lab.Calibrate(ctx, nil); err != nil {
+			return nil, err
+		}
+		return lab.Scan(ctx, thzlab.ScanRequest{Out: filepath.Join(dir, "three"), Object: "digit:3", Mode: "fly"})
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	comparison, err := thzlab.Compare(ctx, thzlab.CompareOptions{Runs: []string{scanned.Dir}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(scanned.Points, comparison.Verdict)
+	// Output: 1369 pass
+}
