@@ -22,14 +22,15 @@ import (
 
 // EvaluateOptions says what Evaluate measures.
 type EvaluateOptions struct {
-	Model      string
-	Data       string // as dataset.Load takes it
-	Split      string // empty is the test set
-	Images     int    // the first so many; 0 is all
-	Bench      string // to score an imager also through its illumination and probe, and a classifier only so
-	Misaligned bool   // to score an imager also under its vaccination's errors
-	Report     string // a folder for the full analysis, with figures
-	Beside     string // a second model, to evaluate alike
+	Model        string
+	Data         string  // as dataset.Load takes it
+	Split        string  // empty is the test set
+	Images       int     // the first so many; 0 is all
+	Bench        string  // to score an imager also through its illumination and probe, and a classifier only so
+	WavelengthMM float64 // to score an imager at another wavelength than the design's
+	Misaligned   bool    // to score an imager also under its vaccination's errors
+	Report       string  // a folder for the full analysis, with figures
+	Beside       string  // a second model, to evaluate alike
 }
 
 // An Evaluation holds a model's scores. Which parts are there depends on its task and on the options.
@@ -115,6 +116,7 @@ func (o EvaluateOptions) evaluate(ctx context.Context, model *design.Model, tole
 
 func (o EvaluateOptions) evaluateImager(ctx context.Context, e *Evaluation, onBench imager.Test, tolerance design.Vaccination, scored func(int)) (err error) {
 	test, channels := imager.Test{Model: onBench.Model, Set: onBench.Set}, imager.Channels(onBench.Model.Design)
+	channels[0].WavelengthMM = cmp.Or(o.WavelengthMM, channels[0].WavelengthMM)
 	e.ImagerEvaluation = &ImagerEvaluation{}
 	if e.ImagerEvaluation.Performance, err = test.Score(ctx, channels[0]); err != nil {
 		return err
@@ -158,8 +160,8 @@ const (
 )
 
 func (o EvaluateOptions) evaluateClassifier(ctx context.Context, e *Evaluation, test classifier.Test, scored func(int)) error {
-	if o.Misaligned {
-		return errors.New("scores under misalignment are for imagers")
+	if o.Misaligned || o.WavelengthMM != 0 {
+		return errors.New("scores under misalignment or at another wavelength are for imagers")
 	}
 	performance, err := test.Score(ctx)
 	if err != nil {

@@ -39,6 +39,7 @@ func evalCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.Split, "split", "test", "test, validation (for tuning) or train")
 	cmd.Flags().IntVar(&o.Images, "images", 0, "use only the first so many images")
 	cmd.Flags().StringVar(&o.Bench, "bench", "", "show what this bench's probe and illumination would read")
+	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "score an imager at another wavelength than the design's")
 	cmd.Flags().BoolVar(&o.Misaligned, "misaligned", false, "also score an imager under its vaccination's errors")
 	cmd.Flags().StringVar(&o.Report, "report", "", "folder for the full analysis and its figures")
 	cmd.Flags().StringVar(&o.Beside, "beside", "", "a second model to evaluate alike, such as an unvaccinated one")

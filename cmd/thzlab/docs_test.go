@@ -64,7 +64,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 func TestTheManualsOtherCommandsExist(t *testing.T) {
 	for path, page := range manualPages(t) {
 		for _, line := range codeBlocks(page, "console") {
-			line, _, _ = strings.Cut(line, " > ")
+			line = regexp.MustCompile(" (>|&&) .*").ReplaceAllString(line, "")
 			if arguments, ok := strings.CutPrefix(line, "thzlab "); ok {
 				cmd, rest, err := rootCommand().Find(strings.Fields(arguments))
 				if err == nil {

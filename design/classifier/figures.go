@@ -11,7 +11,7 @@ import (
 // Figures draws the confusion matrices and, for pairs, accuracy against overlap.
 func (p *Performance) Figures() map[string]figure.Figure {
 	panels := figure.Panels{Title: "Confusion: true class from the top, decision from the left", Cells: make([][]figure.Panel, 1), Side: 180}
-	scale := &figure.Scale{Label: "% of the true class", Max: 100}
+	scale := &figure.Scale{Label: "% of the true class, cut off at 10", Max: 10} // or the diagonal would outshine every error
 	for i, counts := range [][][]int{p.Confusion, p.ConfusionPairs} {
 		if counts != nil {
 			panels.Columns = append(panels.Columns, []string{"single objects", "objects in pairs"}[i])

@@ -89,8 +89,8 @@ func Evaluate(ctx context.Context, m *design.Model, set *dataset.Set) (*Study, e
 	study := &Study{Lit: d.Input.Background > 0 || d.Input.Encoding == design.EncodingPhase, Pictures: set.Len(), Right: len(each), Ratios: Ratios}
 	for i, method := range methods {
 		mean := newMeasures(method)
-		for _, picture := range each {
-			mean.addScaled(1/float64(len(each)), &picture[i])
+		for k, picture := range each {
+			mean.include(&picture[i], k+1)
 		}
 		study.Methods = append(study.Methods, mean)
 	}
@@ -103,16 +103,19 @@ func newMeasures(method string) Measures {
 }
 
 func (m *Measures) numbers() []*float64 {
-	return []*float64{&m.Pointing, &m.Foreground, &m.Gain, &m.BestIoU, &m.BestRatio, &m.BoxIoU, &m.CentreDistanceMM, &m.FlipRatio}
+	all := []*float64{&m.Pointing, &m.Foreground, &m.Gain, &m.BestIoU, &m.BestRatio, &m.BoxIoU, &m.CentreDistanceMM, &m.FlipRatio}
+	for i := range Ratios {
+		all = append(all, &m.IoU[i], &m.Confidence[i], &m.Accuracy[i])
+	}
+	return all
 }
 
-func (m *Measures) addScaled(weight float64, other *Measures) {
-	for i, number := range other.numbers() {
-		*m.numbers()[i] += weight * *number
+// include makes m the mean of count pictures, from the mean of all but the latest.
+func (m *Measures) include(latest *Measures, count int) {
+	values := latest.numbers()
+	for i, mean := range m.numbers() {
+		*mean += (*values[i] - *mean) / float64(count)
 	}
-	floats.AddScaled(m.IoU, weight, other.IoU)
-	floats.AddScaled(m.Confidence, weight, other.Confidence)
-	floats.AddScaled(m.Accuracy, weight, other.Accuracy)
 }
 
 func randomNetwork(m *design.Model) *design.Model {

@@ -1,0 +1,64 @@
+package thzlab
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/scan"
+)
+
+func scanPairs(t *testing.T, pairs []string, stack twin.Stack) *Comparison {
+	t.Helper()
+	config, err := LoadBench("sim")
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := t.TempDir()
+	config.Model, config.Twin.Stack = "overlap-d1d", stack
+	_, err = WithLab(t.Context(), LabOptions{Dir: t.TempDir(), Config: config}, func(lab *Lab) (_ any, err error) {
+		_, err = lab.Calibrate(t.Context(), nil)
+		for i := 0; i < len(pairs) && err == nil; i++ {
+			_, err = lab.Scan(t.Context(), ScanRequest{Out: scan.Numbered(run, i+1), Object: pairs[i]})
+		}
+		return nil, err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := Report(t.Context(), CompareOptions{Runs: []string{run}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+// THZLAB_STUDY scans all 100 pairs of the built-in digits.
+func TestMeasuredDecisionsAreTheSimulatedOnes(t *testing.T) {
+	pairs := []string{"digit:3+digit:7", "digit:0+digit:1"}
+	if os.Getenv("THZLAB_STUDY") != "" {
+		pairs = nil
+		for i := range 100 {
+			pairs = append(pairs, fmt.Sprintf("digit:%d+digit:%d", i/10, i%10))
+		}
+	}
+	c, same := scanPairs(t, pairs, twin.Stack{}), 0
+	for _, d := range c.Decisions {
+		if len(d.Measured) == 2 && slices.Equal(d.Measured, d.Simulated) && d.PCCSimulation > 0.98 {
+			same++
+		}
+	}
+	if t.Log(c.Reason); same*100 < 95*len(pairs) || !c.Passed() {
+		t.Errorf("%s, with %d of %d the same", c.Verdict, same, len(pairs))
+	}
+}
+
+func TestAMisbuiltClassifierFails(t *testing.T) {
+	var stack twin.Stack
+	stack.ShiftXMM = []float64{0, 0, 3, 0, 0}
+	if c := scanPairs(t, []string{"digit:3+digit:7"}, stack); c.Passed() {
+		t.Errorf("passed: %+v", c.Decisions)
+	}
+}
