@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -70,6 +72,9 @@ func trainingProgress() func(done, total int) {
 }
 
 func showTraining(cmd *cobra.Command, t *thzlab.Training, err error) error {
+	if errors.Is(err, context.Canceled) {
+		fmt.Fprintln(cmd.ErrOrStderr()) // to leave the progress bar's line
+	}
 	if err != nil {
 		return err
 	}
