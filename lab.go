@@ -51,7 +51,6 @@ type Lab struct {
 	bench     *bench.Bench
 	twin      *twin.Twin // nil unless the bench is a twin in this process
 	wiring    bench.Options
-	opened    time.Time
 	mounted   string // what the operator last mounted in this session
 	closers   []func() error
 	simulated bool
@@ -79,7 +78,6 @@ func OpenLab(ctx context.Context, o LabOptions) (*Lab, error) {
 			return nil, l.closeAfter(err)
 		}
 	}
-	l.opened = l.Now()
 	return l, nil
 }
 
@@ -265,9 +263,6 @@ func (l *Lab) Twin() *twin.Twin { return l.twin }
 
 // Now is bench time.
 func (l *Lab) Now() time.Time { return l.wiring.Clock.Now() }
-
-// Elapsed is the bench time since the lab was opened.
-func (l *Lab) Elapsed() time.Duration { return l.Now().Sub(l.opened) }
 
 // Wait lets bench time pass.
 func (l *Lab) Wait(ctx context.Context, d time.Duration) error { return l.wiring.Clock.Sleep(ctx, d) }

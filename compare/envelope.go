@@ -9,12 +9,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/ndarray"
+	"github.com/thzlab/thzlab/internal/parallel"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
@@ -102,7 +104,7 @@ func envelope(ctx context.Context, model *design.Model, views []*view, o Options
 	if len(missing) == 0 {
 		return stacks, nil
 	}
-	err = inParallel(ctx, o.Stacks, func() (func(int) error, error) {
+	err = parallel.Do(ctx, runtime.GOMAXPROCS(0), o.Stacks, func() (func(int) error, error) {
 		b, err := newBuilder(model, views, o.Tolerance)
 		return func(number int) error {
 			pixels, err := b.build(number, missing)

@@ -1,13 +1,9 @@
 package compare
 
 import (
-	"context"
 	"math"
-	"runtime"
 	"slices"
-	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
@@ -124,27 +120,4 @@ func (o *optics) images(s state, views []*view) ([]*mat.Dense, error) {
 		images[i] = v.resample(readings)
 	}
 	return images, nil
-}
-
-// inParallel does jobs 0 to n-1 on all cores. Each core calls newWorker once, for the function that does its jobs.
-func inParallel(ctx context.Context, n int, newWorker func() (func(job int) error, error)) error {
-	group, running := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		group.Go(func() error {
-			work, err := newWorker()
-			for err == nil && running.Err() == nil {
-				job := int(next.Add(1)) - 1
-				if job >= n {
-					break
-				}
-				err = work(job)
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return context.Cause(ctx)
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/parallel"
 )
 
 // search looks for what explains some scans. Each attempt fits only two of them, its anchors, and is
@@ -80,7 +82,7 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 	// A fit within the model error is accepted only once a batch of rivals has done no better.
 	for batch := range slices.Chunk(queue, batchSize) {
 		found := make([]*explanation, len(batch))
-		err := inParallel(ctx, len(batch), func() (func(int) error, error) {
+		err := parallel.Do(ctx, runtime.GOMAXPROCS(0), len(batch), func() (func(int) error, error) {
 			return func(i int) (err error) {
 				found[i], err = s.attempt(batch[i])
 				return err
@@ -177,7 +179,7 @@ func (s *search) farStarts() (all []hypothesis) {
 
 // sort puts first the hypotheses that fit best before any descent.
 func (s *search) sort(ctx context.Context, all []hypothesis) error {
-	err := inParallel(ctx, len(all), func() (func(int) error, error) {
+	err := parallel.Do(ctx, runtime.GOMAXPROCS(0), len(all), func() (func(int) error, error) {
 		var o *optics
 		var of *design.Model
 		return func(i int) (err error) {

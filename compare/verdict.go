@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 
+	"github.com/thzlab/thzlab/internal/parallel"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
@@ -38,7 +40,7 @@ func (t trial) raise(other trial) {
 // fail more good stacks the more images there are; this one is set on the envelope as a whole.
 func (r *Result) judge(ctx context.Context, subjects []*subject) error {
 	shapes := make([]trial, len(subjects))
-	err := inParallel(ctx, len(subjects), func() (func(int) error, error) {
+	err := parallel.Do(ctx, runtime.GOMAXPROCS(0), len(subjects), func() (func(int) error, error) {
 		return func(i int) error {
 			shapes[i] = subjects[i].shapeTrial()
 			return nil

@@ -4,11 +4,10 @@ import (
 	"context"
 	"math"
 	"runtime"
-	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/thzlab/thzlab/internal/parallel"
 	"github.com/thzlab/thzlab/internal/wave"
 )
 
@@ -19,24 +18,13 @@ func (d Design) Workers() int {
 
 // Each runs count jobs on all cores. Start is called once for each core, with a Simulator of its own, and returns the job.
 func Each(ctx context.Context, m *Model, setup Setup, count int, start func(*Simulator) func(i int) error) error {
-	var next atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for range min(m.Design.Workers(), count) {
-		group.Go(func() error {
-			simulator, err := NewSimulator(m, setup)
-			if err != nil {
-				return err
-			}
-			job := start(simulator)
-			for i := int(next.Add(1)) - 1; i < count && err == nil; i = int(next.Add(1)) - 1 {
-				if err = ctx.Err(); err == nil {
-					err = job(i)
-				}
-			}
-			return err
-		})
-	}
-	return group.Wait()
+	return parallel.Do(ctx, m.Design.Workers(), count, func() (func(int) error, error) {
+		simulator, err := NewSimulator(m, setup)
+		if err != nil {
+			return nil, err
+		}
+		return start(simulator), nil
+	})
 }
 
 // A Survey sends many objects through one setup in one direction, on all cores.

@@ -1,0 +1,32 @@
+// Package parallel shares numbered jobs among workers that each keep their own buffers.
+package parallel
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Do runs jobs 0 to n-1 on up to that many goroutines. Each calls newWorker once, for the function that does its jobs.
+func Do(ctx context.Context, goroutines, n int, newWorker func() (func(job int) error, error)) error {
+	group, running := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(n, goroutines) {
+		group.Go(func() error {
+			work, err := newWorker()
+			for err == nil && running.Err() == nil {
+				job := int(next.Add(1)) - 1
+				if job >= n {
+					break
+				}
+				err = work(job)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
