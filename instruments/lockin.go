@@ -45,6 +45,11 @@ type LockInSettings struct {
 // Poles is the number of first-order stages in the output filter.
 func (s LockInSettings) Poles() int { return s.SlopeDB / 6 }
 
+// HasFilter reports whether there is a slope and a time constant, which the methods below need.
+func (s LockInSettings) HasFilter() bool {
+	return s.Poles() >= 1 && s.Poles() <= 4 && s.TimeConstantMS > 0
+}
+
 // Settling is the time in which the output covers 99.9% of a step. Behind a logarithmic detector,
 // the usual 99% would leave 15% of error in power after a step of 60 dB.
 func (s LockInSettings) Settling() time.Duration {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"time"
 
@@ -53,9 +54,7 @@ func CreateImported(dir string, header Header, table Table, files map[string][]b
 		return nil, err
 	}
 	all := map[string][]byte{importFile: data.Bytes(), JournalFile: complete}
-	for name, content := range files {
-		all[name] = content
-	}
+	maps.Copy(all, files)
 	return Create(dir, header, all)
 }
 

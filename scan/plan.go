@@ -14,6 +14,7 @@ const (
 	MaxPoints    = 1 << 24
 	MaxRowPoints = 1 << 14
 	MaxPatches   = 1 << 12
+	MaxRows      = 1 << 16 // of all patches together
 )
 
 // Mode is how a row is measured.
@@ -87,9 +88,13 @@ func (p Plan) Validate() error {
 	if len(p.Patches) == 0 || len(p.Patches) > MaxPatches {
 		return fmt.Errorf("a plan has 1 to %d patches, not %d", MaxPatches, len(p.Patches))
 	}
+	rows := 0
 	for _, g := range p.Patches {
 		if err := g.validate(); err != nil {
 			return err
+		}
+		if rows += g.Rows; rows > MaxRows {
+			return fmt.Errorf("a plan has at most %d rows in all its patches; split it into several scans", MaxRows)
 		}
 		if p.Mode == Fly && g.Columns < 2 {
 			return errors.New("a fly scan needs rows of at least two points; use step mode")

@@ -31,7 +31,7 @@ func Open(ctx context.Context, link transport.Messenger) (*Dev, error) {
 	reply, err := d.ask(ctx, "*IDN?")
 	fields := strings.Split(reply, ",")
 	if err == nil && len(fields) < 3 {
-		err = garbled("*IDN?", reply)
+		err = transport.Garbled("*IDN?", reply)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; check that the synthesizer is on, and its port and address", err)
@@ -42,10 +42,6 @@ func Open(ctx context.Context, link transport.Messenger) (*Dev, error) {
 
 // Identity is the model and serial number.
 func (d *Dev) Identity() string { return d.identity }
-
-func garbled(query, reply string) error {
-	return instruments.Fault(instruments.ErrLink, fmt.Sprintf("garbled reply %+.60q to %s", reply, query))
-}
 
 func (d *Dev) send(commands ...string) error {
 	for _, command := range commands {
@@ -76,7 +72,7 @@ func (d *Dev) State(ctx context.Context) (instruments.SourceState, error) {
 			return instruments.SourceState{}, err
 		}
 		if values[i], err = strconv.ParseFloat(strings.TrimSpace(reply), 64); err != nil || !(math.Abs(values[i]) < 1e15) {
-			return instruments.SourceState{}, garbled(query, reply)
+			return instruments.SourceState{}, transport.Garbled(query, reply)
 		}
 	}
 	return instruments.SourceState{FrequencyHz: values[0], PowerDBm: values[1], On: values[2] != 0}, nil
@@ -109,7 +105,7 @@ func (d *Dev) verify(ctx context.Context, want instruments.SourceState) error {
 	}
 	digits, _, _ := strings.Cut(problem, ",")
 	if code, err := strconv.Atoi(strings.TrimSpace(digits)); err != nil {
-		return garbled("SYST:ERR?", problem)
+		return transport.Garbled("SYST:ERR?", problem)
 	} else if code != 0 {
 		return fmt.Errorf("%s refuses %g GHz at %g dBm with %+.80q; stay within its range", d.identity, want.FrequencyHz/1e9, want.PowerDBm, problem)
 	}

@@ -1,6 +1,8 @@
 package scpi
 
 import (
+	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -65,3 +67,24 @@ func TestSet(t *testing.T) {
 		t.Errorf("a wrong power gave %v", err)
 	}
 }
+
+// Whatever a synthesizer sends, each call ends, and no state that is not a number is accepted.
+func FuzzReplies(f *testing.F) {
+	f.Add([]byte("Maker,Model,1,2\n1E9\n-20\n1\n2E9\n-20\n0\n+0,No error\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		playback, _ := transport.Replay(fmt.Appendf(nil, "0 \"p\" < \"\"\n0 \"p\" < \"\"\n0 \"p\" < %+q", data))
+		port, _ := playback.Dial(t.Context(), transport.Endpoint{Port: "p"})
+		d, err := Open(t.Context(), transport.Direct(transport.NewConn(deaf{port}, 0)))
+		if err != nil {
+			return
+		}
+		if state, _ := d.State(t.Context()); !(math.Abs(state.FrequencyHz+state.PowerDBm) < math.Inf(1)) {
+			t.Errorf("accepted %+v", state)
+		}
+		_ = d.Set(t.Context(), instruments.SourceState{FrequencyHz: 1e9, On: true})
+	})
+}
+
+type deaf struct{ transport.Port }
+
+func (deaf) Write(p []byte) (int, error) { return len(p), nil }

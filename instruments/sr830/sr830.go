@@ -93,10 +93,6 @@ func (d *Dev) greet(ctx context.Context, greeting string) error {
 // Identity is the model and serial number.
 func (d *Dev) Identity() string { return d.identity }
 
-func garbled(query, reply string) error {
-	return instruments.Fault(instruments.ErrLink, fmt.Sprintf("garbled reply %+.60q to %s", reply, query))
-}
-
 func parseNumbers(reply string) ([]float64, bool) {
 	var values []float64
 	for field := range strings.SplitSeq(reply, ",") {
@@ -124,7 +120,7 @@ func (d *Dev) ask(ctx context.Context, line string, counts ...int) ([]float64, e
 		}
 		values, ok := parseNumbers(reply)
 		if !ok || len(values) != count {
-			return nil, garbled(line, reply)
+			return nil, transport.Garbled(line, reply)
 		}
 		all = append(all, values...)
 	}
@@ -142,7 +138,7 @@ func (d *Dev) askInteger(ctx context.Context, line string, limit int) (int, erro
 
 func integer(query string, value float64, limit int) (int, error) {
 	if value < 0 || value > float64(limit) || value != math.Trunc(value) {
-		return 0, garbled(query, fmt.Sprint(value))
+		return 0, transport.Garbled(query, fmt.Sprint(value))
 	}
 	return int(value), nil
 }
@@ -202,7 +198,7 @@ func (d *Dev) Read(ctx context.Context) (instruments.Sample, error) {
 		sample.MonitorV = values[3]
 	}
 	if sample.Flags == 0 && math.Abs(math.Hypot(values[0], values[1])-sample.Volts) > 0.003*sample.RangeV {
-		err = garbled(query, fmt.Sprint(values[:count]))
+		err = transport.Garbled(query, fmt.Sprint(values[:count]))
 	}
 	return sample, err
 }
@@ -281,7 +277,7 @@ func (d *Dev) Fetch(ctx context.Context, volts []float64, last bool) ([]float64,
 	for point := range slices.Chunk(data, 4) {
 		value := float64(math.Float32frombits(binary.LittleEndian.Uint32(point)))
 		if !(value >= 0 && value <= 10) { // R is never negative, nor near this even in overload
-			return volts, garbled(query, string(point))
+			return volts, transport.Garbled(query, string(point))
 		}
 		volts = append(volts, value)
 	}

@@ -12,34 +12,13 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 )
 
-// Port is an open byte stream.
-type Port interface {
-	Write(p []byte) (int, error)
-	// Read returns what has arrived, or 0 and no error if nothing does within about the timeout.
-	Read(p []byte, timeout time.Duration) (int, error)
-	Close() error
-}
-
-// Endpoint says where an instrument is plugged in.
-type Endpoint struct {
-	Port      string `toml:"port,omitempty"`       // COM4, /dev/ttyUSB0 or tcp://host:port
-	USBSerial string `toml:"usb_serial,omitempty"` // finds the port when its name changes
-	Baud      int    `toml:"baud,omitempty"`
-}
-
-// Name tells endpoints apart. It is empty for one that is not set.
-func (e Endpoint) Name() string {
-	if e.USBSerial != "" {
-		return "USB serial " + e.USBSerial
-	}
-	return e.Port
-}
-
-// Dialer opens an endpoint.
-type Dialer func(ctx context.Context, endpoint Endpoint) (Port, error)
-
 // ErrTimeout is silence. It is also an instruments.ErrLink.
 var ErrTimeout = instruments.Fault(instruments.ErrLink, "no reply")
+
+// Garbled is the error for a reply that makes no sense. It is an instruments.ErrLink.
+func Garbled(query, reply string) error {
+	return instruments.Fault(instruments.ErrLink, fmt.Sprintf("garbled reply %+.60q to %s", reply, query))
+}
 
 const (
 	// slice bounds each blocking read, so that a cancellation is seen in time.

@@ -5,17 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io/fs"
-	"net"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
-	"go.bug.st/serial"
 
 	"github.com/thzlab/thzlab/instruments"
 )
@@ -54,26 +45,35 @@ type portFinder struct {
 	serials map[string]string // by configured name, as seen when first opened
 }
 
-var usbName = regexp.MustCompile(`(?i)^(com\d|/dev/tty(usb|acm)|/dev/(cu|tty)\.)`)
+// usbName matches the ports that may be USB adapters. Listing ports is slow, so others are opened as they are.
+var usbName = regexp.MustCompile(`^(COM\d|/dev/tty(USB|ACM)|/dev/(cu|tty)\.)`)
 
 func (f portFinder) find(e Endpoint) (string, error) {
-	wanted, seen := f.serials[e.Port]
-	if e.USBSerial != "" {
-		wanted = e.USBSerial
+	name := e.portName()
+	known, seen := f.serials[name]
+	wanted := cmp.Or(e.USBSerial, known)
+	if wanted != "" {
+		return f.bySerial(wanted, name)
 	}
-	if wanted == "" && (seen || !usbName.MatchString(e.Port)) {
-		return e.Port, nil
+	if !seen && usbName.MatchString(name) {
+		f.remember(name)
 	}
-	ports, err := f.list()
-	if wanted == "" { // a failed listing only loses the means to follow the port
-		f.serials[e.Port] = ""
-		for _, port := range ports {
-			if strings.EqualFold(port.Name, e.Port) {
-				f.serials[e.Port] = port.USBSerial
-			}
+	return name, nil
+}
+
+func (f portFinder) remember(name string) {
+	ports, _ := f.list() // a failed listing only loses the means to follow the port
+	f.serials[name] = ""
+	for _, port := range ports {
+		if port.Name == name {
+			f.serials[name] = port.USBSerial
 		}
-		return e.Port, nil
 	}
+}
+
+// bySerial takes the preferred port if several share the serial number.
+func (f portFinder) bySerial(wanted, preferred string) (string, error) {
+	ports, err := f.list()
 	if err != nil {
 		return "", fmt.Errorf("cannot list the serial ports: %w", err)
 	}
@@ -81,7 +81,7 @@ func (f portFinder) find(e Endpoint) (string, error) {
 	for _, port := range ports {
 		// FTDI's Windows driver appends a letter to the number.
 		if port.USBSerial == wanted || port.USBSerial == wanted+"A" {
-			if strings.EqualFold(port.Name, e.Port) {
+			if port.Name == preferred {
 				return port.Name, nil
 			}
 			names = append(names, port.Name)
@@ -100,101 +100,9 @@ func unreachable(format string, args ...any) error {
 	return instruments.Fault(instruments.ErrLink, fmt.Sprintf(format, args...))
 }
 
-func openSerial(library, name string, baud int) (Port, error) {
-	unlock, err := lockDevice(name)
-	if err != nil {
-		return nil, explain(name, err)
-	}
-	open := openBugst
-	if library == Tarm {
-		open = openTarm
-	}
-	port, err := open(name, baud)
-	if err != nil {
-		return nil, errors.Join(explain(name, err), unlock())
-	}
-	return lockedPort{port, unlock}, nil
-}
-
-var errBusy = errors.New("busy")
-
-func explain(name string, err error) error {
-	code := serial.PortErrorCode(-1)
-	if portErr, ok := errors.AsType[*serial.PortError](err); ok {
-		code = portErr.Code()
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist), code == serial.PortNotFound:
-		return unreachable("there is no port %s; check the cable, or see the ports with: thzlab doctor", name)
-	case errors.Is(err, errBusy), code == serial.PortBusy, isBusy(err):
-		return unreachable("%s is in use; close Kinesis, the terminal program or the other thzlab that holds it", name)
-	case errors.Is(err, fs.ErrPermission), code == serial.PermissionDenied:
-		return unreachable("no permission to open %s; on Linux, join the dialout group and log in again", name)
-	}
-	return unreachable("cannot open %s as a serial port (%v); see the ports with: thzlab doctor", name, err)
-}
-
 type lockedPort struct {
 	Port
 	unlock func() error
 }
 
 func (p lockedPort) Close() error { return errors.Join(p.Port.Close(), p.unlock()) }
-
-type bugstPort struct {
-	serial.Port
-	timeout time.Duration
-}
-
-// openBugst leaves the modem lines as opening sets them, raised, since asking for that fails on a pty.
-func openBugst(name string, baud int) (Port, error) {
-	port, err := serial.Open(name, &serial.Mode{BaudRate: baud})
-	if err != nil {
-		return nil, err
-	}
-	return &bugstPort{Port: port}, nil
-}
-
-func (p *bugstPort) Read(data []byte, timeout time.Duration) (int, error) {
-	// Windows counts whole milliseconds.
-	if timeout = max(timeout, time.Millisecond); timeout != p.timeout {
-		if err := p.SetReadTimeout(timeout); err != nil {
-			return 0, err
-		}
-		p.timeout = timeout
-	}
-	return p.Port.Read(data)
-}
-
-type tcpPort struct{ net.Conn }
-
-// dialTCP keeps this user's other thzlab processes off the address, which an adapter may not do itself.
-func dialTCP(ctx context.Context, address string) (Port, error) {
-	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("thzlab-%d-%08x.lock", os.Getuid(), crc32.ChecksumIEEE([]byte(address)))))
-	if locked, err := lock.TryLock(); !locked {
-		return nil, cmp.Or(err, explain(address, errBusy))
-	}
-	conn, err := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, errors.Join(unreachable("cannot connect (%v); check the address and that the instrument is on", err), lock.Unlock())
-	}
-	return lockedPort{tcpPort{conn}, lock.Unlock}, nil
-}
-
-func (p tcpPort) Read(data []byte, timeout time.Duration) (int, error) {
-	if err := p.SetReadDeadline(time.Now().Add(timeout)); err != nil {
-		return 0, err
-	}
-	n, err := p.Conn.Read(data)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = nil
-	}
-	return n, err
-}
-
-func (p tcpPort) Write(data []byte) (int, error) {
-	if err := p.SetWriteDeadline(time.Now().Add(2 * time.Second)); err != nil {
-		return 0, err
-	}
-	return p.Conn.Write(data)
-}

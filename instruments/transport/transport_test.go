@@ -20,7 +20,9 @@ func TestAPortIsFollowedByItsUSBSerialNumber(t *testing.T) {
 		}
 	}
 	find(Endpoint{USBSerial: "70123456"}, "COM3")
-	find(Endpoint{Port: "com12"}, "com12")
+	for _, spelling := range []string{"com12", "COM12:", `\\.\COM12`} {
+		find(Endpoint{Port: spelling}, "COM12")
+	}
 	ports = []PortInfo{{Name: "COM12", USBSerial: "70123456A"}}
 	find(Endpoint{Port: "com12"}, "no port has the USB serial number FT1") // and the stages, now on COM12, get none of its bytes
 	ports = append(ports, PortInfo{Name: "COM4", USBSerial: "FT1"})

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -69,18 +69,23 @@ type entry struct {
 	data       []byte
 }
 
+// MaxLogBytes is the largest wire log to give Replay: about a hundred step scans.
+const MaxLogBytes = 128 << 20
+
 // Replay parses a wire log. Lines that start with # are comments.
 func Replay(log []byte) (*Playback, error) {
-	p := new(Playback)
-	for i, line := range strings.Split(string(log), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+	const longestS = 365 * 86400
+	p, number := new(Playback), 0
+	for line := range bytes.Lines(log) {
+		number++
+		if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' {
 			continue
 		}
 		var seconds float64
 		var data string
-		e := entry{line: i + 1}
-		_, err := fmt.Sscanf(line, "%f %q %s %q", &seconds, &e.port, &e.mark, &data)
-		if err != nil || e.mark != markWrite && e.mark != markRead && e.mark != markError {
+		e := entry{line: number}
+		_, err := fmt.Sscanf(string(line), "%f %q %s %q", &seconds, &e.port, &e.mark, &data)
+		if err != nil || !(seconds >= 0 && seconds <= longestS) || !slices.Contains([]string{markWrite, markRead, markError}, e.mark) {
 			return nil, fmt.Errorf("line %d is not from a wire log; record one with --wire-log", e.line)
 		}
 		e.at, e.data = instruments.Seconds(seconds), []byte(data)

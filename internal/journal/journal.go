@@ -148,12 +148,13 @@ func (r *Reader) Each(visit func(record []byte) error) error {
 	lines.Split(wholeLines)
 	torn := false
 	for lines.Scan() {
-		payload, intact := verify(lines.Bytes())
-		if torn = torn || !intact; !intact {
-			continue
-		}
+		// A crash tears only the last line. More than that is not for Open to drop.
 		if torn {
 			return r.damaged()
+		}
+		payload, intact := verify(lines.Bytes())
+		if torn = !intact; torn {
+			continue
 		}
 		if err := visit(payload); err != nil {
 			return err

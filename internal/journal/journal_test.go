@@ -61,17 +61,22 @@ func TestACutAnywhereLosesOnlyTheLastRecord(t *testing.T) {
 	})
 }
 
-func TestDamageInTheMiddleIsRefusedAndKept(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "journal")
-	write(t, path, "one", "two", "three")
-	data, _ := os.ReadFile(path)
-	data = bytes.Replace(data, []byte("two"), []byte("twx"), 1)
-	if err := os.WriteFile(path, data, 0o666); err != nil {
-		t.Fatal(err)
-	}
-	_, err := Open(path, nil)
-	if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "journal:2: damaged") || !bytes.Equal(after, data) || InUse(path) {
-		t.Errorf("got %v, and the file is now %q", err, after)
+func TestDamageIsRefusedAndKept(t *testing.T) {
+	for _, c := range []struct{ old, damaged, want string }{
+		{"two", "twx", "journal:2: damaged"},
+		{`"`, "'", "journal:1: damaged"}, // no line is left whole, as after an editor's search and replace
+	} {
+		path := filepath.Join(t.TempDir(), "journal")
+		write(t, path, "one", "two", "three")
+		data, _ := os.ReadFile(path)
+		data = bytes.ReplaceAll(data, []byte(c.old), []byte(c.damaged))
+		if err := os.WriteFile(path, data, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Open(path, nil)
+		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), c.want) || !bytes.Equal(after, data) || InUse(path) {
+			t.Errorf("got %v, and the file is now %q", err, after)
+		}
 	}
 }
 

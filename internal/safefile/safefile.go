@@ -1,4 +1,5 @@
-// Package safefile writes files whole or not at all, and reads them within a size limit.
+// Package safefile writes files and folders whole or not at all, and reads files within a size limit.
+// It retries renames and reads that Windows refuses for a moment, while a reader or a virus scanner has the file open.
 package safefile
 
 import (
@@ -10,13 +11,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
-// MaxBytes is the largest file that Read accepts.
-const MaxBytes = 1 << 30
+// Limits on the size of a file.
+const (
+	MaxBytes      = 1 << 30
+	MaxSmallBytes = 1 << 20 // of configs, headers and the like
+)
 
 // Read returns the content of a regular file of at most MaxBytes.
-func Read(path string) ([]byte, error) {
+func Read(path string) ([]byte, error) { return ReadAtMost(path, MaxBytes) }
+
+// ReadAtMost is Read with a limit of its own, in bytes that make whole megabytes.
+func ReadAtMost(path string, limit int64) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -25,14 +34,26 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a file", path)
-	case info.Size() > MaxBytes:
-		return nil, fmt.Errorf("%s has %d MB; the limit is %d MB", path, info.Size()>>20, MaxBytes>>20)
+	case info.Size() > limit:
+		return nil, fmt.Errorf("%s has %d MB; the limit is %d MB", path, (info.Size()-1)>>20+1, limit>>20)
 	}
-	return os.ReadFile(path)
+	return robustio.ReadFile(path)
 }
 
-// CheckFree fails if path exists, so that a long job can refuse before it starts.
+// CheckName fails for a path that ends in a name that Windows keeps for a device, such as NUL or COM3,
+// or that has a colon, which there would hide the data in another file. Other systems take any name.
+func CheckName(path string) error {
+	if name := filepath.Base(path); !filepath.IsLocal(name) && name != ".." && name != string(filepath.Separator) {
+		return fmt.Errorf("%s cannot name a file on Windows; choose a name without a colon that is not a device's", name)
+	}
+	return nil
+}
+
+// CheckFree fails if path exists or cannot name a file, so that a long job can refuse before it starts.
 func CheckFree(path string) error {
+	if err := CheckName(path); err != nil {
+		return err
+	}
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s: %w and is never overwritten; choose another name", path, fs.ErrExist)
 	}
@@ -83,5 +104,38 @@ func publish(path string, write func(io.Writer) error, lastCheck func() error) (
 	if err := lastCheck(); err != nil {
 		return err
 	}
-	return os.Rename(partial, path)
+	return robustio.Rename(partial, path)
+}
+
+// CreateFolder makes a folder with some files, of which a nil one is empty. It takes the place of an empty folder, and of nothing else.
+func CreateFolder(dir string, files map[string][]byte) error {
+	dir = filepath.Clean(dir)
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = target // a link to an empty folder stays a link
+	}
+	draft := filepath.Join(filepath.Dir(dir), ".draft-"+rand.Text()[:12])
+	defer os.RemoveAll(draft)
+	for name, data := range files {
+		if err := Create(filepath.Join(draft, name), Bytes(data)); err != nil {
+			return err
+		}
+	}
+	syncFolder(draft)
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return CheckFree(dir)
+	}
+	_ = os.Remove(dir) // takes an empty folder out of the way; Rename reports anything else
+	if err := robustio.Rename(draft, dir); err != nil {
+		return fmt.Errorf("cannot create %s: %w; choose another folder", dir, errors.Unwrap(err))
+	}
+	syncFolder(filepath.Dir(dir))
+	return nil
+}
+
+// syncFolder makes the names in a folder outlast a power cut. Windows and some network drives have no way to ask for that.
+func syncFolder(dir string) {
+	if f, err := os.Open(dir); err == nil {
+		_ = f.Sync()
+		f.Close()
+	}
 }
