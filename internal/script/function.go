@@ -62,15 +62,17 @@ func (f Function) Params() (names []string, optional []bool) {
 	return names, optional
 }
 
-// bind encodes a call's arguments in one form, however the script wrote them.
-func (f Function) bind(thread *starlark.Thread, args starlark.Tuple, named []starlark.Tuple) (json.RawMessage, error) {
-	names, optional := f.Params()
-	takes := "it takes no arguments"
-	if len(names) > 0 {
-		takes = "it takes " + strings.Join(names, ", ")
+func takes(names []string) string {
+	if len(names) == 0 {
+		return "it takes no arguments"
 	}
+	return "it takes " + strings.Join(names, ", ")
+}
+
+// inOrder gives a value for each name, or nil where the script gave none.
+func inOrder(names []string, args starlark.Tuple, named []starlark.Tuple) ([]starlark.Value, error) {
 	if len(args) > len(names) {
-		return nil, fmt.Errorf("%d arguments are too many; %s", len(args), takes)
+		return nil, fmt.Errorf("%d arguments are too many; %s", len(args), takes(names))
 	}
 	given := make([]starlark.Value, len(names))
 	copy(given, args)
@@ -78,27 +80,50 @@ func (f Function) bind(thread *starlark.Thread, args starlark.Tuple, named []sta
 		name, _ := starlark.AsString(pair[0])
 		i := slices.Index(names, name)
 		if i < 0 {
-			return nil, fmt.Errorf("there is no argument %s; %s", name, takes)
+			return nil, fmt.Errorf("there is no argument %s; %s", name, takes(names))
 		} else if given[i] != nil {
 			return nil, fmt.Errorf("%s is given twice", name)
 		}
 		given[i] = pair[1]
 	}
+	return given, nil
+}
+
+// bind encodes a call's arguments in one form, however the script wrote them.
+func (f Function) bind(thread *starlark.Thread, args starlark.Tuple, named []starlark.Tuple) (json.RawMessage, error) {
+	names, optional := f.Params()
+	given, err := inOrder(names, args, named)
+	if err != nil {
+		return nil, err
+	}
 	bound := reflect.New(f.args).Elem()
 	for i, value := range given {
 		if value == nil || value == starlark.None {
 			if !optional[i] {
-				return nil, fmt.Errorf("%s is missing; %s", names[i], takes)
+				return nil, fmt.Errorf("%s is missing; %s", names[i], takes(names))
 			}
+		} else if holdsNone(value) { // which JSON would turn into 0
+			return nil, fmt.Errorf("%s holds None, as the power of a reading does without a calibration; give a value for each item", names[i])
 		} else if field := bound.Field(i); !assign(thread, value, field.Addr().Interface()) {
 			return nil, fmt.Errorf("%s must be %s, not %.60s", names[i], describe(field.Type()), value.String())
 		}
 	}
 	encoded, err := json.Marshal(bound.Interface())
 	if len(encoded) > MaxBytes {
-		return nil, fmt.Errorf("the arguments take %d bytes, and the limit is %d", len(encoded), MaxBytes)
+		return nil, fmt.Errorf("the arguments take %d bytes, and the limit is %d MB; give fewer values", len(encoded), MaxBytes>>20)
 	}
 	return encoded, err
+}
+
+func holdsNone(value starlark.Value) bool {
+	if items, ok := value.(starlark.Iterable); ok {
+		for item := range starlark.Elements(items) {
+			if item == starlark.None {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func assign(thread *starlark.Thread, value starlark.Value, to any) bool {

@@ -3,72 +3,22 @@
 package script
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"go.starlark.net/lib/math"
-	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
-
-	"github.com/thzlab/thzlab/internal/textfile"
 )
 
 // Limits on a script.
 const (
-	MaxBytes = 1 << 20
-	MaxCalls = 50_000
-	// MaxCostlyCalls holds for each function that is marked Costly.
-	MaxCostlyCalls = 500
+	MaxBytes       = 1 << 20 // of its text, and of the arguments of one call
+	maxCalls       = 50_000
+	maxCostlyCalls = 500 // of each function that is marked Costly
 )
-
-// Program is a script that has compiled.
-type Program struct {
-	Name string // for messages
-	Text string
-
-	compiled  *starlark.Program
-	functions []Function
-	settings  map[string]string
-}
-
-// Compile checks a script's syntax and names, and that it has a param for each of the settings.
-func Compile(name string, data []byte, functions []Function, settings map[string]string) (*Program, error) {
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s has %d bytes, and a script at most %d; give a Starlark file", name, len(data), MaxBytes)
-	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if before, _, found := bytes.Cut(text, []byte{0}); found { // the parser would take it for the end of the file
-		return nil, &Error{name, bytes.Count(before, []byte("\n")) + 1, errors.New("there is a NUL byte; save the script as UTF-8 text")}
-	}
-	p := &Program{Name: name, Text: string(text), functions: functions, settings: settings}
-	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true}
-	file, compiled, err := starlark.SourceProgramOptions(options, name, text, (&execution{Program: p}).predeclared().Has)
-	if list, ok := errors.AsType[resolve.ErrorList](err); ok {
-		return nil, errorAt(list[0].Pos, errors.New(list[0].Msg))
-	} else if fault, ok := errors.AsType[syntax.Error](err); ok {
-		return nil, errorAt(fault.Pos, errors.New("syntax error: "+fault.Msg))
-	} else if err != nil {
-		return nil, err
-	}
-	if len(file.Stmts) == 0 {
-		return nil, fmt.Errorf("%s has no statements; give a script that does something", name)
-	}
-	if p.compiled = compiled; compiled.NumLoads() > 0 {
-		_, at := compiled.Load(0)
-		return nil, errorAt(at, errors.New("a script cannot load other files; copy the functions into it"))
-	}
-	return p, cmp.Or(checkLoops(file), checkSettings(file, settings))
-}
 
 // Error is a failure at a line of a script.
 type Error struct {
@@ -140,7 +90,8 @@ func locate(err, cause error) error {
 	if !ok {
 		return err
 	}
-	if err = failure.Unwrap(); cause != nil && strings.Contains(failure.Msg, "computation cancelled") {
+	err = failure.Unwrap()
+	if cause != nil && strings.Contains(failure.Msg, "computation cancelled") {
 		err = cause
 	}
 	for _, frame := range slices.Backward(failure.CallStack) {
@@ -152,8 +103,8 @@ func locate(err, cause error) error {
 }
 
 func (e *execution) predeclared() starlark.StringDict {
-	names := starlark.StringDict{"math": math.Module, "param": starlark.NewBuiltin("param", e.param)}
-	maps.Copy(names, helpers())
+	names := builtins()
+	names["param"] = starlark.NewBuiltin("param", e.param)
 	for _, f := range e.functions {
 		names[f.Name] = starlark.NewBuiltin(f.Name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
 			return e.call(thread, f, args, named)
@@ -169,18 +120,24 @@ func (e *execution) call(thread *starlark.Thread, f Function, args starlark.Tupl
 	}
 	call := Call{Name: f.Name, Args: encoded, Line: int(thread.CallFrame(1).Pos.Line), Desk: f.Is(Desk)}
 	e.calls++
-	if e.callsOf[f.Name]++; f.Is(Costly) && e.callsOf[f.Name] > MaxCostlyCalls {
-		return nil, runaway(fmt.Sprintf("%d calls of %s", MaxCostlyCalls, f.Name))
-	} else if e.calls > MaxCalls {
-		return nil, runaway(fmt.Sprintf("%d calls", MaxCalls))
+	e.callsOf[f.Name]++
+	switch {
+	case f.Is(Costly) && e.callsOf[f.Name] > maxCostlyCalls:
+		return nil, runaway(fmt.Sprintf("%d calls of %s", maxCostlyCalls, f.Name))
+	case e.calls > maxCalls:
+		return nil, runaway(fmt.Sprintf("%d calls", maxCalls))
+	case e.calls > len(e.Journal.Calls):
+		return e.callLive(f, call)
 	}
-	if e.calls <= len(e.Journal.Calls) {
-		done := e.Journal.Calls[e.calls-1]
-		if !done.same(call) {
-			return nil, fmt.Errorf("the script now calls %s where the run has %s; undo that edit, or start a new run", call, done)
-		}
-		return toValue(done.Result)
+	done := e.Journal.Calls[e.calls-1]
+	if !done.same(call) {
+		return nil, fmt.Errorf("the script now calls %s where the run has %s; undo that edit, or start a new run", call, done)
 	}
+	return toValue(done.Result)
+}
+
+// callLive makes a call that the journal cannot answer, and journals it.
+func (e *execution) callLive(f Function, call Call) (starlark.Value, error) {
 	defer e.watchdog.rest()()
 	if err := e.Live(e.ctx, f); err != nil {
 		return nil, err
@@ -188,7 +145,7 @@ func (e *execution) call(thread *starlark.Thread, f Function, args starlark.Tupl
 	if err := e.Journal.begin(call); err != nil {
 		return nil, err
 	}
-	result, err := f.run(e.ctx, encoded)
+	result, err := f.run(e.ctx, call.Args)
 	if err == nil {
 		err = e.Journal.Append(Record{Kind: KindResult, Result: result})
 	}

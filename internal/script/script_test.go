@@ -84,7 +84,12 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		"probe(1)\nwhile True:\n  probe(2)":           "test.star:2: this loop never ends",
 		"n = 0\nwhile n >= 0: n += 1":                 "test.star:2: the script has used 30 million steps",
 		"n = 1\nwhile n:\n  fit(n)":                   "test.star:3: the script has used 500 calls of fit",
-		"sum(range(1000000000000))":                   "test.star:1: sum: more than",
+		"sum(range(1000000000000))":                   "test.star:1: this range gives more than 10 million items",
+		"\nl = [0] * 1000000000":                      "test.star:2: this * gives more than 10 million items",
+		"n = 1000000000\nn *= 'ab'":                   "test.star:2: this * gives more than",
+		"1 * None":                                    "test.star:1: unknown binary op: int * NoneType",
+		"probe(1, ['a', None])":                       "names holds None",
+		`probe(1, ["C:\data"])`:                       `invalid escape sequence \d; write a path with /`,
 		"#" + strings.Repeat(" ", MaxBytes) + "\nx=1": "give a Starlark file",
 	} {
 		if err := newToy(t).run(t.Context(), text, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
@@ -133,6 +138,14 @@ func TestSettingsTakeTheTypeOfTheirDefault(t *testing.T) {
 	err := b.run(t.Context(), "probe(1)\nparam('speed', 1)", map[string]string{"sped": "2"})
 	if err == nil || !strings.Contains(err.Error(), `no parameter "sped" to set; it has [speed]`) || len(b.made) > 0 {
 		t.Errorf("a misspelt setting gave %v after %d calls", err, len(b.made))
+	}
+}
+
+func TestProductsWithinTheLimitAreUntouched(t *testing.T) {
+	b := newToy(t)
+	err := b.run(t.Context(), "x = [2]\nx[0] *= 1.5\nprint(2 * 3 * -4, 1e9 * 1e9, 'ab' * 2, 2 * (1,), x * 2, 7 // 2 * 2, max(*[1, 2]))", nil)
+	if want := "-24 1e+18 abab (1, 1) [3.0, 3.0] 6 2"; err != nil || b.printed[0] != want {
+		t.Errorf("got %v %v, want %s", b.printed, err, want)
 	}
 }
 
@@ -207,6 +220,20 @@ func FuzzJournal(f *testing.F) {
 			if !strings.HasPrefix(call.String(), call.Name+"(") {
 				t.Errorf("%s is no call", call)
 			}
+		}
+	})
+}
+
+// Whatever its text and settings, a script runs, or fails with an error that names it.
+func FuzzScript(f *testing.F) {
+	f.Add("x = [param('p', [1.0])] * 2\nprobe(round(sum(x[0]), 1), names = ['a'])", "1, 2.5")
+	f.Add("def f(n):\n  n *= 2\n  return fit(n).sum\nprint([f(i) for i in range(param('p', 2))])", "3")
+	f.Fuzz(func(t *testing.T, text, setting string) {
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		err := newToy(t).run(ctx, text, map[string]string{"p": setting})
+		if err != nil && !strings.HasPrefix(err.Error(), "test.star") {
+			t.Errorf("the error names no file: %v", err)
 		}
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/syntax"
 )
 
 // Limits on a script's own computing. The steps end an ordinary endless loop within a second or two; the time and
@@ -56,7 +55,8 @@ func (w *watchdog) check(thread *starlark.Thread) {
 		cause = runaway(fmt.Sprintf("%d million steps", maxSteps/1_000_000))
 	} else if w.swollen.Load() {
 		runtime.GC()
-		if w.swollen.Store(false); heapBytes() > w.maxHeap {
+		w.swollen.Store(false)
+		if heapBytes() > w.maxHeap {
 			cause = runaway(fmt.Sprintf("%d MB of memory", maxHeapBytes>>20))
 		}
 	}
@@ -102,27 +102,4 @@ func (w *watchdog) rest() (wake func()) {
 func (w *watchdog) stop() error {
 	defer w.cancel(nil)
 	return context.Cause(w.ctx)
-}
-
-// checkLoops refuses the one endless loop that shows without running: "while True" with no way out.
-func checkLoops(file *syntax.File) (err error) {
-	syntax.Walk(file, func(node syntax.Node) bool {
-		if loop, ok := node.(*syntax.WhileStmt); ok && err == nil {
-			if condition, ok := loop.Cond.(*syntax.Ident); ok && condition.Name == "True" && !hasExit(loop) {
-				err = errorAt(loop.While, errors.New("this loop never ends; give it a condition or a break"))
-			}
-		}
-		return true
-	})
-	return err
-}
-
-func hasExit(loop syntax.Node) (found bool) {
-	syntax.Walk(loop, func(node syntax.Node) bool {
-		branch, branches := node.(*syntax.BranchStmt)
-		_, returns := node.(*syntax.ReturnStmt)
-		found = found || returns || branches && branch.Token == syntax.BREAK
-		return true
-	})
-	return found
 }

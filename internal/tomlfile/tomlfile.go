@@ -15,9 +15,18 @@ import (
 	"github.com/thzlab/thzlab/internal/textfile"
 )
 
+// MaxBytes is the longest config. The decoder's time grows with the square of the number of keys.
+const MaxBytes = 64 << 10
+
+// maxKeyRunes is how much of an unknown key is shown, and compared with the known ones.
+const maxKeyRunes = 80
+
 // Decode fills the struct that dst points to. Fields that the text omits keep their values,
 // so callers set defaults first. The name appears in errors.
 func Decode(name string, data []byte, dst any) error {
+	if len(data) > MaxBytes {
+		return fmt.Errorf("%s has %d bytes, and the limit is %d KB; give a TOML file", name, len(data), MaxBytes>>10)
+	}
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -26,12 +35,16 @@ func Decode(name string, data []byte, dst any) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
-		key := strings.Join(first.Key(), ".")
+		key := fmt.Sprintf("%.*s", maxKeyRunes, strings.Join(first.Key(), "."))
 		return fmt.Errorf("%s:%d: unknown key %q; the nearest is %q", name, line, key, nearest(key, keysOf(reflect.TypeOf(dst), "")))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
-		return fmt.Errorf("%s:%d: %s; correct that line", name, line, strings.TrimPrefix(bad.Error(), "toml: "))
+		reason, remedy := strings.TrimPrefix(bad.Error(), "toml: "), "correct that line"
+		if strings.Contains(reason, "escape") || strings.Contains(reason, "unicode") {
+			remedy = `put text with a backslash in single quotes, as in 'C:\lab\model.npz'`
+		}
+		return fmt.Errorf("%s:%d: %.200s; %s", name, line, reason, remedy)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -26,6 +26,14 @@ func TestErrorsNameTheLine(t *testing.T) {
 	}
 }
 
+func TestAWindowsPathInDoubleQuotes(t *testing.T) {
+	for _, path := range []string{`C:\lab`, `C:\Users\me\model.npz`, `\\.\COM10`, `D:\xy`, `C:\u`} {
+		if err := Decode("b.toml", []byte(`name = "`+path+`"`), &config{}); err == nil || !strings.Contains(err.Error(), "single quotes") {
+			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
 func TestWindowsEditors(t *testing.T) {
 	utf16 := []byte{0xFF, 0xFE}
 	for _, c := range []byte("name = 'a'\r\n") {
@@ -37,4 +45,13 @@ func TestWindowsEditors(t *testing.T) {
 			t.Errorf("%q: got %q, %v", data, c.Name, err)
 		}
 	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add("name = 'a'\n[stage]\nspeed_mm_s = 3\nother = [1, {a = 2}]")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := Decode("b.toml", []byte(text), &config{}); err != nil && !strings.HasPrefix(err.Error(), "b.toml") {
+			t.Errorf("the error names no file: %v", err)
+		}
+	})
 }
