@@ -15,11 +15,11 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// ScriptRequest is a script to run.
+// ScriptRequest is what RunScript runs.
 type ScriptRequest struct {
 	Script   string            // a built-in name or a path
 	Out      string            // the new experiment folder; a rehearsal needs none
-	Settings map[string]string // for the script's params
+	Settings map[string]string // values for the script's params, as --set gives them
 }
 
 // ScriptResult is a script that has run to its end.
@@ -30,7 +30,7 @@ type ScriptResult struct {
 	BenchSeconds float64 `json:"bench_seconds"`
 	Scans        int     `json:"scans"`             // without attempts that were redone
 	Verdict      string  `json:"verdict,omitempty"` // of the last comparison
-	Report       string  `json:"report,omitempty"`
+	Report       string  `json:"report,omitempty"`  // the path of report.html, if the script made one
 	// Prompts are those of this session.
 	Prompts   []TimedPrompt `json:"prompts"`
 	Simulated bool          `json:"simulated"`
@@ -72,9 +72,9 @@ func RunScript(ctx context.Context, request ScriptRequest, o LabOptions) (*Scrip
 	return e.run(ctx, nil)
 }
 
-// ResumeRequest is an experiment to continue.
+// ResumeRequest is what ResumeScript continues.
 type ResumeRequest struct {
-	Dir    string
+	Dir    string // the experiment folder
 	Script string // takes the place of the file that it was last run from
 	Redo   []int  // scans to take again first, keeping the earlier attempts
 }
@@ -82,6 +82,9 @@ type ResumeRequest struct {
 // ResumeScript replays an experiment's script against its journal, and carries on where that ends.
 // It opens the bench and the lab that the experiment was started on, unless the options name others.
 func ResumeScript(ctx context.Context, request ResumeRequest, o LabOptions) (*ScriptResult, error) {
+	if o.Rehearse {
+		return nil, errors.New("a rehearsal would add its readings to the run; rehearse the script from its start")
+	}
 	header, err := readExperiment(request.Dir)
 	if err != nil {
 		return nil, err
@@ -142,11 +145,7 @@ func (e *experiment) run(ctx context.Context, redo []int) (*ScriptResult, error)
 		_ = e.journal.Append(script.Record{Kind: script.KindStop, Text: stopReason(err)}) // the journal itself may be what failed
 	}
 	if e.lab != nil {
-		if closing := e.lab.Close(); err == nil {
-			err = closing
-		} else if closing != nil {
-			err = fmt.Errorf("%w; also, %w", err, closing)
-		}
+		err = e.lab.closeAfter(err)
 	}
 	if err = cmp.Or(err, e.journal.Close()); err == nil {
 		return e.result(), nil
@@ -197,9 +196,11 @@ func stopReason(err error) string {
 }
 
 func (e *experiment) result() *ScriptResult {
-	r := &ScriptResult{DryRun: e.options.Rehearse, BenchSeconds: e.journal.BenchSeconds, Scans: len(e.journal.CurrentScans()),
-		Prompts: append([]TimedPrompt{}, e.prompts...), Simulated: e.header.Simulated}
-	if r.Verdict = lastVerdict(e.journal.Calls); !r.DryRun {
+	r := &ScriptResult{
+		DryRun: e.options.Rehearse, Simulated: e.header.Simulated, BenchSeconds: e.journal.BenchSeconds,
+		Scans: len(e.journal.CurrentScans()), Verdict: lastVerdict(e.journal.Calls), Prompts: append([]TimedPrompt{}, e.prompts...),
+	}
+	if !r.DryRun {
 		r.Dir, r.Report = e.dir, e.reportPath()
 	}
 	return r

@@ -3,52 +3,12 @@ package thzlab
 import (
 	"cmp"
 	"context"
-	"errors"
-	"strings"
 	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
-	"github.com/thzlab/thzlab/internal/script"
 )
-
-// Limits on a script's arguments.
-const (
-	maxWaitS       = 7 * 24 * 3600
-	maxReadSamples = 10_000
-	maxTextBytes   = 10_000
-)
-
-// functions is all that a script can do. docs/scripting.md is their manual.
-func (e *experiment) functions() []script.Function {
-	const desk, costly = script.Desk, script.Costly
-	return []script.Function{
-		script.Func("home", e.home),
-		script.Func("move", e.move),
-		script.Func("read", e.read),
-		script.Func("set_lockin", e.setLockIn),
-		script.Func("set_source", e.setSource),
-		script.Func("mount", e.mount),
-		script.Func("prompt", e.prompt),
-		script.Func("now", e.now),
-		script.Func("wait", e.wait),
-		script.Func("wait_steady", e.waitSteady, costly),
-		script.Func("calibrate", e.calibrate, costly),
-		script.Func("find_axis", e.findAxis, costly),
-		script.Func("scan", e.scan, costly),
-		judge(e, "compare", Compare),
-		judge(e, "diagnose", Diagnose),
-		judge(e, "report", Report),
-		script.Func("export", e.export, desk, costly),
-		script.Func("measure", e.measure, desk, costly),
-		script.Func("plot", e.plot, desk, costly),
-		script.Func("note", e.note, desk),
-	}
-}
-
-// nothing is the arguments of a function that has none. A nil *nothing is None.
-type nothing struct{}
 
 func (e *experiment) home(ctx context.Context, _ nothing) (*nothing, error) {
 	e.state.Place = nil
@@ -86,10 +46,10 @@ type readValue struct {
 }
 
 func (e *experiment) read(ctx context.Context, a readArgs) (v readValue, err error) {
-	if err = bench.Within("samples", float64(cmp.Or(a.Samples, 1)), 1, maxReadSamples); err == nil {
-		err = e.restoreMount(ctx)
+	if err := bench.Within("samples", float64(cmp.Or(a.Samples, 1)), 1, maxReadSamples); err != nil {
+		return v, err
 	}
-	if err != nil {
+	if err := e.restoreMount(ctx); err != nil {
 		return v, err
 	}
 	r, err := e.lab.Read(ctx)
@@ -129,13 +89,13 @@ type lockInArgs struct {
 	Reserve        *string  `json:"reserve,omitzero"`
 }
 
-// valueOr is an optional argument whose zero is a value like any other.
-func valueOr[T any](given *T, usual T) T { return *cmp.Or(given, &usual) }
-
 func (e *experiment) setLockIn(ctx context.Context, a lockInArgs) (instruments.LockInSettings, error) {
 	s := e.lab.LockIn()
-	s.TimeConstantMS, s.SlopeDB = valueOr(a.TimeConstantMS, s.TimeConstantMS), valueOr(a.SlopeDB, s.SlopeDB)
-	s.SensitivityV, s.AutoRange, s.Reserve = valueOr(a.SensitivityV, s.SensitivityV), valueOr(a.AutoRange, s.AutoRange), valueOr(a.Reserve, s.Reserve)
+	s.TimeConstantMS = valueOr(a.TimeConstantMS, s.TimeConstantMS)
+	s.SlopeDB = valueOr(a.SlopeDB, s.SlopeDB)
+	s.SensitivityV = valueOr(a.SensitivityV, s.SensitivityV)
+	s.AutoRange = valueOr(a.AutoRange, s.AutoRange)
+	s.Reserve = valueOr(a.Reserve, s.Reserve)
 	err := e.lab.SetLockIn(ctx, s)
 	e.noteSettings()
 	return e.state.LockIn, err
@@ -164,6 +124,9 @@ type mountArgs struct {
 }
 
 func (e *experiment) mount(ctx context.Context, a mountArgs) (*nothing, error) {
+	if err := checkPaths(a.Object, a.Model); err != nil {
+		return nil, err
+	}
 	before, _ := e.lab.Position()
 	place := e.state.Place
 	err := e.lab.Mount(ctx, e.path(a.Object), a.Direction, e.path(a.Model))
@@ -172,24 +135,6 @@ func (e *experiment) mount(ctx context.Context, a mountArgs) (*nothing, error) {
 		e.state.Place = place
 	}
 	return nil, err
-}
-
-type textArgs struct {
-	Text string `json:"text"`
-}
-
-func (a textArgs) check() error {
-	if strings.TrimSpace(a.Text) == "" {
-		return errors.New("the text is empty; say something")
-	}
-	return bench.Within("the length of the text", float64(len(a.Text)), 1, maxTextBytes)
-}
-
-func (e *experiment) prompt(ctx context.Context, a textArgs) (*nothing, error) {
-	if err := a.check(); err != nil || e.journal.Pending.Answered {
-		return nil, err
-	}
-	return nil, e.lab.Confirm(ctx, a.Text)
 }
 
 // seconds is the bench time since the experiment started, with the gaps between sessions.

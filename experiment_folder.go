@@ -47,7 +47,8 @@ func IsExperiment(dir string) bool {
 // create makes the folder, whole or not at all.
 func (h *experimentHeader) create(dir string, files map[string][]byte) error {
 	id := strings.ToLower(rand.Text()[:6])
-	h.Format, h.Run, h.Created, h.Program = experimentFormat, filepath.Base(absolute(dir))+"-"+id, time.Now().UTC(), scanProgram()
+	h.Run = filepath.Base(absolute(dir)) + "-" + id
+	h.Format, h.Created, h.Program = experimentFormat, time.Now().UTC(), scanProgram()
 	text, err := json.MarshalIndent(h, "", "  ")
 	if err != nil {
 		return err

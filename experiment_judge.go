@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -48,21 +46,9 @@ type judgement struct {
 // The same question twice running is answered once, or a rehearsal would take hours to find a loop that never ends.
 func judge[R any](e *experiment, name string, job func(context.Context, CompareOptions) (R, error)) script.Function {
 	return script.Func(name, func(ctx context.Context, a judgeArgs) (any, error) {
-		o := CompareOptions{Model: e.path(a.Model), Out: e.dir, ReadOnlyCache: e.options.Rehearse}
-		if a.Scans == nil {
-			for _, number := range e.journal.CurrentScans() {
-				a.Scans = append(a.Scans, scanRef(number))
-			}
-		}
-		for _, ref := range a.Scans {
-			number, err := e.current(ref)
-			if err != nil {
-				return nil, err
-			}
-			o.Runs = append(o.Runs, scan.Numbered(e.dir, number))
-		}
-		if len(o.Runs) == 0 {
-			return nil, fmt.Errorf("%s has no scans to look at; scan first", name)
+		o, err := e.compareOptions(a)
+		if err != nil {
+			return nil, err
 		}
 		if question := fmt.Sprint(name, o); question != e.judged.question {
 			result, err := job(ctx, o)
@@ -75,35 +61,22 @@ func judge[R any](e *experiment, name string, job func(context.Context, CompareO
 	}, script.Desk, script.Costly)
 }
 
-type exportArgs struct {
-	Scan scanRef `json:"scan"`
-	Name string  `json:"name"`
-}
-
-// export replaces a file that an earlier try has written, as a run's figures are replaced.
-func (e *experiment) export(_ context.Context, a exportArgs) (*nothing, error) {
-	path, err := e.output(a.Name)
-	if err != nil {
-		return nil, err
+func (e *experiment) compareOptions(a judgeArgs) (CompareOptions, error) {
+	o := CompareOptions{Model: e.path(a.Model), Out: e.dir, ReadOnlyCache: e.options.Rehearse}
+	numbers := e.journal.CurrentScans()
+	if a.Scans != nil {
+		var err error
+		if numbers, err = e.allCurrent(a.Scans); err != nil {
+			return o, err
+		}
 	}
-	number, err := e.current(a.Scan)
-	if err != nil {
-		return nil, err
+	for _, number := range numbers {
+		o.Runs = append(o.Runs, scan.Numbered(e.dir, number))
 	}
-	if slices.ContainsFunc(e.journal.Calls, func(c script.Call) bool { return exportsOther(c, a) }) {
-		return nil, fmt.Errorf("another scan has been exported as %s; give each its own name", a.Name)
+	if len(o.Runs) == 0 {
+		return o, errors.New("there are no scans to look at; scan first")
 	}
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	_, err = Export(ExportOptions{Run: scan.Numbered(e.dir, number), Out: path})
-	return nil, err
-}
-
-// exportsOther ignores letter case, as Windows and macOS do.
-func exportsOther(c script.Call, a exportArgs) bool {
-	var earlier exportArgs
-	return c.Name == "export" && json.Unmarshal(c.Args, &earlier) == nil && strings.EqualFold(earlier.Name, a.Name) && earlier.Scan != a.Scan
+	return o, checkPaths(a.Model)
 }
 
 // scores is what others need of a journalled comparison.

@@ -26,28 +26,40 @@ func (r *scanRef) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*int)(r))
 }
 
-// current is the number of the scan that counts for a reference.
-func (e *experiment) current(ref scanRef) (int, error) {
-	number := e.journal.Current(int(ref))
-	if !slices.Contains(e.journal.CurrentScans(), number) {
-		return 0, fmt.Errorf("there is no complete scan %d; the run has %v", ref, e.journal.CurrentScans())
+// allCurrent gives the number of the scan that counts for each reference.
+func (e *experiment) allCurrent(refs []scanRef) (numbers []int, err error) {
+	complete := e.journal.CurrentScans()
+	for _, ref := range refs {
+		number := e.journal.Current(int(ref))
+		if !slices.Contains(complete, number) {
+			return nil, fmt.Errorf("there is no complete scan %d; the run has %v", ref, complete)
+		}
+		numbers = append(numbers, number)
 	}
-	return number, nil
+	return numbers, nil
+}
+
+func (e *experiment) current(ref scanRef) (int, error) {
+	numbers, err := e.allCurrent([]scanRef{ref})
+	if err != nil {
+		return 0, err
+	}
+	return numbers[0], nil
 }
 
 type scanArgs struct {
-	Object    string   `json:"object"`
-	Direction string   `json:"direction,omitzero"`
-	Mode      string   `json:"mode,omitzero"`
-	Model     string   `json:"model,omitzero"`
-	StepMM    *float64 `json:"step_mm,omitzero"`
-	WidthMM   float64  `json:"width_mm,omitzero"`
-	HeightMM  float64  `json:"height_mm,omitzero"`
-	XMM       float64  `json:"x_mm,omitzero"`
-	YMM       float64  `json:"y_mm,omitzero"`
-	OneWay    bool     `json:"one_way,omitzero"`
-	Volts     bool     `json:"uncalibrated,omitzero"`
-	Redo      *scanRef `json:"redo,omitzero"`
+	Object       string   `json:"object"`
+	Direction    string   `json:"direction,omitzero"`
+	Mode         string   `json:"mode,omitzero"`
+	Model        string   `json:"model,omitzero"`
+	StepMM       *float64 `json:"step_mm,omitzero"`
+	WidthMM      float64  `json:"width_mm,omitzero"`
+	HeightMM     float64  `json:"height_mm,omitzero"`
+	XMM          float64  `json:"x_mm,omitzero"`
+	YMM          float64  `json:"y_mm,omitzero"`
+	OneWay       bool     `json:"one_way,omitzero"`
+	Uncalibrated bool     `json:"uncalibrated,omitzero"`
+	Redo         *scanRef `json:"redo,omitzero"`
 }
 
 // scanValue holds nothing that was measured, so that it stays true when the scan is redone.
@@ -63,11 +75,12 @@ func (e *experiment) scan(ctx context.Context, a scanArgs) (v scanValue, err err
 	if valueOr(a.StepMM, 1) == 0 {
 		return v, errors.New("step_mm is 0; give a positive step")
 	}
-	replaces := 0
-	if a.Redo != nil && (e.journal.Pending.Scan == 0 || e.journal.Current(int(*a.Redo)) != e.journal.Pending.Scan) {
-		if replaces, err = e.current(*a.Redo); err != nil {
-			return v, err
-		}
+	if err := checkPaths(a.Object, a.Model); err != nil {
+		return v, err
+	}
+	replaces, err := e.toReplace(a.Redo)
+	if err != nil {
+		return v, err
 	}
 	if e.journal.Pending.Scan == 0 {
 		if err := e.journal.Append(script.Record{Kind: script.KindScan, Scan: e.journal.Scans + 1}); err != nil {
@@ -82,10 +95,20 @@ func (e *experiment) scan(ctx context.Context, a scanArgs) (v scanValue, err err
 	if err != nil {
 		return v, err
 	}
-	if e.mounted(mountArgs{a.Object, a.Direction, a.Model}); h.OpenBeam {
+	e.mounted(mountArgs{a.Object, a.Direction, a.Model})
+	if h.OpenBeam { // its last reference reading
 		e.mounted(mountArgs{Object: instruments.OpenBeam})
 	}
 	return scanValue{number, a.Object, h.Direction, h.FrequencyGHz, h.Plan.Points()}, nil
+}
+
+// toReplace is the scan that the call under way replaces. It is 0 if there is none, or an earlier session got as far as replacing it.
+func (e *experiment) toReplace(redo *scanRef) (int, error) {
+	own := e.journal.Pending.Scan
+	if redo == nil || own != 0 && e.journal.Current(int(*redo)) == own {
+		return 0, nil
+	}
+	return e.current(*redo)
 }
 
 // acquire starts, continues or merely finds a numbered scan.
@@ -95,7 +118,7 @@ func (e *experiment) acquire(ctx context.Context, a scanArgs, number int) (h sca
 		_, err = e.lab.Resume(ctx, dir)
 	} else {
 		_, err = e.lab.Scan(ctx, ScanRequest{Out: dir, Run: e.header.Run, Number: number,
-			Object: e.path(a.Object), Direction: a.Direction, Model: e.path(a.Model), Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Volts,
+			Object: e.path(a.Object), Direction: a.Direction, Model: e.path(a.Model), Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Uncalibrated,
 			Centre: instruments.Point{XMM: a.XMM, YMM: a.YMM}, WidthMM: a.WidthMM, HeightMM: a.HeightMM, StepMM: valueOr(a.StepMM, 1)})
 	}
 	if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // it is the experiment that is to be resumed
@@ -109,68 +132,4 @@ func (e *experiment) acquire(ctx context.Context, a scanArgs, number int) (h sca
 		return h, err
 	}
 	return folder.Header, nil
-}
-
-func (e *experiment) checkRedo(numbers []int) error {
-	for _, number := range numbers {
-		if _, err := e.current(scanRef(number)); err != nil {
-			return fmt.Errorf("cannot redo it, as %w", err)
-		}
-	}
-	return nil
-}
-
-// redo finishes a redo that was interrupted, and takes some scans again, before the script goes on.
-func (e *experiment) redo(ctx context.Context, numbers []int) error {
-	if begun := e.journal.Redo; begun != nil {
-		numbers = slices.DeleteFunc(slices.Clone(numbers), func(n int) bool { return e.journal.Current(n) == begun.Replaces })
-		numbers = slices.Insert(numbers, 0, begun.Replaces)
-	}
-	if len(numbers) == 0 {
-		return nil
-	}
-	if err := e.program.Replay(ctx, &e.journal); err != nil {
-		return err
-	}
-	if err := e.begin(ctx, true); err != nil {
-		return err
-	}
-	for _, number := range numbers {
-		if err := e.redoScan(ctx, e.journal.Current(number)); err != nil {
-			return err
-		}
-	}
-	return e.restoreSettings(ctx)
-}
-
-// redoScan repeats the call that made a scan, with the lock-in and the source as they were then.
-func (e *experiment) redoScan(ctx context.Context, number int) error {
-	var a scanArgs
-	for _, call := range e.journal.Calls {
-		if e.journal.Current(call.Scan) == number {
-			a = scanArgs{}
-			if err := json.Unmarshal(call.Args, &a); err != nil {
-				return err
-			}
-		}
-	}
-	first, err := scan.Open(scan.Numbered(e.dir, number))
-	if err == nil {
-		err = e.lab.SetLockIn(ctx, first.Header.LockIn)
-	}
-	if err == nil {
-		err = e.lab.SetSource(ctx, first.Header.FrequencyGHz, first.Header.SourceDBm)
-	}
-	if err == nil && e.journal.Redo == nil {
-		err = e.journal.Append(script.Record{Kind: script.KindRedo, Scan: e.journal.Scans + 1, Replaces: number})
-	}
-	if err != nil {
-		return err
-	}
-	again := e.journal.Redo.Scan
-	if _, err := e.acquire(ctx, a, again); err != nil {
-		return err
-	}
-	e.notify(fmt.Sprintf("Scan %d now counts in place of scan %d, which is kept.", again, number))
-	return e.journal.Append(script.Record{Kind: script.KindReplaced, Scan: again, Replaces: number})
 }

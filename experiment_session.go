@@ -35,6 +35,7 @@ type experiment struct {
 	disturbed bool
 	prompts   []TimedPrompt
 	judged    judgement
+	outputs   map[string]int // the scan in each file of results, or 0 for a plot, by its name in lower case
 }
 
 // benchState is what a script has left set on the bench, and so what a later session has to restore.
@@ -44,12 +45,6 @@ type benchState struct {
 	PowerDBm     *float64                   `json:"power_dbm,omitempty"`
 	Mount        *mountArgs                 `json:"mount,omitempty"`
 	Place        *instruments.Point         `json:"place,omitempty"` // in stage coordinates, if the script chose it
-}
-
-func (e *experiment) notify(text string) {
-	if e.options.Notify != nil {
-		e.options.Notify(text)
-	}
 }
 
 func (e *experiment) observe() (time.Time, any) {
@@ -98,7 +93,8 @@ func (e *experiment) begin(ctx context.Context, needsBench bool) error {
 
 func (e *experiment) createFolder() error {
 	config := e.lab.Config()
-	e.header.Bench, e.header.Simulated, e.header.Instruments = config.Name, e.lab.Simulated(), e.lab.bench.Identity()
+	e.header.Bench = config.Name
+	e.header.Simulated, e.header.Instruments = e.lab.Simulated(), e.lab.bench.Identity()
 	if !slices.Contains(configs.Benches.Names(), config.Name) {
 		e.header.Bench = absolute(config.Name)
 	}
@@ -170,33 +166,7 @@ func (e *experiment) mounted(m mountArgs) {
 	e.state.Mount, e.state.Place, e.disturbed = &m, nil, e.lab.mounted == ""
 }
 
-// prompted journals a prompt when it is asked, and when it has been carried out.
-func (e *experiment) prompted(prompt instruments.Prompt, done bool) error {
-	if done {
-		return e.journal.Append(script.Record{Kind: script.KindPrompt, Text: prompt.Text})
-	}
-	err := e.journal.Append(script.Record{Kind: script.KindAsk, Text: prompt.Text})
-	timed := TimedPrompt{AtSeconds: e.journal.BenchSeconds, Text: prompt.Text}
-	if e.journal.Pending != nil {
-		timed.Line = e.journal.Pending.Line
-	}
-	e.prompts = append(e.prompts, timed)
-	return err
-}
-
 // workFolder is where the call under way keeps its progress.
 func (e *experiment) workFolder() string {
 	return filepath.Join(e.dir, fmt.Sprintf("%s-%03d", e.journal.Pending.Name, e.journal.Pending.ID))
-}
-
-// path resolves the name of an object or a model. Built-in names have no extension; files count from the script's folder.
-func (e *experiment) path(name string) string {
-	if filepath.Ext(name) == "" || filepath.IsAbs(name) {
-		return name
-	}
-	full := filepath.Join(e.header.Base, name)
-	if short, err := filepath.Rel(absolute("."), full); err == nil && filepath.IsLocal(short) {
-		return short
-	}
-	return full
 }

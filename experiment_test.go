@@ -110,19 +110,22 @@ func (l *scriptLab) files() map[string]string {
 
 func TestRehearsalCatchesMistakesWithTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"home()\nmove(10, 10)\nmove(120, 10)":            "test.star:3: stage x = 120 mm is outside its travel",
-		"home()\nscan('digit:1', width_mm = 150)":        "test.star:2: the scan does not fit",
-		"home()\nscan('digit:1' 'forward')":              "test.star:2: syntax error",
-		"home()\nwhile True:\n  read()":                  "test.star:2: this loop never ends",
-		"n = 0\nwhile n < 3:\n  wait(3600)":              "test.star:3: the script has used",
-		"scan('missing.npy')":                            "test.star:1: ",
-		"\nscan('digit:1', 'sideways')":                  "test.star:2: ",
-		"set_source(380)":                                "test.star:1: cannot go from 400 to 380 GHz",
-		"set_lockin(time_constant_ms = 7)":               "test.star:1: ",
-		"wait(-1)":                                       "test.star:1: seconds",
-		"read(-5)":                                       "test.star:1: samples",
-		"measure(4)":                                     "test.star:1: there is no complete scan 4",
-		"plot('../up', [1], [1])":                        `test.star:1: cannot name a file "../up"`,
+		"home()\nmove(10, 10)\nmove(120, 10)":     "test.star:3: stage x = 120 mm is outside its travel",
+		"home()\nscan('digit:1', width_mm = 150)": "test.star:2: the scan does not fit",
+		"home()\nscan('digit:1' 'forward')":       "test.star:2: syntax error",
+		"home()\nwhile True:\n  read()":           "test.star:2: this loop never ends",
+		"n = 0\nwhile n < 3:\n  wait(3600)":       "test.star:3: the script has used",
+		"scan('missing.npy')":                     "test.star:1: ",
+		"\nscan('digit:1', 'sideways')":           "test.star:2: ",
+		"set_source(380)":                         "test.star:1: cannot go from 400 to 380 GHz",
+		"set_lockin(time_constant_ms = 7)":        "test.star:1: ",
+		"wait(-1)":                                "test.star:1: seconds",
+		"read(-5)":                                "test.star:1: samples",
+		"measure(4)":                              "test.star:1: there is no complete scan 4",
+		"plot('../up', [1], [1])":                 `test.star:1: cannot name a file "../up"`,
+		"plot('a', [1, None], [1, 2])":            "test.star:1: plot: x holds None",
+		`scan("objects\three.png")`:               `test.star:1: "objects\three.png" holds a control character; write a path with /`,
+		"export(scan('digit:1', width_mm = 3), 'a.csv')\nplot('A', [1], [1])": "test.star:2: A.csv already holds another scan",
 		"plot('nul', [1], [1])":                          "cannot name a file",
 		"s = scan('digit:1', width_mm = 3)\nmeasure(s)":  "test.star:2: ",
 		"wait_steady(10, within = 1e-6, timeout_s = 20)": "test.star:1: after 1 minutes the source still changes",
@@ -278,6 +281,38 @@ note("power %s" % measure(first).power_mm2)`)
 	}
 	if _, err := l.resume(9); err == nil || !strings.Contains(err.Error(), "no complete scan 9") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestResultsAreReplacedOnlyByTheirOwnKind(t *testing.T) {
+	const text = `calibrate()
+first = scan("digit:1", width_mm = 3)
+export(first, "one.csv")
+export(scan("digit:1", width_mm = 4, redo = first), "one.csv")
+plot("curve", [1], [1])
+plot("curve", [1, 2], [1, 2])
+`
+	l := newScriptLab(t, "sim", text)
+	l.must(l.run(t.Context(), nil))
+	for _, line := range []string{`export(1, "Curve.csv")`, `plot("one", [1], [1])`, `export(scan("digit:2", width_mm = 3), "one.csv")`} {
+		l.write("test.star", text+line)
+		if _, err := l.resume(); err == nil || !strings.Contains(err.Error(), "already holds") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
+func TestPathsCountFromTheScript(t *testing.T) {
+	l := newScriptLab(t, "", "")
+	l.write("c+d.png", "")
+	e := experiment{header: experimentHeader{Base: l.dir}}
+	for name, want := range map[string]string{
+		"": "", "digit:3+digit:4": "digit:3+digit:4", "a.png": l.path("a.png"), "c+d.png": l.path("c+d.png"),
+		"digit:3+b.png": "digit:3+" + l.path("b.png"), "a.png+b.png": l.path("a.png") + "+" + l.path("b.png"),
+	} {
+		if got := e.path(name); got != want {
+			t.Errorf("%q: got %q, want %q", name, got, want)
+		}
 	}
 }
 
