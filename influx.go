@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -116,20 +114,6 @@ func (r *runFeed) discover() (failure error) {
 		}
 	}
 	return failure
-}
-
-// scanDirs is scan.List for those who poll: it opens nothing, and a run that is not there yet has no scans.
-func scanDirs(run string) (dirs []string) {
-	if scan.IsFolder(run) {
-		return []string{run}
-	}
-	entries, _ := os.ReadDir(run)
-	for _, entry := range entries {
-		if scan.Number(entry.Name()) > 0 && entry.IsDir() {
-			dirs = append(dirs, filepath.Join(run, entry.Name()))
-		}
-	}
-	return dirs
 }
 
 // addScan feeds a scan's readings after a time, and the calibration that gives them their power.

@@ -3,7 +3,7 @@ package thzlab
 import (
 	"errors"
 	"math"
-	"sort"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,6 +19,7 @@ const maxPagePixels = 160
 
 type pageScan struct {
 	Scan        string  `json:"scan"`
+	ID          string  `json:"id"` // differs from that of an earlier scan of the same name
 	Number      int     `json:"number"`
 	Object      string  `json:"object"`
 	Direction   string  `json:"direction"`
@@ -41,25 +42,24 @@ type pageImage struct {
 // scanView follows one scan's journal, so the work of showing it does not grow with what has been read.
 type scanView struct {
 	pageScan
-	name, dir string
-	header    scan.Header
-	reason    string
-	last      *scan.Reading
-	problem   string // the fault that has not been recovered from
-	messages  []pageMessage
+	dir      string
+	header   scan.Header
+	reason   string
+	last     *scan.Reading
+	problem  string // the fault that has not been recovered from
+	messages []pageMessage
 
-	folder    *scan.Folder
-	follower  *scan.Follower
-	value     func(scan.Reading) float64
-	picture   pageImage
-	simulated bool // has been tried
+	folder          *scan.Folder
+	follower        *scan.Follower
+	value           func(scan.Reading) float64
+	picture         pageImage
+	triedSimulating bool
 }
 
 func (v *scanView) update() {
 	if v.State == stateComplete {
 		return
 	}
-	v.Scan = v.name
 	if err := v.follow(); err != nil {
 		v.State, v.reason = stateUnreadable, err.Error()
 	}
@@ -76,7 +76,8 @@ func (v *scanView) follow() error {
 		return err
 	}
 	status := v.follower.Status()
-	v.State, v.reason, v.Points, v.Total = runState(status.Complete, inUse, status.Stopped), status.Stopped, status.Points, status.Total
+	v.State, v.reason = runState(status.Complete, inUse, status.Stopped), status.Stopped
+	v.Points, v.Total = status.Points, status.Total
 	v.LeftSeconds = v.header.EstimateS * (1 - float64(status.Points)/float64(max(status.Total, 1)))
 	return nil
 }
@@ -86,15 +87,17 @@ func (v *scanView) open() (err error) {
 		return err
 	}
 	h := v.folder.Header
-	v.header, v.Number, v.Object, v.Direction, v.Mode = h, h.Number, h.Object, h.Direction, string(h.Plan.Mode)
-	v.picture = pageImage{Scan: v.name, Unit: "power"}
+	v.header = h
+	v.pageScan = pageScan{Scan: v.Scan, ID: h.ID, Number: h.Number, Object: h.Object, Direction: h.Direction, Mode: string(h.Plan.Mode)}
+	v.picture = pageImage{Scan: v.Scan, Unit: "power"}
 	if h.Import != nil {
 		v.Mode, v.follower = "import", v.folder.Follow()
 		return nil
 	}
 	if v.value, err = calibrate.PowerFunc(v.folder); err != nil {
 		return err
-	} else if v.value == nil {
+	}
+	if v.value == nil {
 		v.picture.Unit, v.value = "volts", func(r scan.Reading) float64 { return r.Volts }
 	}
 	v.layOut(enclosing(h.Plan.Patches).Axes())
@@ -120,8 +123,13 @@ func (v *scanView) layOut(xMM, yMM []float64) (stride int) {
 // set gives a pixel the value of a point that lies within half a step of it.
 func (v *scanView) set(segment scan.Segment, column int, value float64) {
 	at, reachMM := segment.Grid.At(segment.Row, column), segment.Grid.StepMM/2
-	x, y := sort.SearchFloat64s(v.picture.XMM, at.XMM-reachMM), sort.SearchFloat64s(v.picture.YMM, at.YMM-reachMM)
-	if x < len(v.picture.XMM) && y < len(v.picture.YMM) && v.picture.XMM[x] <= at.XMM+reachMM && v.picture.YMM[y] <= at.YMM+reachMM {
+	near := func(axis []float64, mm float64) (int, bool) {
+		i, _ := slices.BinarySearch(axis, mm-reachMM)
+		return i, i < len(axis) && axis[i] <= mm+reachMM
+	}
+	x, nearX := near(v.picture.XMM, at.XMM)
+	y, nearY := near(v.picture.YMM, at.YMM)
+	if nearX && nearY {
 		v.picture.Measured.Set(y, x, value)
 	}
 }
@@ -141,7 +149,8 @@ func enclosing(patches []scan.Grid) scan.Grid {
 
 func (v *scanView) take(record scan.Record) error {
 	for _, reading := range record.Readings {
-		if v.last = &reading; reading.Flags == 0 {
+		v.last = &reading
+		if reading.Flags == 0 {
 			v.set(v.follower.Segments[record.Segment], reading.Column, v.value(reading))
 		}
 	}
@@ -168,7 +177,8 @@ func (v *scanView) take(record scan.Record) error {
 }
 
 func (v *scanView) image() (*pageImage, error) {
-	if v.update(); v.follower == nil {
+	v.update()
+	if v.follower == nil {
 		return nil, errors.New(v.reason)
 	}
 	if v.picture.Measured == nil {
@@ -176,8 +186,8 @@ func (v *scanView) image() (*pageImage, error) {
 			return nil, err
 		}
 	}
-	if !v.simulated {
-		v.picture.Simulated, v.simulated = v.simulate(), true
+	if !v.triedSimulating {
+		v.picture.Simulated, v.triedSimulating = v.simulate(), true
 	}
 	return &v.picture, nil
 }

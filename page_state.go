@@ -61,6 +61,13 @@ type pageMessage struct {
 	Warning bool      `json:"warning"`
 }
 
+const maxMessages = 100
+
+// keepLast appends, and never changes the messages that someone may be reading.
+func keepLast(messages []pageMessage, m pageMessage) []pageMessage {
+	return append(messages[max(len(messages)+1-maxMessages, 0):], m)
+}
+
 func runState(complete, inUse bool, stopped string) string {
 	switch {
 	case inUse:
@@ -77,6 +84,7 @@ func runState(complete, inUse bool, stopped string) string {
 type runView struct {
 	page   *page
 	dir    string
+	made   time.Time
 	header experimentHeader
 	script *script.Follower // nil unless the run is an experiment
 	notes  []pageMessage
@@ -84,16 +92,29 @@ type runView struct {
 }
 
 func newRunView(p *page, dir string) *runView {
-	return &runView{page: p, dir: dir, scans: map[string]*scanView{}}
+	return &runView{page: p, dir: dir, made: madeAt(dir), scans: map[string]*scanView{}}
 }
 
 func (v *runView) scan(dir string) *scanView {
 	name := v.page.name(dir)
 	if v.scans[name] == nil {
-		v.scans[name] = &scanView{name: name, dir: dir}
+		v.scans[name] = &scanView{pageScan: pageScan{Scan: name}, dir: dir}
 	}
 	v.scans[name].update()
 	return v.scans[name]
+}
+
+// scanNamed is nil unless the run has such a scan.
+func (v *runView) scanNamed(name string) *scanView {
+	if v.scans[name] != nil {
+		return v.scans[name]
+	}
+	for _, dir := range scanDirs(v.dir) {
+		if v.page.name(dir) == name {
+			return v.scan(dir)
+		}
+	}
+	return nil
 }
 
 // followScript returns the state of an experiment, and the reason for it.
@@ -118,19 +139,6 @@ func (v *runView) followScript() (state, reason string) {
 	return runState(v.script.Complete, inUse, v.script.Stopped), v.script.Stopped
 }
 
-// summarize leaves an experiment's scans unread.
-func (v *runView) summarize(entry *runEntry) {
-	if !IsExperiment(v.dir) {
-		s := v.scan(v.dir)
-		entry.State, entry.Created, entry.Simulated = s.State, s.header.Created, s.header.Simulated
-		return
-	}
-	entry.State, _ = v.followScript()
-	if entry.Created, entry.Simulated = v.header.Created, v.header.Simulated; v.script != nil {
-		entry.Verdict = lastVerdict(v.script.Calls)
-	}
-}
-
 // state adds what a live run knows, if there is one, to what the journals say.
 func (v *runView) state(live *liveRun) *pageState {
 	s := &pageState{Run: v.page.name(v.dir), Scans: []*pageScan{}, Messages: []pageMessage{}}
@@ -141,17 +149,7 @@ func (v *runView) state(live *liveRun) *pageState {
 	if IsExperiment(v.dir) {
 		v.describeScript(s)
 	}
-	var current *scanView
-	for _, dir := range scanDirs(v.dir) {
-		view := v.scan(dir)
-		listed := view.pageScan
-		if v.script != nil && v.script.Replaced[listed.Number] != 0 {
-			listed.State = stateRedone
-		}
-		if s.Scans, s.Messages = append(s.Scans, &listed), append(s.Messages, view.messages...); current == nil || current.State != stateRunning {
-			current = view
-		}
-	}
+	current := v.listScans(s)
 	if news.scanDir != "" {
 		current = v.scan(news.scanDir)
 	}
@@ -168,8 +166,26 @@ func (v *runView) state(live *liveRun) *pageState {
 	return s
 }
 
+// listScans returns the scan that is running, or else the last.
+func (v *runView) listScans(s *pageState) (current *scanView) {
+	for _, dir := range scanDirs(v.dir) {
+		view := v.scan(dir)
+		listed := view.pageScan
+		if v.script != nil && v.script.Replaced[listed.Number] != 0 {
+			listed.State = stateRedone
+		}
+		s.Scans = append(s.Scans, &listed)
+		s.Messages = append(s.Messages, view.messages...)
+		if current == nil || current.State != stateRunning {
+			current = view
+		}
+	}
+	return current
+}
+
 func (v *runView) describeScript(s *pageState) {
-	if s.State, s.Reason = v.followScript(); v.script == nil {
+	s.State, s.Reason = v.followScript()
+	if v.script == nil {
 		return
 	}
 	s.Simulated = v.header.Simulated
@@ -187,7 +203,8 @@ func (v *runView) describeScript(s *pageState) {
 
 func (v *runView) describeScan(s *pageState, current *scanView) {
 	h := current.header
-	if s.Scan = new(current.pageScan); v.script == nil {
+	s.Scan = new(current.pageScan)
+	if v.script == nil {
 		s.State, s.Reason, s.Simulated = current.State, current.reason, h.Simulated
 	}
 	if h.Bench != "" && (v.script == nil || current.State == stateRunning) {
@@ -196,7 +213,8 @@ func (v *runView) describeScan(s *pageState, current *scanView) {
 }
 
 func (s *pageState) addLive(news liveNews, control *web.Control) {
-	s.Messages, s.Prompt, s.Control, s.Reason = append(s.Messages, news.messages...), control.Pending(), !news.ended, ""
+	s.Messages = append(s.Messages, news.messages...)
+	s.Prompt, s.Control, s.Reason = control.Pending(), !news.ended, ""
 	switch {
 	case news.ended && news.err != nil:
 		s.State, s.Reason = stateStopped, news.err.Error()

@@ -1,16 +1,11 @@
 package thzlab
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 
-	"golang.org/x/term"
-
-	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/web"
-	"github.com/thzlab/thzlab/scan"
 	"github.com/thzlab/thzlab/scan/influx"
 )
 
@@ -53,34 +48,6 @@ func Watched[T any](ctx context.Context, w WatchOptions, o LabOptions, job func(
 	result, err = job(ctx, o)
 	live.end(err)
 	return result, err
-}
-
-// attend puts the page between a job and whoever else attends it.
-func attend(run string, o *LabOptions, stop func()) *liveRun {
-	given := *o
-	o.Pauser = cmp.Or(o.Pauser, new(scan.Pauser))
-	live := &liveRun{dir: run, control: &web.Control{Pauser: o.Pauser, Stop: stop, Also: o.Operator}}
-	if o.Operator == nil && term.IsTerminal(int(os.Stdin.Fd())) {
-		live.control.Also = Terminal()
-	}
-	o.Operator = instruments.OperatorFunc(func(ctx context.Context, prompt instruments.Prompt) error {
-		if live.control.Also == nil && given.Notify != nil {
-			given.Notify(prompt.Text + " (answer on the page)")
-		}
-		return live.control.Ask(ctx, prompt)
-	})
-	o.Notify = func(text string) {
-		if live.say(text, false); given.Notify != nil {
-			given.Notify(text)
-		}
-	}
-	o.Watch = func(folder *scan.Folder) func() {
-		if live.scanning(folder.Dir); given.Watch != nil {
-			return given.Watch(folder)
-		}
-		return nil
-	}
-	return live
 }
 
 // ServePage shows the runs in a folder, and follows any that another process is acquiring, until the context ends.

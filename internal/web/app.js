@@ -138,7 +138,7 @@ async function drawScan(scan) {
   Object.assign($("progress"), { max: scan.total, value: scan.points });
   show("points", `${scan.points} of ${scan.total} points`);
   show("left", scan.state === "running" ? `${duration(scan.left_seconds)} left` : scan.state);
-  const key = `${scan.scan} ${scan.points} ${scan.state}`;
+  const key = `${scan.scan} ${scan.id} ${scan.points} ${scan.state}`;
   if (key === imageKey) return;
   const image = await api("image", { scan: scan.scan });
   imageKey = key;

@@ -31,6 +31,8 @@ const (
 	freshFor = 200 * time.Millisecond
 	// farewell is how long closing waits, so that a page that is open sees how the run ended.
 	farewell = 1200 * time.Millisecond
+	// maxRequestBytes is for a request's URL and headers. No body is ever used.
+	maxRequestBytes = 16 << 10
 )
 
 //go:embed index.html app.js style.css
@@ -85,8 +87,10 @@ func Serve(address string, source Source, control *Control) (*Server, error) {
 	for _, ip := range reachable(bound.IP) {
 		s.URLs = append(s.URLs, fmt.Sprintf("http://%s/?token=%s", &net.TCPAddr{IP: ip, Port: bound.Port}, s.token))
 	}
-	s.http = &http.Server{Handler: s.guard(s.routes()), ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
-		MaxHeaderBytes: 16 << 10, ErrorLog: log.New(io.Discard, "", 0)}
+	s.http = &http.Server{
+		Handler: s.guard(s.routes()), MaxHeaderBytes: maxRequestBytes, ErrorLog: log.New(io.Discard, "", 0),
+		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
+	}
 	go func() { _ = s.http.Serve(listener) }() // ends with Close
 	return s, nil
 }
@@ -229,7 +233,8 @@ func (s *Server) command(do func(*http.Request) error) http.HandlerFunc {
 		if s.control != nil {
 			err = do(r)
 		}
-		if s.stale.Store(true); err != nil {
+		s.stale.Store(true)
+		if err != nil {
 			fail(w, http.StatusConflict, err)
 			return
 		}

@@ -88,6 +88,12 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	}
 }
 
+func TestAHugeRequestIsRefused(t *testing.T) {
+	if status, _, _ := serve(t, new(fakeSource), nil).do("GET", "/api/state?run="+strings.Repeat("a", 2*maxRequestBytes)); status != http.StatusRequestHeaderFieldsTooLarge {
+		t.Errorf("got %d", status)
+	}
+}
+
 func TestAPageWithoutControlOnlyWatches(t *testing.T) {
 	if status, _, body := serve(t, new(fakeSource), nil).do("POST", "/api/stop"); status != http.StatusConflict || !strings.Contains(body, "--page") {
 		t.Errorf("got %d %s", status, body)

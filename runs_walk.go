@@ -1,0 +1,42 @@
+package thzlab
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/thzlab/thzlab/scan"
+)
+
+// maxRunDepth is how many folders below a lab folder runs are looked for.
+const maxRunDepth = 3
+
+// walkFolders offers visit root and each folder below it that is not hidden, and goes into none for which it returns true.
+// A folder that cannot be read has nothing to show.
+func walkFolders(root string, visit func(dir string) (skip bool)) {
+	_ = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return nil //nolint:nilerr // the others are still worth listing
+		}
+		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
+		if hidden || visit(filepath.Join(root, path)) || strings.Count(path, "/") >= maxRunDepth-1 {
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+// scanDirs is scan.List for those who poll: it opens nothing, and a run that is not there yet has no scans.
+func scanDirs(run string) (dirs []string) {
+	if scan.IsFolder(run) {
+		return []string{run}
+	}
+	entries, _ := os.ReadDir(run)
+	for _, entry := range entries {
+		if scan.Number(entry.Name()) > 0 && entry.IsDir() {
+			dirs = append(dirs, filepath.Join(run, entry.Name()))
+		}
+	}
+	return dirs
+}
