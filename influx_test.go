@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -118,7 +119,9 @@ func TestInfluxNeverHoldsUpAScan(t *testing.T) {
 	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { tell(); <-release }))
 	defer silent.Close()
 	defer close(release)
-	for _, config := range []influx.Config{{Host: silent.URL, Bucket: "b", Token: "s3cret"}, {Host: influxtest.FreeAddress(t), Bucket: "b", Token: "s3cret"}, {Host: silent.URL}} {
+	broken := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer broken.Close()
+	for _, config := range []influx.Config{{Host: silent.URL, Bucket: "b", Token: "s3cret"}, {Host: broken.URL, Bucket: "b", Token: "s3cret"}, {Host: silent.URL}} {
 		l := newScriptLab(t, "sim", "scan('digit:1', width_mm = 4)")
 		l.options.Progress = func(scan.Progress) { <-asked } // so the scan runs while a request hangs
 		var told []string
@@ -133,6 +136,20 @@ func TestInfluxNeverHoldsUpAScan(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnOldCalibrationDoesNotKeepReadingsBack(t *testing.T) {
+	t.Parallel()
+	server := influxtest.Start(t)
+	server.Execute("ALTER RETENTION POLICY autogen ON thz DURATION 30d")
+	l := newScriptLab(t, "sim", "calibrate()\nscan('digit:1', width_mm = 4)")
+	l.must(l.run(t.Context(), nil))
+	name := filepath.Join("run", "scan-001", scan.CalibrationFile)
+	l.write(name, regexp.MustCompile(`"created": "\d{4}`).ReplaceAllString(l.files()[l.path(name)], `"created": "2020`))
+	if _, err := SyncInflux(t.Context(), l.path("run"), server.Config); err != nil {
+		t.Fatal(err)
+	}
+	holdsExactly(t, server, l.path("run"))
 }
 
 // BenchmarkInfluxSync ships a scan of 361 x 361 points to an empty database.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/thzlab/thzlab/internal/journal"
@@ -90,6 +89,6 @@ func (r scoreRecord) points(h scan.Header) []influx.Point {
 	}
 	return []influx.Point{
 		influx.NewPoint("score", influx.ScanTags(h), scores, r.UnixNS),
-		influx.NewPoint("verdict", influx.Tags{"run": h.Run, "simulated": strconv.FormatBool(h.Simulated)}, verdict, r.UnixNS),
+		influx.NewPoint("verdict", influx.RunTags(h.Run, h.Simulated), verdict, r.UnixNS),
 	}
 }

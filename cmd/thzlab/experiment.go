@@ -5,41 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/scan/influx"
 )
 
 func experimentCommands() []*cobra.Command {
-	return []*cobra.Command{
-		initCommand(), runCommand(), pageCommand(),
-		group("influx", "Ship runs to the InfluxDB that INFLUX_HOST, INFLUX_TOKEN, INFLUX_ORG and INFLUX_BUCKET name", syncCommand(), dashboardCommand()),
-	}
-}
-
-const listenUsage = "the page's address, such as 0.0.0.0:8080 for a phone (default a free port on loopback)"
-
-// watchFlags adds the flags that watched reads.
-func watchFlags(cmd *cobra.Command) {
-	cmd.Flags().Bool("page", false, "serve the live page, and take prompts there too")
-	cmd.Flags().String("listen", "", listenUsage+"; implies --page")
-}
-
-// watched runs a job that acquires into a run, with InfluxDB and the page following it.
-func watched[T any](cmd *cobra.Command, run string, o thzlab.LabOptions, job func(context.Context, thzlab.LabOptions) (T, error)) (T, error) {
-	page, _ := cmd.Flags().GetBool("page")
-	listen := cmd.Flag("listen").Value.String()
-	return thzlab.Watched(cmd.Context(), thzlab.WatchOptions{
-		Run: run, Influx: influx.FromEnv(), Page: page || listen != "", Listen: listen,
-		Tell: func(text string) { fmt.Fprintln(os.Stderr, text) },
-	}, o, job)
+	return []*cobra.Command{initCommand(), runCommand(), pageCommand(), influxCommand()}
 }
 
 func runCommand() *cobra.Command {
@@ -53,16 +31,13 @@ func runCommand() *cobra.Command {
 	settings := flags.StringArray("set", nil, "give one of the script's params a value, as NAME=VALUE; may be repeated")
 	require(cmd, "bench")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		request, o := thzlab.ScriptRequest{Script: args[0], Out: *out, Settings: map[string]string{}}, options()
-		for _, setting := range *settings {
-			name, value, found := strings.Cut(setting, "=")
-			if !found {
-				return fmt.Errorf("--set %s has no value; write it as NAME=VALUE", setting)
-			}
-			request.Settings[strings.TrimSpace(name)] = value
+		values, err := parseSettings(*settings)
+		if err != nil {
+			return err
 		}
-		if o.Rehearse = *dryRun; o.Rehearse {
-			o.Progress = nil
+		request, o := thzlab.ScriptRequest{Script: args[0], Out: *out, Settings: values}, options()
+		if *dryRun {
+			o.Rehearse, o.Progress = true, nil
 		} else if *out == "" {
 			return errors.New("an experiment needs a folder; give --out, or rehearse with --dry-run")
 		}
@@ -75,6 +50,18 @@ func runCommand() *cobra.Command {
 		return showScript(cmd, result)
 	}
 	return cmd
+}
+
+func parseSettings(settings []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, setting := range settings {
+		name, value, found := strings.Cut(setting, "=")
+		if !found {
+			return nil, fmt.Errorf("--set %s has no value; write it as NAME=VALUE", setting)
+		}
+		values[strings.TrimSpace(name)] = value
+	}
+	return values, nil
 }
 
 // scriptResumeFlags adds the flags that resumeExperiment reads, apart from those of watchFlags.
@@ -95,33 +82,39 @@ func resumeExperiment(cmd *cobra.Command, dir string, o thzlab.LabOptions) error
 	return showScript(cmd, result)
 }
 
+// showScript ends with errVerdictFailed if the script's last comparison failed.
 func showScript(cmd *cobra.Command, r *thzlab.ScriptResult) error {
 	took := instruments.Seconds(r.BenchSeconds).Round(time.Second)
+	if r.DryRun {
+		return show(cmd, r, func(w io.Writer) {
+			printPrompts(w, r.Prompts)
+			fmt.Fprintf(w, "The rehearsal ran to its end within the bench's limits: %d scans and %d prompts in %s of bench time, the operator's included.\n",
+				r.Scans, len(r.Prompts), took)
+		})
+	}
 	err := show(cmd, r, func(w io.Writer) {
-		if !r.DryRun {
-			fmt.Fprintf(w, "%s is complete%s: %d scans in %s of bench time\n", r.Dir, simulatedNote(r.Simulated), r.Scans, took)
-			if r.Verdict != "" {
-				fmt.Fprintln(w, "verdict:", r.Verdict)
-			}
-			if r.Report != "" {
-				fmt.Fprintln(w, "report:", r.Report)
-			}
-			return
+		fmt.Fprintf(w, "%s is complete%s: %d scans in %s of bench time\n", r.Dir, simulatedNote(r.Simulated), r.Scans, took)
+		if r.Verdict != "" {
+			fmt.Fprintln(w, "verdict:", r.Verdict)
 		}
-		if len(r.Prompts) > 0 {
-			fmt.Fprintln(w, "after\tline\tyou are asked")
+		if r.Report != "" {
+			fmt.Fprintln(w, "report:", r.Report)
 		}
-		for _, p := range r.Prompts {
-			s := int(p.AtSeconds + 0.5)
-			fmt.Fprintf(w, "%d:%02d:%02d\t%d\t%s\n", s/3600, s/60%60, s%60, p.Line, p.Text)
-		}
-		fmt.Fprintf(w, "The rehearsal ran to its end within the bench's limits: %d scans and %d prompts in %s of bench time, the operator's included.\n",
-			r.Scans, len(r.Prompts), took)
 	})
-	if err == nil && r.Verdict == "fail" && !r.DryRun {
+	if err == nil && r.Verdict == compare.Fail {
 		return errVerdictFailed
 	}
 	return err
+}
+
+func printPrompts(w io.Writer, prompts []thzlab.TimedPrompt) {
+	if len(prompts) > 0 {
+		fmt.Fprintln(w, "after\tline\tyou are asked")
+	}
+	for _, p := range prompts {
+		s := int(p.AtSeconds + 0.5)
+		fmt.Fprintf(w, "%d:%02d:%02d\t%d\t%s\n", s/3600, s/60%60, s%60, p.Line, p.Text)
+	}
 }
 
 func initCommand() *cobra.Command {
@@ -137,42 +130,6 @@ func initCommand() *cobra.Command {
 				fmt.Fprintf(w, "%s\n\nIn that folder, set the lines marked SET in bench.toml, and rehearse:\n", strings.Join(files, "\n"))
 				fmt.Fprintln(w, "  thzlab run experiments/validate-imager.star --bench bench.toml --dry-run")
 			})
-		},
-	}
-}
-
-func pageCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "page [DIR]", Short: "Show the runs in a folder (default the lab folder) on a page, until stopped", Args: cobra.MaximumNArgs(1)}
-	listen := cmd.Flags().String("listen", "", listenUsage)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return thzlab.ServePage(cmd.Context(), append(args, labFolder(cmd))[0], *listen, func(urls []string) error {
-			return show(cmd, map[string]any{"urls": urls}, func(w io.Writer) { fmt.Fprintln(w, strings.Join(urls, "\n")) })
-		})
-	}
-	return cmd
-}
-
-func syncCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "sync RUN", Short: "Ship what the server lacks of a run", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := thzlab.SyncInflux(cmd.Context(), args[0], influx.FromEnv())
-			if err != nil {
-				return err
-			}
-			return show(cmd, r, func(w io.Writer) {
-				fmt.Fprintf(w, "%s has all %d readings of %s; %d were sent now\n", r.Host, r.Readings, args[0], r.Shipped)
-			})
-		},
-	}
-}
-
-func dashboardCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "dashboard", Short: "Print a dashboard to import into Grafana", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := io.WriteString(cmd.OutOrStdout(), influx.Dashboard)
-			return err
 		},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,7 @@ func main() { os.Exit(run()) }
 
 // run returns the exit status: 0 for success, 1 for a failed verdict, 2 for anything else.
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignalled()
 	defer stop()
 	switch err := rootCommand().ExecuteContext(ctx); {
 	case err == nil:
@@ -32,6 +33,19 @@ func run() int {
 		fmt.Fprintln(os.Stderr, "thzlab:", err)
 		return 2
 	}
+}
+
+// untilSignalled ends a context on Ctrl-C, on a request to terminate, or when the terminal closes, which Windows
+// reports as SIGTERM. Once the stages have had the time to halt, a further signal kills a command that is stuck.
+func untilSignalled() (context.Context, context.CancelFunc) {
+	const timeToHalt = 5 * time.Second
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() { time.AfterFunc(timeToHalt, stop) })
+	return ctx, stop
 }
 
 func rootCommand() *cobra.Command {

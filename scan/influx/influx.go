@@ -27,7 +27,8 @@ type Config struct{ Host, Token, Org, Bucket string }
 
 // FromEnv reads INFLUX_HOST, INFLUX_TOKEN, INFLUX_ORG and INFLUX_BUCKET. Without a host there is no server.
 func FromEnv() Config {
-	get := func(name string) string { return strings.TrimSpace(os.Getenv("INFLUX_" + name)) }
+	// In Windows' cmd.exe, set NAME="value" keeps the quotes.
+	get := func(name string) string { return strings.Trim(strings.TrimSpace(os.Getenv("INFLUX_"+name)), `"`) }
 	return Config{get("HOST"), get("TOKEN"), get("ORG"), get("BUCKET")}
 }
 

@@ -79,6 +79,13 @@ func TestTheTokenIsSentAndNeverShown(t *testing.T) {
 	}
 }
 
+func TestFromEnvDropsQuotesAndSpaces(t *testing.T) {
+	t.Setenv("INFLUX_BUCKET", `"my lab" `)
+	if got := influx.FromEnv().Bucket; got != "my lab" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestRefusedBatchesAreSentAgain(t *testing.T) {
 	const total = 12_345
 	requests, lines := 0, map[string]int{}

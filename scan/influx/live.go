@@ -8,12 +8,12 @@ import (
 
 const (
 	pollInterval = 500 * time.Millisecond
-	// Grace is the longest that finishing waits for the server.
-	Grace = 2 * time.Second
+	// grace is the longest that finishing waits for the server.
+	grace = 2 * time.Second
 )
 
 // Follow ships a growing feed from a goroutine of its own, which shares only files with whoever acquires.
-// It calls warn, on that goroutine, once for each outage. Finish ships the rest, within Grace;
+// It calls warn, on that goroutine, once for each outage. Finish ships the rest, within grace;
 // its error means that the server may lack something.
 func (s *Shipper) Follow(feed Feed, warn func(error)) (finish func() error) {
 	ctx, giveUp := context.WithCancel(context.Background())
@@ -37,7 +37,7 @@ func (s *Shipper) Follow(feed Feed, warn func(error)) (finish func() error) {
 	}()
 	return func() error {
 		defer giveUp()
-		defer time.AfterFunc(Grace, giveUp).Stop()
+		defer time.AfterFunc(grace, giveUp).Stop()
 		close(finishing)
 		err := <-finished
 		if err != nil && ctx.Err() != nil {

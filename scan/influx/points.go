@@ -53,9 +53,16 @@ func printable(r rune) rune {
 	return r
 }
 
+// RunTags name a run.
+func RunTags(run string, simulated bool) Tags {
+	return Tags{"run": run, "simulated": strconv.FormatBool(simulated)}
+}
+
 // ScanTags name a scan.
 func ScanTags(h scan.Header) Tags {
-	return Tags{"run": h.Run, "scan": strconv.Itoa(h.Number), "object": h.Object, "direction": h.Direction, "simulated": strconv.FormatBool(h.Simulated)}
+	tags := RunTags(h.Run, h.Simulated)
+	tags["scan"], tags["object"], tags["direction"] = strconv.Itoa(h.Number), h.Object, h.Direction
+	return tags
 }
 
 // Event is a point of the measurement "event".

@@ -2,18 +2,19 @@
 package influxtest
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
-	"time"
 
 	influxdb2 "github.com/influxdata/influxdb-client-go/v2"
 
@@ -23,61 +24,61 @@ import (
 // Server is an influxd with one database, which keeps its data and its port when it is stopped and started.
 type Server struct {
 	influx.Config
-	t          testing.TB
-	configFile string
-	process    *exec.Cmd
+	t       testing.TB
+	dir     string
+	process *exec.Cmd
 }
+
+const configText = `reporting-disabled = true
+bind-address = "127.0.0.1:0"
+[meta]
+dir = "meta"
+[data]
+dir = "data"
+wal-dir = "wal"
+[monitor]
+store-enabled = false
+[http]
+bind-address = %q
+flux-enabled = true
+log-enabled = false
+`
 
 // Start runs a server until the test ends. It skips the test if influxd is not on the PATH.
 func Start(t testing.TB) *Server {
 	if _, err := exec.LookPath("influxd"); err != nil {
 		t.Skip("influxd is not on the PATH; go install github.com/influxdata/influxdb/cmd/influxd@v1.8.10")
 	}
-	dir, address := t.TempDir(), FreeAddress(t)
-	s := &Server{Config: influx.Config{Host: "http://" + address, Token: "tester:hunter2", Org: "lab", Bucket: "thz"}, t: t, configFile: filepath.Join(dir, "influxd.conf")}
-	config := fmt.Sprintf(`reporting-disabled = true
-bind-address = %q
-[meta]
-dir = %q
-[data]
-dir = %q
-wal-dir = %q
-[monitor]
-store-enabled = false
-[http]
-bind-address = %q
-flux-enabled = true
-`, FreeAddress(t), filepath.Join(dir, "meta"), filepath.Join(dir, "data"), filepath.Join(dir, "wal"), address)
-	s.check(os.WriteFile(s.configFile, []byte(config), 0o666))
+	s := &Server{Config: influx.Config{Host: "http://127.0.0.1:0", Token: "tester:hunter2", Org: "lab", Bucket: "thz"}, t: t, dir: t.TempDir()}
 	t.Cleanup(s.Kill)
 	s.Restart()
 	s.Execute("CREATE DATABASE " + s.Bucket)
 	return s
 }
 
-// FreeAddress is a loopback address on which nothing listens.
-func FreeAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-// Restart starts a server that has been killed, and waits until it answers.
+// Restart starts a server that has been killed, and waits until it is ready. The server's own log gives the port:
+// one that was picked for it could be taken meanwhile, and a ping would then reach another test's server.
 func (s *Server) Restart() {
-	s.process = exec.Command("influxd", "run", "-config", s.configFile)
+	s.t.Helper()
+	config := fmt.Sprintf(configText, strings.TrimPrefix(s.Host, "http://"))
+	s.check(os.WriteFile(filepath.Join(s.dir, "influxd.conf"), []byte(config), 0o666))
+	s.process = exec.Command("influxd", "run", "-config", "influxd.conf")
+	s.process.Dir = s.dir
+	log, err := s.process.StderrPipe()
+	s.check(err)
 	s.check(s.process.Start())
-	client := influxdb2.NewClient(s.Host, "")
-	defer client.Close()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		if up, err := client.Ping(context.Background()); up {
+	listening := regexp.MustCompile(`Listening on HTTP.* addr=(\S+)`)
+	var last string
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		last = lines.Text()
+		if address := listening.FindStringSubmatch(last); address != nil {
+			s.Host = "http://" + address[1]
+		} else if strings.Contains(last, "Listening for signals") { // every service has opened
+			go func() { _, _ = io.Copy(io.Discard, log) }()
 			return
-		} else if time.Now().After(deadline) {
-			s.t.Fatalf("influxd does not answer: %v", err)
 		}
 	}
+	s.t.Fatalf("influxd ended with: %s", last)
 }
 
 // Kill ends the server without warning.

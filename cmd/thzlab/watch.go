@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/scan/influx"
+)
+
+const listenUsage = "the page's address, such as 0.0.0.0:8080 for a phone (default a free port on loopback)"
+
+// watchFlags adds the flags that watched reads.
+func watchFlags(cmd *cobra.Command) {
+	cmd.Flags().Bool("page", false, "serve the live page, and take prompts there too")
+	cmd.Flags().String("listen", "", listenUsage+"; implies --page")
+}
+
+// watched runs a job that acquires into a run, with InfluxDB and the page following it.
+func watched[T any](cmd *cobra.Command, run string, o thzlab.LabOptions, job func(context.Context, thzlab.LabOptions) (T, error)) (T, error) {
+	page, _ := cmd.Flags().GetBool("page")
+	listen := cmd.Flag("listen").Value.String()
+	return thzlab.Watched(cmd.Context(), thzlab.WatchOptions{
+		Run: run, Influx: influx.FromEnv(), Page: page || listen != "", Listen: listen,
+		Tell: func(text string) { fmt.Fprintln(os.Stderr, text) },
+	}, o, job)
+}
+
+func pageCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "page [DIR]", Short: "Show the runs in a folder (default the lab folder) on a page, until stopped", Args: cobra.MaximumNArgs(1)}
+	listen := cmd.Flags().String("listen", "", listenUsage)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return thzlab.ServePage(cmd.Context(), append(args, labFolder(cmd))[0], *listen, func(urls []string) error {
+			return show(cmd, map[string]any{"urls": urls}, func(w io.Writer) { fmt.Fprintln(w, strings.Join(urls, "\n")) })
+		})
+	}
+	return cmd
+}
+
+func influxCommand() *cobra.Command {
+	return group("influx", "Ship runs to the InfluxDB that INFLUX_HOST, INFLUX_TOKEN, INFLUX_ORG and INFLUX_BUCKET name", syncCommand(), dashboardCommand())
+}
+
+func syncCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "sync RUN", Short: "Ship what the server lacks of a run", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := thzlab.SyncInflux(cmd.Context(), args[0], influx.FromEnv())
+			if err != nil {
+				return err
+			}
+			return show(cmd, r, func(w io.Writer) {
+				fmt.Fprintf(w, "%s has all %d readings of %s; %d were sent now\n", r.Host, r.Readings, args[0], r.Shipped)
+			})
+		},
+	}
+}
+
+func dashboardCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "dashboard", Short: "Print a dashboard to import into Grafana", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := io.WriteString(cmd.OutOrStdout(), influx.Dashboard)
+			return err
+		},
+	}
+}
