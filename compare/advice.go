@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
@@ -138,50 +137,4 @@ func planeName(plane int) string {
 		return "plane A"
 	}
 	return fmt.Sprint("layer ", plane)
-}
-
-// inseparable names the groups of entries that are poorly known because the scans fix only a combination of them.
-func inseparable(e *explanation, covariance *mat.Dense, deviations state) []string {
-	wave, layers := e.model.Design.WavelengthMM, e.state.layers()
-	type entry struct {
-		name   string
-		enough float64 // a deviation below this is of no concern
-	}
-	entries := []entry{{"the index", indexError}, {"the forward origin's x", wave / 15}, {"the forward origin's y", wave / 15},
-		{"the backward origin's x", wave / 15}, {"the backward origin's y", wave / 15},
-		{"the beam's curvature", 0.1 / (hornWaves * wave)}, {"the beam's tilt in x", tiltDeg / 5}, {"the beam's tilt in y", tiltDeg / 5}}
-	number := func(i int) int { // of the ith layer that is there
-		if e.mistake.Kind == LayerMissing && i+1 >= e.mistake.Layers[0] {
-			return i + 2
-		}
-		return i + 1
-	}
-	for _, axis := range []string{"x", "y"} {
-		for i := range layers {
-			entries = append(entries, entry{fmt.Sprintf("layer %d's %s", number(i), axis), wave / 15})
-		}
-	}
-	for i := range layers + 1 {
-		entries = append(entries, entry{fmt.Sprint("the gap after ", planeName(number(i-1))), wave / 7.5})
-	}
-	texts := []string{"the index and the scale of the relief"}
-	if e.mistake.Kind == LayerMissing {
-		texts = append(texts, fmt.Sprintf("the gaps on either side of missing layer %d", e.mistake.Layers[0]))
-	}
-	named := make([]bool, len(entries))
-	for a := range entries {
-		if named[a] || deviations[a] < entries[a].enough {
-			continue
-		}
-		var partners []string
-		for b := range entries {
-			if b != a && deviations[b] >= entries[b].enough/2 && math.Abs(covariance.At(a, b)) > 0.85*deviations[a]*deviations[b] {
-				partners, named[b] = append(partners, entries[b].name), true
-			}
-		}
-		if len(partners) > 0 {
-			texts = append(texts, entries[a].name+" and "+strings.Join(partners, ", "))
-		}
-	}
-	return texts
 }

@@ -3,17 +3,13 @@ package compare
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/classifier"
 	"github.com/thzlab/thzlab/design/decoder"
@@ -47,24 +43,25 @@ const (
 
 // classify is Compare for a classifier.
 func classify(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Result, error) {
-	if len(scans) == 0 || len(scans) > MaxScans {
-		return nil, fmt.Errorf("there are %d scans; give 1 to %d", len(scans), MaxScans)
+	o, err := o.withDefaults(model.Design, model.Design.Vaccination)
+	if err := cmp.Or(err, checkCount(scans)); err != nil {
+		return nil, err
 	}
-	tolerance := design.Vaccination{
-		LateralMM: cmp.Or(o.Tolerance.LateralMM, model.Design.Vaccination.LateralMM), AxialMM: cmp.Or(o.Tolerance.AxialMM, model.Design.Vaccination.AxialMM),
+	patterns := make([]*pattern, len(scans))
+	for i, s := range scans {
+		if patterns[i], err = newPattern(model.Design, s); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	if err := simulatePatterns(ctx, model, patterns, o.Tolerance); err != nil {
+		return nil, err
 	}
 	r := &Result{Verdict: Pass, Decisions: make([]Decision, len(scans)), Images: []Image{}, Ratios: []Ratio{}, Stacks: classifierDraws,
-		LateralToleranceMM: tolerance.LateralMM, AxialToleranceMM: tolerance.AxialMM, Fitted: "each scan's power scale, on which no decision depends"}
-	err := design.Each(ctx, model, design.Setup{}, len(scans), func(simulator *design.Simulator) func(int) error {
-		return func(i int) (err error) {
-			if r.Decisions[i], err = decide(model, simulator, scans[i], tolerance); err != nil {
-				return fmt.Errorf("%s: %w", scans[i].Name, err)
-			}
-			return nil
+		LateralToleranceMM: o.Tolerance.LateralMM, AxialToleranceMM: o.Tolerance.AxialMM, Fitted: "each scan's power scale, on which no decision depends"}
+	for i, p := range patterns {
+		if r.Decisions[i], err = p.decide(model); err != nil {
+			return nil, fmt.Errorf("%s: %w", p.Name, err)
 		}
-	})
-	if err != nil {
-		return nil, err
 	}
 	same := len(filter(r.Decisions, func(d Decision) bool { return slices.Equal(d.Measured, d.Simulated) }))
 	odd := len(filter(r.Decisions, func(d Decision) bool { return !d.Plausible }))
@@ -75,62 +72,27 @@ func classify(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	return r, nil
 }
 
-func decide(model *design.Model, simulator *design.Simulator, s Scan, tolerance design.Vaccination) (Decision, error) {
-	d, head := model.Design, classifier.NewHead(model.Design)
-	if err := s.check(d); err != nil {
-		return Decision{}, err
-	}
-	detectors, err := findDetectors(d, s)
-	if err != nil {
-		return Decision{}, err
-	}
-	setup := design.Setup{Misalignment: design.Aligned(d), Illumination: s.Illumination, WavelengthMM: s.WavelengthMM,
-		WindowMM: d.Output.SideMM() + 2*s.Probe.ReachMM(d.SamplingMM)}
-	simulate := func() error {
-		if err := simulator.Set(setup); err != nil {
-			return err
-		}
-		out := simulator.Run(s.Object, s.Direction)
-		for _, detector := range detectors {
-			detector.simulated = detector.raster.Read(&out.Field)
-		}
-		return nil
-	}
-	if err := simulate(); err != nil {
-		return Decision{}, err
-	}
-	rng, objects := rand.New(rand.NewPCG(0, 0)), cmp.Or(s.Objects, d.Input.Objects)
-	powers := func(of func(*scannedDetector) float64) (all []float64) {
-		for _, detector := range detectors {
-			all = append(all, of(detector))
-		}
-		return all
-	}
-	result := Decision{Scan: s.Name, Object: s.ObjectName, Direction: s.Direction, object: s.Object, classes: d.Detectors.Classes,
-		MeasuredPowers:  powers(func(t *scannedDetector) float64 { return t.mean(t.measured, 0, rng) }),
-		SimulatedPowers: powers(func(t *scannedDetector) float64 { return t.mean(t.simulated, 0, rng) })}
-	if floats.Sum(result.MeasuredPowers) <= 0 {
-		return Decision{}, errors.New("the detectors saw no power; check the source and the attenuator")
-	}
-	floats.Scale(floats.Sum(result.SimulatedPowers)/floats.Sum(result.MeasuredPowers), result.MeasuredPowers)
-	result.Measured, result.Simulated = head.Decide(result.MeasuredPowers, objects), head.Decide(result.SimulatedPowers, objects)
-	result.PCCSimulation = metric.PCC(result.SimulatedPowers, result.MeasuredPowers)
+func (p *pattern) decide(model *design.Model) (Decision, error) {
+	head, objects := classifier.NewHead(model.Design), cmp.Or(p.Objects, model.Design.Input.Objects)
+	d := Decision{Scan: p.Name, Object: p.ObjectName, Direction: p.Direction, object: p.Object, classes: model.Design.Detectors.Classes,
+		SimulatedPowers: means(p.stacks[0])}
+	d.MeasuredPowers = floats.ScaleTo(make([]float64, len(p.measured)), floats.Sum(d.SimulatedPowers)/floats.Sum(p.measured), p.measured)
+	d.Measured, d.Simulated = head.Decide(d.MeasuredPowers, objects), head.Decide(d.SimulatedPowers, objects)
+	d.PCCSimulation = metric.PCC(d.SimulatedPowers, d.MeasuredPowers)
 
+	rng, noise := rand.New(rand.NewPCG(0, 0)), cmp.Or(p.RelativeNoise, assumedNoise)
 	drawn, worst := false, 1.0
-	for range classifierDraws {
-		if tolerance != (design.Vaccination{}) {
-			setup.Draw(d, tolerance, rng)
-			if err := simulate(); err != nil {
-				return Decision{}, err
-			}
+	for draw := range classifierDraws {
+		stack := p.stacks[draw%len(p.stacks)]
+		noisy := make([]float64, len(stack))
+		for i, power := range stack {
+			noisy[i] = power.mean + noise*power.spread*rng.NormFloat64()
 		}
-		noisy := powers(func(t *scannedDetector) float64 {
-			return t.mean(t.simulated, cmp.Or(s.RelativeNoise, assumedNoise), rng)
-		})
-		drawn, worst = drawn || slices.Equal(head.Decide(noisy, objects), result.Measured), min(worst, metric.PCC(result.SimulatedPowers, noisy))
+		drawn = drawn || slices.Equal(head.Decide(noisy, objects), d.Measured)
+		worst = min(worst, metric.PCC(d.SimulatedPowers, noisy))
 	}
-	result.Plausible = drawn && result.PCCSimulation > worst-pccMargin
-	return result, result.illustrate(model, head, objects)
+	d.Plausible = drawn && d.PCCSimulation > worst-pccMargin
+	return d, d.illustrate(model, head, objects)
 }
 
 // illustrate adds what the figure shows.
@@ -150,47 +112,4 @@ func (d *Decision) illustrate(model *design.Model, head *classifier.Head, object
 		d.decoded[i] = slices.Concat(metric.Pixels(pictures[0]), metric.Pixels(pictures[1]))
 	}
 	return nil
-}
-
-// A scannedDetector is the points of a scan that lie on one detector.
-type scannedDetector struct {
-	raster              *design.Raster
-	measured, simulated *mat.Dense
-}
-
-// mean is over the points that were measured, each with a relative noise.
-func (t *scannedDetector) mean(readings *mat.Dense, noise float64, rng *rand.Rand) float64 {
-	sum, count := 0.0, 0.0
-	for i, reading := range metric.Pixels(readings) {
-		if !math.IsNaN(t.measured.RawMatrix().Data[i]) {
-			sum, count = sum+reading*(1+noise*rng.NormFloat64()), count+1
-		}
-	}
-	return sum / count
-}
-
-// findDetectors serves a scan of the detectors alone and one of the whole plane alike.
-func findDetectors(d design.Design, s Scan) (detectors []*scannedDetector, err error) {
-	patches := append([]calibrate.Raster{{XMM: s.XMM, YMM: s.YMM, Power: s.Power}}, s.MorePatches...)
-	span := func(axis []float64, centre float64) (first, end int) {
-		return sort.SearchFloat64s(axis, centre-d.Detectors.SizeMM/2), sort.SearchFloat64s(axis, centre+d.Detectors.SizeMM/2)
-	}
-	for i, centre := range d.DetectorCentres() {
-		for _, patch := range patches {
-			left, right := span(patch.XMM, centre.XMM)
-			top, bottom := span(patch.YMM, centre.YMM)
-			if left == right || top == bottom {
-				continue
-			}
-			measured := mat.DenseCopyOf(patch.Power.Slice(top, bottom, left, right))
-			if slices.ContainsFunc(metric.Pixels(measured), func(v float64) bool { return !math.IsNaN(v) }) {
-				detectors = append(detectors, &scannedDetector{raster: design.NewRaster(s.Probe, patch.XMM[left:right], patch.YMM[top:bottom]), measured: measured})
-				break
-			}
-		}
-		if len(detectors) == i {
-			return nil, fmt.Errorf("no point lies on detector %d, at (%.1f, %.1f) mm; scan with this model and the default raster", i, centre.XMM, centre.YMM)
-		}
-	}
-	return detectors, nil
 }

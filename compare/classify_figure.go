@@ -20,7 +20,10 @@ func classesText(classes []int) string {
 func (r *Result) decisionsTable() [][]string {
 	rows := [][]string{{"object", "measured", "simulated", "PCC of the detectors' powers", "within noise and tolerance"}}
 	for _, d := range r.Decisions {
-		plausible := map[bool]string{true: "yes", false: "no"}[d.Plausible]
+		plausible := "no"
+		if d.Plausible {
+			plausible = "yes"
+		}
 		rows = append(rows, []string{d.Object, classesText(d.Measured), classesText(d.Simulated), fmt.Sprintf("%.3f", d.PCCSimulation), plausible})
 	}
 	return rows

@@ -3,19 +3,13 @@ package compare
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/design/fabricate"
-	"github.com/thzlab/thzlab/design/metric"
 )
 
 // The verdicts.
@@ -32,12 +26,13 @@ type Options struct {
 	ReadOnlyCache bool               // adds nothing to CacheDir
 }
 
-func (o Options) withDefaults(d design.Design) (Options, error) {
-	usual := Tolerance(d)
-	o.Tolerance = design.Vaccination{LateralMM: cmp.Or(o.Tolerance.LateralMM, usual.LateralMM), AxialMM: cmp.Or(o.Tolerance.AxialMM, usual.AxialMM)}
-	if limit := d.Layers.SideMM() / 4; !(o.Tolerance.LateralMM > 0 && o.Tolerance.LateralMM <= limit && o.Tolerance.AxialMM > 0 && o.Tolerance.AxialMM <= 4*limit) {
-		return o, fmt.Errorf("the tolerances must be positive, and at most %g mm sideways and %g mm along the axis", limit, 4*limit)
+// withDefaults checks the options, and takes a range that they leave at zero from usual.
+func (o Options) withDefaults(d design.Design, usual design.Vaccination) (Options, error) {
+	within := func(mm, limit float64) bool { return mm >= 0 && mm <= limit }
+	if side := d.Layers.SideMM(); !within(o.Tolerance.LateralMM, side/4) || !within(o.Tolerance.AxialMM, side) {
+		return o, fmt.Errorf("the tolerances must be positive, and at most %g mm sideways and %g mm along the axis", side/4, side)
 	}
+	o.Tolerance = design.Vaccination{LateralMM: cmp.Or(o.Tolerance.LateralMM, usual.LateralMM), AxialMM: cmp.Or(o.Tolerance.AxialMM, usual.AxialMM)}
 	if o.Stacks = cmp.Or(o.Stacks, 600); o.Stacks < 100 || o.Stacks > 10000 {
 		return o, fmt.Errorf("the envelope has %d stacks; it needs 100 to 10000", o.Stacks)
 	}
@@ -106,22 +101,12 @@ func quantile(values []float64, p float64) float64 {
 	return stat.Quantile(p, stat.LinInterp, slices.Sorted(slices.Values(values)), nil)
 }
 
-// subject is one scan among the images of correctly built stacks.
-type subject struct {
-	*view
-	values    []float64  // its measured pixels
-	simulated *mat.Dense // by the aligned design
-	stacks    *mat.Dense // as this scan would have measured them, one in each row
-	power     float64    // the mean of values
-	powers    []float64  // the same for each stack, with the errors of calibration and drift
-}
-
 // Compare scores scans against the aligned model, and judges whether they come from a correctly built stack.
 func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Result, error) {
 	if model.Design.Task == design.TaskClassifier {
 		return classify(ctx, model, scans, o)
 	}
-	o, err := o.withDefaults(model.Design)
+	o, err := o.withDefaults(model.Design, Tolerance(model.Design))
 	if err != nil {
 		return nil, err
 	}
@@ -144,124 +129,11 @@ func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) 
 	return r, r.judge(ctx, subjects)
 }
 
-func newSubjects(ctx context.Context, model *design.Model, scans []Scan, o Options) ([]*subject, error) {
-	views, err := newViews(model.Design, scans)
-	if err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(views, func(v *view) bool { return !v.AtFloor }) {
-		return nil, errors.New("every scan is at the detector's floor, so there is no image to judge; check the source, or scan with less attenuation")
-	}
-	subjects := make([]*subject, len(views))
-	for i, v := range views {
-		s := &subject{view: v, values: v.measured(v.image)}
-		if s.power = stat.Mean(s.values, nil); v.AtFloor {
-			s.power = max(s.power, v.FloorPower)
-		}
-		if subjects[i] = s; !(s.power > 0) {
-			return nil, fmt.Errorf("%s holds no power; check the source or, when importing, --value and --scale", v.Name)
+func filter[T any](all []T, keep func(T) bool) (kept []T) {
+	for _, item := range all {
+		if keep(item) {
+			kept = append(kept, item)
 		}
 	}
-	aligned, err := newOptics(model, views)
-	if err != nil {
-		return nil, err
-	}
-	simulated, err := aligned.images(newState(model.Design), views)
-	if err != nil {
-		return nil, err
-	}
-	stacks, err := envelope(ctx, model, views, o)
-	if err != nil {
-		return nil, err
-	}
-	for i, s := range subjects {
-		s.simulated, s.stacks = simulated[i], stacks[i]
-		s.addMeasurementErrors(scoreGrid(model.Design), uint64(i))
-	}
-	return subjects, nil
-}
-
-// Standard deviations of a scan's power.
-const (
-	driftError = 0.05 // from one scan to the next
-	// ratioError lies between the two directions. An attenuator that is 3% off its markings
-	// costs 13% in the ratio, and 1 dB of ripple in the detector's curve 16%.
-	ratioError = 0.15
-)
-
-// pixelNoise is the relative noise of a design pixel, which averages several readings.
-func (v *view) pixelNoise(grid design.Grid) float64 {
-	step := func(axis []float64) float64 { return (axis[len(axis)-1] - axis[0]) / float64(len(axis)-1) }
-	return v.RelativeNoise / math.Sqrt(max(1, grid.PixelMM*grid.PixelMM/(step(v.XMM)*step(v.YMM))))
-}
-
-func (s *subject) addMeasurementErrors(grid design.Grid, seed uint64) {
-	own, shared := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(0, 2))
-	noise, side := s.pixelNoise(grid), 0.5
-	if s.Direction == design.Backward {
-		side = -0.5
-	}
-	for k := range s.stacks.RawMatrix().Rows {
-		row := s.stacks.RawRowView(k)
-		mean := stat.Mean(row, nil)
-		floor, waves := s.FloorPower*mean/s.power, ripple*own.Float64()
-		for i, p := range row {
-			row[i] += own.NormFloat64() * math.Hypot(noise*(p+floor), waves*p)
-		}
-		s.powers = append(s.powers, max(mean, math.SmallestNonzeroFloat32)*math.Exp(driftError*own.NormFloat64()+side*ratioError*shared.NormFloat64()))
-	}
-}
-
-// commonGains gives, for each power scale, the factor that brings its scans' total to the simulation's.
-func commonGains(subjects []*subject) map[string]float64 {
-	gains, measured := map[string]float64{}, map[string]float64{}
-	for _, s := range subjects {
-		gains[s.Scale] += s.simulatedPower()
-		measured[s.Scale] += s.power
-	}
-	for scale := range gains {
-		gains[scale] /= measured[scale]
-	}
-	return gains
-}
-
-func (s *subject) simulatedPower() float64 { return stat.Mean(s.measured(s.simulated), nil) }
-
-func (s *subject) score(d design.Design, gain float64) Image {
-	image := Image{Scan: s.Name, Object: s.ObjectName, Direction: s.Direction, Power: s.power, AtFloor: s.AtFloor, WavelengthMM: s.WavelengthMM,
-		Ideal: fabricate.IdealImage(d, s.Object, scoreGrid(d).Pixels), Simulated: s.simulated, Measured: new(mat.Dense)}
-	image.Measured.Scale(gain, s.image)
-	image.PCCSimulation, image.NMSESimulation, image.SSIMSimulation, image.PSNRSimulation = s.against(s.simulated)
-	image.PCCObject, image.NMSEObject, image.SSIMObject, image.PSNRObject = s.against(image.Ideal)
-
-	simulated, scores := s.measured(s.simulated), make([]float64, len(s.powers))
-	for k := range scores {
-		scores[k] = metric.PCC(simulated, s.stacks.RawRowView(k))
-	}
-	image.PCCEnvelope = rangeOf(scores)
-
-	const repeats = 64
-	rng, noise, again := rand.New(rand.NewPCG(0, 3)), s.pixelNoise(scoreGrid(d)), slices.Clone(s.values)
-	for k := range repeats {
-		for i, p := range s.values {
-			again[i] = p + noise*(p+s.FloorPower)*rng.NormFloat64()
-		}
-		scores[k] = metric.PCC(simulated, again)
-	}
-	image.PCCNoise = stat.StdDev(scores[:repeats], nil)
-	return image
-}
-
-// against scores the scan. For SSIM and PSNR the target's peak is 1, and the scan has its best gain.
-func (s *subject) against(targetImage *mat.Dense) (pcc, nmse, ssim, psnr float64) {
-	target, values := s.measured(targetImage), slices.Clone(s.values)
-	pcc, nmse = metric.PCC(target, values), metric.NMSE(target, values)
-	floats.Scale(1/cmp.Or(floats.Max(target), 1), target)
-	floats.Scale(metric.Gain(target, values), values)
-	n := s.image.RawMatrix().Rows
-	a, b := mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)
-	for k, i := range s.pixels {
-		metric.Pixels(a)[i], metric.Pixels(b)[i] = target[k], values[k]
-	}
-	return pcc, nmse, metric.SSIM(a, b, 1), metric.PSNR(target, values, 1)
+	return kept
 }

@@ -131,8 +131,15 @@ func TestTheFloorGivesABound(t *testing.T) {
 		t.Errorf("backward at the floor: got %s and %v", r.Verdict, r.Ratios)
 	}
 	scans = b.scans()[:2]
-	if bury(&scans[0], 1e-5); quickly(t, b.model, scans).Verdict != Fail {
+	bury(&scans[0], 1e-5)
+	if quickly(t, b.model, scans).Verdict != Fail {
 		t.Error("a dark forward image passed")
+	}
+	scans = b.scans()
+	bury(&scans[0], 2e-3)
+	bury(&scans[3], 2e-3)
+	if r := quickly(t, b.model, scans); r.Ratios[0].Bound != "unknown" {
+		t.Errorf("a scan at the floor in each direction: got %v", r.Ratios)
 	}
 }
 
@@ -148,10 +155,30 @@ func TestMissingPointsAndPartOfTheField(t *testing.T) {
 	}
 }
 
+func TestAFarPointDoesNotWidenTheSimulation(t *testing.T) {
+	axis := append([]float64{-400}, floats.Span(make([]float64, 37), -17, 19)...)
+	if kept, _ := within(axis, 18); kept[0] != -17 || kept[len(kept)-1] != 18 {
+		t.Errorf("kept %v", kept)
+	}
+}
+
+func TestTolerancesAreChecked(t *testing.T) {
+	for _, name := range []string{"imager-bench-reference", "classifier"} {
+		for _, mm := range []float64{-1, math.NaN(), 1e9} {
+			_, err := Compare(t.Context(), must(design.LoadModel(name)), smallBench(7).scans(), Options{Tolerance: design.Vaccination{LateralMM: mm}})
+			if err == nil || !strings.Contains(err.Error(), "tolerances must be") {
+				t.Errorf("%s with %g mm: got %v", name, mm, err)
+			}
+		}
+	}
+}
+
 func TestUnusableScansAreRefused(t *testing.T) {
 	b := smallBench(7)
 	for want, spoil := range map[string]func(*Scan){
 		"cover only":     func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 32, 68) },
+		"only 0%":        func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 132, 168) },
+		"check its size": func(s *Scan) { s.Probe = design.Probe{Kind: design.ProbeMode, SizeMM: 90} },
 		"holds no power": func(s *Scan) { s.Power.Zero() },
 		"too few":        func(s *Scan) { s.XMM, s.Power = []float64{-18, 18}, mat.NewDense(37, 2, nil) },
 		"opaque":         func(s *Scan) { s.Object.Zero() },

@@ -70,7 +70,7 @@ type Fit struct {
 // Diagnose finds the layers' shifts, the gaps, the index, the origin and any gross mistake from scans alone.
 func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Diagnosis, error) {
 	d := model.Design
-	o, err := o.withDefaults(d)
+	o, err := o.withDefaults(d, Tolerance(d))
 	if err != nil {
 		return nil, err
 	}

@@ -112,3 +112,13 @@ func TestOrientationsAreNamedAsSeen(t *testing.T) {
 		}
 	}
 }
+
+func TestAScanFindsItsOwnOrigin(t *testing.T) {
+	b := smallBench(16)
+	b.stack.Misalignment, b.setup.BackwardOrigin = design.Aligned(b.model.Design), design.Point{XMM: -2.1, YMM: 0.7}
+	e := explanation{assembly: assembly{model: b.model}, state: newState(b.model.Design)}
+	got := must(e.ownOrigin(must(newView(b.model.Design, b.scans()[1]))))
+	if want := b.setup.BackwardOrigin; math.Hypot(got.XMM-want.XMM, got.YMM-want.YMM) > 0.02 {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

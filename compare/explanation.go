@@ -2,10 +2,12 @@ package compare
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/optimize"
 
 	"github.com/thzlab/thzlab/design"
 )
@@ -18,7 +20,7 @@ type explanation struct {
 
 	targets         []*target // the scans, corrected
 	misfits, limits []float64
-	spoiled         []*optics // the stack with the stated model error
+	imperfect       []*optics // the stack with the stated model error, once a limit has needed it
 }
 
 // maxLimit caps what noise and model error may excuse. Unrelated images have a misfit near 2, false minima from 0.5 up.
@@ -70,35 +72,40 @@ func (e *explanation) test(o *optics, views []*view) error {
 			return err
 		}
 	}
-	e.spoiled = nil
 	return nil
 }
 
-func (e *explanation) testScan(o *optics, i int, v *view) (err error) {
-	e.targets[i] = newTarget(e.applied[i].apply(v))
-	if e.misfits[i], e.limits[i] = o.misfitOf(e.state, e.targets[i]), maxLimit; e.misfits[i] <= maxLimit {
-		e.limits[i], err = e.limit(o, e.targets[i])
+func (e *explanation) testScan(o *optics, i int, v *view) error {
+	t := newTarget(e.applied[i].apply(v))
+	e.targets[i], e.misfits[i], e.limits[i] = t, math.Inf(1), maxLimit
+	readings, err := o.read(e.state, t.view)
+	if err == nil { // a state that cannot be simulated fits nothing
+		e.misfits[i] = t.misfit(readings)
 	}
+	if e.misfits[i] > maxLimit {
+		return nil
+	}
+	e.limits[i], err = e.limit(t, readings)
 	return err
 }
 
-// limit is the misfit that a scan's noise and the stated model error can account for. The model error
-// is simulated, since it costs a dim backward image several times what it costs a forward one.
-func (e *explanation) limit(o *optics, t *target) (float64, error) {
-	if e.spoiled == nil {
+// limit is the misfit to some readings that a scan's noise and the stated model error can account for. The
+// model error is simulated, since it costs a dim backward image several times what it costs a forward one.
+func (e *explanation) limit(t *target, readings *mat.Dense) (float64, error) {
+	if e.imperfect == nil {
 		var err error
 		// Neighbours turned against one another are the worst case.
-		if e.spoiled, err = imperfectStacks(e.model, 0b010, 0b101); err != nil {
+		if e.imperfect, err = imperfectStacks(e.model, 0b010, 0b101); err != nil {
 			return 0, err
 		}
 	}
 	modelError := 0.0
-	for _, stack := range e.spoiled {
+	for _, stack := range e.imperfect {
 		seen, err := stack.asTarget(e.state, t)
 		if err != nil {
 			return 0, err
 		}
-		modelError = max(modelError, o.misfitOf(e.state, seen))
+		modelError = max(modelError, seen.misfit(readings))
 	}
 	const margin, rippleAndBeam = 1.5, 0.1 // the second also covers a fly scan's timing and an uneven beam
 	return min(margin*(modelError+t.noise)+rippleAndBeam, maxLimit), nil
@@ -106,7 +113,6 @@ func (e *explanation) limit(o *optics, t *target) (float64, error) {
 
 // correct looks for a correction, and if need be an origin of its own, under which a scan fits the stack.
 func (e *explanation) correct(o *optics, i int, v *view, candidates []correction) error {
-	defer func() { e.spoiled = nil }()
 	candidates = append([]correction{{}}, candidates...)
 	ranks := map[correction]float64{}
 	for _, c := range candidates {
@@ -116,8 +122,13 @@ func (e *explanation) correct(o *optics, i int, v *view, candidates []correction
 	declared := e.applied[i]
 	const tried = 4
 	for k := range 2 * tried {
-		if e.applied[i] = candidates[k%tried]; k >= tried {
-			e.applied[i].shift = e.ownOrigin(o, e.applied[i].apply(v))
+		e.applied[i] = candidates[k%tried]
+		if k >= tried {
+			shift, err := e.ownOrigin(e.applied[i].apply(v))
+			if err != nil {
+				return err
+			}
+			e.applied[i].shift = shift
 		}
 		if err := e.testScan(o, i, v); err != nil || e.fits(i) {
 			return err
@@ -127,23 +138,39 @@ func (e *explanation) correct(o *optics, i int, v *view, candidates []correction
 	return e.testScan(o, i, v)
 }
 
-// ownOrigin fits the origin of one scan, and returns its distance from the others'.
-func (e *explanation) ownOrigin(o *optics, v *view) design.Point {
-	at, step := originAt(v.Direction), 1.6*o.Design().WavelengthMM
-	f := &fitter{optics: o, targets: []*target{v.coarse(o.Design())}, centre: e.state, spread: make(state, len(e.state)), prior: anchorPrior}
-	f.spread[at], f.spread[at+1] = 2*step, 2*step
-	best, lowest := e.state, f.misfit(e.state, nil)
-	for k := range 25 {
-		s := slices.Clone(e.state)
-		s[at], s[at+1] = s[at]+step*float64(k%5-2), s[at+1]+step*float64(k/5-2)
-		if misfit := f.misfit(s, nil); misfit < lowest {
-			best, lowest = s, misfit
+// ownOrigin fits the origin of one scan, and returns its distance from the others'. The light does not
+// depend on the origin, so it is simulated once, on a wider plane, and the raster moves over it.
+func (e *explanation) ownOrigin(v *view) (design.Point, error) {
+	d := e.model.Design
+	step, blurred := farStepWaves*d.WavelengthMM, v.coarse(d)
+	o, err := newOptics(e.model, []*view{v, blurred.view})
+	if err != nil {
+		return design.Point{}, err
+	}
+	o.windowMM = min(o.windowMM+6*step, design.MaxSamples*d.SamplingMM)
+	if err := o.set(e.state, v); err != nil {
+		return design.Point{}, err
+	}
+	field := &o.Run(v.Object, v.Direction).Field
+	misfit := func(t *target, shift []float64) float64 {
+		return t.misfit(design.NewRaster(t.Probe, shifted(t.XMM, shift[0]), shifted(t.YMM, shift[1])).Read(field))
+	}
+	best, lowest := []float64{0, 0}, math.Inf(1)
+	for _, p := range lattice(2, step) {
+		if tried := misfit(blurred, []float64{p.XMM, p.YMM}); tried < lowest {
+			best, lowest = []float64{p.XMM, p.YMM}, tried
 		}
 	}
-	best = f.refine(best, 0.03)
-	f.targets = []*target{newTarget(v)}
-	best = f.refine(best, 0.03)
-	return design.Point{XMM: best[at] - e.state[at], YMM: best[at+1] - e.state[at+1]}
+	// The blurred scan leads to the right grain of speckle, and the scan itself to its centre.
+	for i, t := range []*target{blurred, newTarget(v)} {
+		found, err := optimize.Minimize(optimize.Problem{Func: func(shift []float64) float64 { return misfit(t, shift) }},
+			best, &optimize.Settings{FuncEvaluations: 30}, &optimize.NelderMead{SimplexSize: step / []float64{3, 12}[i]})
+		if err != nil {
+			return design.Point{}, err
+		}
+		best = found.X
+	}
+	return design.Point{XMM: best[0], YMM: best[1]}, nil
 }
 
 // polish fits all scans together, each weighted by how well it can be fitted, and returns the state's covariance.

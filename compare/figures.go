@@ -2,7 +2,6 @@ package compare
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,7 +17,7 @@ const panelsPerRow = 10
 // column holds the images of one object, by direction.
 type column map[design.Direction]*Image
 
-func (c column) any() *Image {
+func (c column) either() *Image {
 	if image := c[design.Forward]; image != nil {
 		return image
 	}
@@ -29,7 +28,7 @@ func (r *Result) columns() (columns []column) {
 	for i := range r.Images {
 		image := &r.Images[i]
 		k := slices.IndexFunc(columns, func(c column) bool {
-			return c[image.Direction] == nil && c.any().WavelengthMM == image.WavelengthMM && mat.Equal(c.any().Ideal, image.Ideal)
+			return c[image.Direction] == nil && c.either().WavelengthMM == image.WavelengthMM && mat.Equal(c.either().Ideal, image.Ideal)
 		})
 		if k < 0 {
 			k, columns = len(columns), append(columns, column{})
@@ -53,11 +52,11 @@ func (r *Result) grid(title string, withObjects bool, rows ...imageRow) figure.F
 		block := figure.Panels{Title: title}
 		objects, gray := []figure.Panel{}, &figure.Scale{Palette: figure.Gray}
 		for _, c := range columns {
-			label := shorten(c.any().Object)
+			label := shorten(c.either().Object)
 			if severalWavelengths {
-				label = fmt.Sprintf("%.8s, %.3g mm", label, c.any().WavelengthMM)
+				label = fmt.Sprintf("%.8s, %.3g mm", label, c.either().WavelengthMM)
 			}
-			block.Columns, objects = append(block.Columns, label), append(objects, figure.Panel{Image: c.any().Ideal, Scale: gray})
+			block.Columns, objects = append(block.Columns, label), append(objects, figure.Panel{Image: c.either().Ideal, Scale: gray})
 		}
 		if withObjects {
 			block.Rows, block.Cells = []string{"Object"}, [][]figure.Panel{objects}
@@ -168,48 +167,4 @@ func (r *Result) envelopeFigure(title string) figure.Figure {
 		figure.Chart{Title: "Distance of each image", YLabel: "Distance from the envelope", Categories: names, LogY: true, Width: width, Height: 260, Series: []figure.Series{
 			{Name: "99% of correctly built stacks lie below", X: ends, Y: []float64{1, 1}, Style: figure.Dashed}, {Name: "measured", Y: distances, Style: figure.Points}}},
 	}, lower}
-}
-
-// figure shows the fitted errors within their tolerance, if there are any, and the fit beside the scans.
-func (r *Diagnosis) figure(title string) figure.Figure {
-	var all figure.Column
-	if r.Explained {
-		var layers, gaps []string
-		for _, axis := range []string{"x", "y"} {
-			for i := range r.ShiftXMM {
-				layers = append(layers, fmt.Sprint(axis, i+1))
-			}
-		}
-		for i := range r.GapErrorMM {
-			gaps = append(gaps, gapName(i, len(r.ShiftXMM)))
-		}
-		all = append(all, figure.Row{
-			errorChart("Shift of each layer", layers, slices.Concat(r.ShiftXMM, r.ShiftYMM), slices.Concat(r.Uncertainty.ShiftXMM, r.Uncertainty.ShiftYMM), r.tolerance.LateralMM),
-			errorChart("Error of each gap", gaps, r.GapErrorMM, r.Uncertainty.GapErrorMM, r.tolerance.AxialMM)})
-	}
-	scale := &figure.Scale{Label: "Amplitude (rms = 1)", Max: 4}
-	amplitude := func(power *mat.Dense) (root *mat.Dense) {
-		root = new(mat.Dense)
-		root.Apply(func(_, _ int, p float64) float64 { return math.Sqrt(max(p, 0)) }, power)
-		return root
-	}
-	for fits := range slices.Chunk(r.Fits, 8) {
-		block := figure.Panels{Title: title, Rows: []string{"Scan", "Best fit"}, Cells: make([][]figure.Panel, 2)}
-		for _, fit := range fits {
-			block.Columns = append(block.Columns, shorten(fit.label))
-			block.Cells[0] = append(block.Cells[0], figure.Panel{Image: amplitude(fit.measured), Scale: scale})
-			block.Cells[1] = append(block.Cells[1], figure.Panel{Image: amplitude(fit.fitted), Scale: scale, Caption: fmt.Sprintf("misfit %.3f", fit.Misfit)})
-		}
-		all, title = append(all, block), ""
-	}
-	return all
-}
-
-func errorChart(title string, names []string, values, deviations []float64, tolerance float64) figure.Chart {
-	off := func(sigmas float64) []float64 {
-		return floats.AddScaledTo(make([]float64, len(values)), values, sigmas, deviations)
-	}
-	return figure.Chart{Title: title, YLabel: "mm", Categories: names, Width: 340, Height: 240, Series: []figure.Series{
-		{Name: "tolerance", X: []float64{-0.5, float64(len(names)) - 0.5}, Low: []float64{-tolerance, -tolerance}, High: []float64{tolerance, tolerance}},
-		{Name: "fitted, ± 2 standard deviations", Y: values, Low: off(-2), High: off(2), Style: figure.Points}}}
 }

@@ -42,15 +42,16 @@ func (f *fitter) misfit(s, gradient state) (misfit float64) {
 		if f.set(s, t.view) != nil {
 			return math.Inf(1)
 		}
-		r, raster, share := make([]float64, len(t.amplitude)), f.raster(t.view), t.weight/float64(len(f.targets))
+		raster, share := f.raster(t.view), t.weight/float64(len(f.targets))
 		if gradient == nil {
-			t.residuals(r, nil, metric.Pixels(raster.Read(&f.Run(t.Object, t.Direction).Field)))
-		} else {
-			out, slope := f.Trace(t.Object, t.Direction), mat.NewDense(len(t.YMM), len(t.XMM), nil)
-			t.residuals(r, metric.Pixels(slope), metric.Pixels(raster.Read(&out.Field)))
-			slope.Scale(share, slope)
-			f.Backpropagate(raster.Seed(out, slope), &g)
+			misfit += share * t.misfit(raster.Read(&f.Run(t.Object, t.Direction).Field))
+			continue
 		}
+		r, slope := make([]float64, len(t.amplitude)), mat.NewDense(len(t.YMM), len(t.XMM), nil)
+		out := f.Trace(t.Object, t.Direction)
+		t.residuals(r, metric.Pixels(slope), metric.Pixels(raster.Read(&out.Field)))
+		slope.Scale(share, slope)
+		f.Backpropagate(raster.Seed(out, slope), &g)
 		misfit += share * floats.Dot(r, r)
 	}
 	copy(gradient, flatten(g))
@@ -75,7 +76,8 @@ func (f *fitter) cost(s, gradient state) float64 {
 	cost := f.misfit(s, gradient)
 	for i := range s {
 		z := f.departure(s, i)
-		if cost += f.prior * z * z; gradient != nil && z != 0 {
+		cost += f.prior * z * z
+		if gradient != nil && z != 0 {
 			gradient[i] += 2 * f.prior * z / f.spread[i]
 		}
 	}
@@ -90,12 +92,17 @@ func (f *fitter) allResiduals(s state) (all []float64) {
 		if err != nil {
 			return nil
 		}
-		r := make([]float64, len(t.amplitude))
-		t.residuals(r, nil, metric.Pixels(readings))
-		floats.Scale(math.Sqrt(t.weight/float64(len(f.targets))), r)
-		all = append(all, r...)
+		all = append(all, f.weighted(t, readings)...)
 	}
 	return all
+}
+
+// weighted is one target's part of allResiduals.
+func (f *fitter) weighted(t *target, readings *mat.Dense) []float64 {
+	r := make([]float64, len(t.amplitude))
+	t.residuals(r, nil, metric.Pixels(readings))
+	floats.Scale(math.Sqrt(t.weight/float64(len(f.targets))), r)
+	return r
 }
 
 // jacobian has a row for each entry of the state, in units of its spread, and a column for each residual.
@@ -141,11 +148,25 @@ func (f *fitter) stepper(s state) *mat.Dense {
 	return &steps
 }
 
+const descentSteps = 30
+
+// stalled reports a descent that would end far from any true minimum even if it kept its recent pace.
+// Most of a long search is such descents.
+func stalled(costs []float64) bool {
+	const promising, recent = 0.3, 4 // true minima cost under 0.2, and false ones 0.4 or more
+	n := len(costs)
+	if n < 2*recent {
+		return false
+	}
+	pace := (costs[n-1-recent] - costs[n-1]) / recent
+	return costs[n-1]-pace*float64(descentSteps-n) > promising
+}
+
 // descend goes downhill from afar, by BFGS on the adjoint's gradients. The start must have a finite misfit.
 func (f *fitter) descend(start state) (best state) {
-	const gradients = 30
 	n, stepper := len(start), f.stepper(start)
 	best, lowest, slope := start, math.Inf(1), make(state, n)
+	var history []float64 // of lowest
 	// Minimize fails only by making no more progress, and the best state so far is kept here.
 	_, _ = optimize.Minimize(optimize.Problem{
 		Func: func(z []float64) float64 {
@@ -156,13 +177,20 @@ func (f *fitter) descend(start state) (best state) {
 			if cost < lowest {
 				best, lowest = s, cost
 			}
+			history = append(history, lowest)
 			return min(cost, 1e3)
 		},
 		Grad: func(gradient, _ []float64) { // always follows Func at the same place
 			mat.NewVecDense(n, gradient).MulVec(stepper.T(), mat.NewVecDense(n, slope))
 		},
+		Status: func() (optimize.Status, error) {
+			if stalled(history) {
+				return optimize.FunctionConvergence, nil
+			}
+			return optimize.NotTerminated, nil
+		},
 	}, make([]float64, n), &optimize.Settings{
-		FuncEvaluations: gradients,
+		FuncEvaluations: descentSteps,
 		Converger:       &optimize.FunctionConverge{Relative: 0.005, Iterations: 3},
 	}, &optimize.BFGS{})
 	return best
@@ -203,50 +231,4 @@ func (f *fitter) refine(s state, enough float64) state {
 		}
 	}
 	return s
-}
-
-// covariance estimates the errors of a fitted state. What exceeds the noise is taken for model error, which
-// does not average out as noise does: its effect is found by fitting the scans of imperfect stacks.
-func (f *fitter) covariance(s state, imperfect []*optics) (*mat.Dense, error) {
-	j, r := f.jacobian(s)
-	var inverse, covariance mat.Dense
-	_ = inverse.Inverse(curvature(j, f.prior)) // a warning about its condition changes nothing
-	covariance.Scale(f.prior, &inverse)        // the prior's weight is also the variance of one residual
-
-	excess, simulated := floats.Dot(r, r), 0.0
-	for _, t := range f.targets {
-		excess -= t.weight * t.noise / float64(len(f.targets))
-	}
-	biases := mat.NewSymDense(len(s), nil)
-	for _, stack := range imperfect {
-		rival := fitter{optics: f.optics}
-		for _, t := range f.targets {
-			seen, err := stack.asTarget(s, t)
-			if err != nil {
-				return nil, err
-			}
-			seen.weight = t.weight
-			rival.targets = append(rival.targets, seen)
-		}
-		var slope, bias mat.VecDense
-		r := rival.allResiduals(s)
-		slope.MulVec(j, mat.NewVecDense(len(r), r))
-		bias.MulVec(&inverse, &slope)
-		biases.SymRankOne(biases, 1, &bias)
-		simulated += floats.Dot(r, r)
-	}
-	share := max(excess, 0) / max(simulated, 1e-12)
-	covariance.Apply(func(a, b int, v float64) float64 { return (v + share*biases.At(a, b)) * f.spread[a] * f.spread[b] }, &covariance)
-	return &covariance, nil
-}
-
-// asTarget is the scan that this stack would have given in place of t, without noise.
-func (o *optics) asTarget(s state, t *target) (*target, error) {
-	readings, err := o.read(s, t.view)
-	if err != nil {
-		return nil, err
-	}
-	seen := &view{Scan: t.Scan}
-	seen.Power, seen.FloorPower = readings, 0
-	return newTarget(seen), nil
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -21,48 +22,68 @@ const (
 // imperfectStacks simulates stacks with the whole of the stated model error, one for each pattern.
 // A pattern's three bits say which way successive layers are turned.
 func imperfectStacks(model *design.Model, patterns ...uint64) (stacks []*optics, err error) {
-	spoilers := newSpoilers(model)
+	layers := newTurnedLayers(model, twistDeg, 1)
 	for _, pattern := range patterns {
 		stack, err := newOptics(model, nil)
 		if err != nil {
 			return nil, err
 		}
 		rng := rand.New(rand.NewPCG(pattern, 5))
-		for layer, s := range spoilers {
-			way := 2*float64(pattern>>(layer%3)&1) - 1
-			stack.SetThickness(layer, s.spoil(way*twistDeg, roughnessWaves*model.Design.WavelengthMM, rng))
+		for i, layer := range layers {
+			way := 2*float64(pattern>>(i%3)&1) - 1
+			stack.spoil(i, layer.turned(way), roughnessWaves*model.Design.WavelengthMM, rng)
 		}
 		stacks = append(stacks, stack)
 	}
 	return stacks, nil
 }
 
-// spoiler makes imperfect copies of one layer.
-type spoiler struct {
-	layer   *mat.Dense
-	phasors []complex128
-	waveMM  float64 // the thickness of one wave of delay
-}
-
-func newSpoilers(model *design.Model) (spoilers []spoiler) {
-	for _, layer := range model.ThicknessMM {
-		s := spoiler{layer: layer, waveMM: model.Design.WaveMM()}
-		for _, h := range metric.Pixels(layer) {
-			s.phasors = append(s.phasors, cmplx.Rect(1, 2*math.Pi*h/s.waveMM))
-		}
-		spoilers = append(spoilers, s)
+// spoil replaces a layer by a roughened copy of some heights.
+func (o *optics) spoil(layer int, heightsMM []float32, roughnessMM float64, rng *rand.Rand) {
+	if o.spoiled[layer] == nil {
+		o.spoiled[layer] = make([]float32, len(heightsMM))
 	}
-	return spoilers
+	rough := o.spoiled[layer]
+	for i, mm := range heightsMM {
+		rough[i] = mm + float32(roughnessMM*rng.NormFloat64())
+	}
+	o.ShareThickness(layer, rough)
 }
 
-// spoil returns the layer turned by a small angle and roughened. A turn moves most features by less than
-// their width, so it mixes the light's phases; mixing heights would invent slopes where the relief wraps.
-func (s spoiler) spoil(degrees, roughnessMM float64, rng *rand.Rand) *mat.Dense {
-	n := s.layer.RawMatrix().Rows
-	spoiled, centre := mat.NewDense(n, n, nil), float64(n-1)/2
+// turnedLayer holds one layer at evenly spaced angles, each made when it is first asked for. Turning a layer
+// costs more than sending light through it, so the stacks of an envelope share these. It is safe for concurrent use.
+type turnedLayer []func() []float32
+
+// newTurnedLayers turns each layer by up to maxDeg, in that many steps to either side.
+func newTurnedLayers(model *design.Model, maxDeg float64, steps int) []turnedLayer {
+	layers := make([]turnedLayer, len(model.ThicknessMM))
+	for i, layer := range model.ThicknessMM {
+		for step := -steps; step <= steps; step++ {
+			degrees := maxDeg * float64(step) / float64(steps)
+			layers[i] = append(layers[i], sync.OnceValue(func() []float32 { return turn(layer, model.Design.WaveMM(), degrees) }))
+		}
+	}
+	return layers
+}
+
+// turned returns the heights nearest to a share, from -1 to 1, of the largest angle.
+func (l turnedLayer) turned(share float64) []float32 {
+	steps := len(l) / 2
+	return l[steps+int(math.Round(share*float64(steps)))]()
+}
+
+// turn returns a layer's heights after a small turn; waveMM of height delays by one wave. A turn moves most features
+// by less than their width, so it mixes the light's phases; mixing heights would invent slopes where the relief wraps.
+func turn(layer *mat.Dense, waveMM, degrees float64) []float32 {
+	n, heights := layer.RawMatrix().Rows, metric.Pixels(layer)
+	phasors := make([]complex128, len(heights))
+	for i, mm := range heights {
+		phasors[i] = cmplx.Rect(1, 2*math.Pi*mm/waveMM)
+	}
 	// The mixing also dims the light, which heights cannot express and which does as much harm again.
 	sin, cos := math.Sincos(math.Sqrt2 * degrees * math.Pi / 180)
 	inside := func(v float64) float64 { return max(0, min(v, float64(n-1))) }
+	turned, centre := make([]float32, len(heights)), float64(n-1)/2
 	for y := range n {
 		for x := range n {
 			dx, dy := float64(x)-centre, float64(y)-centre
@@ -70,12 +91,12 @@ func (s spoiler) spoil(degrees, roughnessMM float64, rng *rand.Rand) *mat.Dense 
 			left, top := int(u), int(v)
 			right, bottom := min(left+1, n-1), min(top+1, n-1)
 			across, down := complex(u-float64(left), 0), complex(v-float64(top), 0)
-			mixed := (1-down)*((1-across)*s.phasors[top*n+left]+across*s.phasors[top*n+right]) +
-				down*((1-across)*s.phasors[bottom*n+left]+across*s.phasors[bottom*n+right])
-			row, column := int(v+0.5), int(u+0.5)
-			change := cmplx.Phase(mixed*cmplx.Conj(s.phasors[row*n+column])) / (2 * math.Pi) * s.waveMM
-			spoiled.Set(y, x, s.layer.At(row, column)+change+roughnessMM*rng.NormFloat64())
+			mixed := (1-down)*((1-across)*phasors[top*n+left]+across*phasors[top*n+right]) +
+				down*((1-across)*phasors[bottom*n+left]+across*phasors[bottom*n+right])
+			nearest := int(v+0.5)*n + int(u+0.5)
+			change := cmplx.Phase(mixed*cmplx.Conj(phasors[nearest])) / (2 * math.Pi) * waveMM
+			turned[y*n+x] = float32(heights[nearest] + change)
 		}
 	}
-	return spoiled
+	return turned
 }

@@ -54,10 +54,11 @@ type optics struct {
 	*design.Simulator
 	rasters  map[*view]*design.Raster
 	windowMM float64
+	spoiled  [][]float32 // the heights of layers that spoil has replaced
 }
 
 func newOptics(model *design.Model, views []*view) (*optics, error) {
-	o := &optics{rasters: map[*view]*design.Raster{}}
+	o := &optics{rasters: map[*view]*design.Raster{}, spoiled: make([][]float32, len(model.ThicknessMM))}
 	for _, v := range views {
 		o.cover(v, model.Design.SamplingMM)
 	}

@@ -18,7 +18,7 @@ type Ratio struct {
 	Measured     float64 `json:"measured"`
 	Noise        float64 `json:"noise"`      // its standard deviation from the readings' noise
 	Systematic   float64 `json:"systematic"` // and from the attenuator and the detector's curve
-	// Bound is "lower" if a backward scan is at the floor, "upper" if a forward one is, and otherwise empty.
+	// Bound is "lower" if a backward scan is at the floor, "upper" if a forward one is, "unknown" if both, and otherwise empty.
 	Bound     string  `json:"bound,omitempty"`
 	Simulated float64 `json:"simulated"`
 	Envelope  Range   `json:"envelope"`
@@ -66,9 +66,9 @@ func total(d design.Design, group []*subject, direction design.Direction) power 
 			continue
 		}
 		weight := 1 / float64(count(s.Object, direction))
-		if object := metric.Pixels(s.Object); !anyPaired {
+		if !anyPaired {
 			weight = 1 / float64(count(nil, direction))
-			if d.Input.Encoding == design.EncodingAmplitude {
+			if object := metric.Pixels(s.Object); d.Input.Encoding == design.EncodingAmplitude {
 				weight /= cmp.Or(floats.Dot(object, object), 1)
 			}
 		}
@@ -91,19 +91,12 @@ func (forward power) over(backward power, wavelengthMM float64) Ratio {
 	r.Noise = r.Measured * math.Hypot(math.Sqrt(forward.variance)/forward.measured, math.Sqrt(backward.variance)/backward.measured)
 	r.Systematic = r.Measured * ratioError
 	switch {
+	case forward.atFloor && backward.atFloor:
+		r.Bound = "unknown"
 	case backward.atFloor:
 		r.Bound = "lower"
 	case forward.atFloor:
 		r.Bound = "upper"
 	}
 	return r
-}
-
-func filter[T any](all []T, keep func(T) bool) (kept []T) {
-	for _, item := range all {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

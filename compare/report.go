@@ -60,7 +60,7 @@ func (r Report) Save(dir string) error {
 	}
 	for name, f := range figures {
 		if err := figure.Save(filepath.Join(dir, name), f); err != nil {
-			return err
+			return fmt.Errorf("%w; close any program that shows it, or name another folder with --out", err)
 		}
 	}
 	page, err := template.New("report").Funcs(template.FuncMap{"figure": func(name string) (template.HTML, error) {

@@ -76,9 +76,16 @@ func DesignImage(d design.Design, xMM, yMM []float64, power *mat.Dense) *mat.Den
 	return calibrate.NewResampler(xMM, yMM, d.Output.Pixels, d.Output.PixelMM).Resample(power)
 }
 
-func newViews(d design.Design, scans []Scan) ([]*view, error) {
+func checkCount(scans []Scan) error {
 	if len(scans) == 0 || len(scans) > MaxScans {
-		return nil, fmt.Errorf("there are %d scans; give 1 to %d", len(scans), MaxScans)
+		return fmt.Errorf("there are %d scans; give 1 to %d", len(scans), MaxScans)
+	}
+	return nil
+}
+
+func newViews(d design.Design, scans []Scan) ([]*view, error) {
+	if err := checkCount(scans); err != nil {
+		return nil, err
 	}
 	views := make([]*view, len(scans))
 	for i, s := range scans {
@@ -100,10 +107,15 @@ func newView(d design.Design, s Scan) (*view, error) {
 	var columns, rows []int
 	v.XMM, columns = within(s.XMM, grid.SideMM()/2)
 	v.YMM, rows = within(s.YMM, grid.SideMM()/2)
+	if len(columns) == 0 || len(rows) == 0 {
+		return nil, s.coversOnly(0, grid)
+	}
 	v.Power = mat.NewDense(len(rows), len(columns), nil)
 	for y, row := range rows {
 		for x, column := range columns {
-			if v.Power.Set(y, x, s.Power.At(row, column)); math.IsNaN(s.Power.At(row, column)) {
+			power := s.Power.At(row, column)
+			v.Power.Set(y, x, power)
+			if math.IsNaN(power) {
 				v.holes = append(v.holes, y*len(columns)+x)
 			}
 		}
@@ -116,13 +128,17 @@ func newView(d design.Design, s Scan) (*view, error) {
 		}
 	}
 	if covered := float64(len(v.pixels)) / float64(grid.Pixels*grid.Pixels); covered < 0.3 {
-		return nil, fmt.Errorf("x from %g to %g mm and y from %g to %g mm cover only %.0f%% of the %g mm field of view about the axis; scan all of it or, when importing, check --unit, --centre and --origin-mm",
-			s.XMM[0], s.XMM[len(s.XMM)-1], s.YMM[0], s.YMM[len(s.YMM)-1], 100*covered, grid.SideMM())
+		return nil, s.coversOnly(covered, grid)
 	}
 	if points := len(rows)*len(columns) - len(v.holes); points < fewestPoints {
 		return nil, fmt.Errorf("%d points in the field of view are too few to judge by; scan at least %d, in finer steps", points, fewestPoints)
 	}
 	return v, nil
+}
+
+func (s Scan) coversOnly(share float64, field design.Grid) error {
+	return fmt.Errorf("x from %g to %g mm and y from %g to %g mm cover only %.0f%% of the %g mm field of view about the axis; scan all of it or, when importing, check --unit, --centre and --origin-mm",
+		s.XMM[0], s.XMM[len(s.XMM)-1], s.YMM[0], s.YMM[len(s.YMM)-1], 100*share, field.SideMM())
 }
 
 func (s Scan) check(d design.Design) error {
@@ -141,6 +157,10 @@ func (s Scan) check(d design.Design) error {
 	if s.Direction != design.Forward && s.Direction != design.Backward {
 		return fmt.Errorf("the direction is %q; it must be forward or backward", s.Direction)
 	}
+	// The simulated plane grows with the probe's reach.
+	if side := d.Output.SideMM(); s.Probe.ReachMM(0) > side {
+		return fmt.Errorf("the probe, of %g mm, takes in light from farther than the %g mm field of view is wide; check its size, which is in mm", s.Probe.SizeMM, side)
+	}
 	return cmp.Or(s.Probe.Check(), s.Illumination.Check())
 }
 
@@ -149,6 +169,8 @@ func within(axis []float64, reachMM float64) (kept []float64, indices []int) {
 	const rounding = 1e-6
 	first := max(sort.SearchFloat64s(axis, -reachMM+rounding)-1, 0)
 	last := min(sort.SearchFloat64s(axis, reachMM-rounding), len(axis)-1)
+	// A point far outside says nothing about the edge, and the simulated plane would have to reach it.
+	first, last = max(first, sort.SearchFloat64s(axis, -2*reachMM)), min(last, sort.SearchFloat64s(axis, 2*reachMM)-1)
 	count := min(last-first+1, maxAxisPoints)
 	for k := range count {
 		i := first + k*(last-first)/max(count-1, 1)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -35,10 +34,11 @@ type hypothesis struct {
 }
 
 const (
-	searchPrior = 0.03 // of the coarse descent
-	anchorPrior = 0.002
-	maxAttempts = 40
-	batchSize   = 4 // fixed, so that the answer does not depend on the number of cores
+	farStepWaves = 1.6  // between the starts of a search from afar
+	searchPrior  = 0.03 // of the coarse descent
+	anchorPrior  = 0.002
+	maxAttempts  = 40
+	batchSize    = 4 // fixed, so that the answer does not depend on the number of cores
 )
 
 // anchorPairs prefers one object in both directions: a forward image hardly sees the first layer, nor a backward one the last.
@@ -82,7 +82,7 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 	// A fit within the model error is accepted only once a batch of rivals has done no better.
 	for batch := range slices.Chunk(queue, batchSize) {
 		found := make([]*explanation, len(batch))
-		err := parallel.Do(ctx, runtime.GOMAXPROCS(0), len(batch), func() (func(int) error, error) {
+		err := parallel.Do(ctx, s.model.Design.Workers(), len(batch), func() (func(int) error, error) {
 			return func(i int) (err error) {
 				found[i], err = s.attempt(batch[i])
 				return err
@@ -119,7 +119,8 @@ func (s *search) queue(ctx context.Context) (queue []hypothesis, err error) {
 		if again.mistake.Kind != "" {
 			again.anchors, again.applied = fresh.anchors, fresh.applied
 		}
-		if again.start = slices.Clone(again.start); again.mistake.Kind == "" || round+1 >= len(s.pairs) {
+		again.start = slices.Clone(again.start)
+		if again.mistake.Kind == "" || round+1 >= len(s.pairs) {
 			again.start.misalignment().Draw(again.model.Design, s.tolerance, rng)
 		}
 		queue = append(queue, fresh, mistakes[round], far, again)
@@ -138,7 +139,11 @@ func (s *search) mistakes() (all []hypothesis) {
 		if c.otherObject != nil && mat.Equal(c.otherObject, s.views[s.pairs[0][0]].Object) {
 			continue
 		}
-		for _, applied := range [][]correction{{c, c}, {c, {}}, {{}, c}}[:2*len(s.pairs[0])-1] {
+		ways := [][]correction{{c, c}, {c, {}}, {{}, c}}
+		if len(s.pairs[0]) == 1 {
+			ways = [][]correction{{c}}
+		}
+		for _, applied := range ways {
 			h := s.asDeclared(0)
 			copy(h.applied, applied)
 			all = append(all, h)
@@ -155,10 +160,9 @@ func (s *search) farStarts() (all []hypothesis) {
 		change(h.start)
 		all = append(all, h)
 	}
-	const reach = 3 // steps
-	step := 1.6 * d.WavelengthMM
-	for k := range (2*reach + 1) * (2*reach + 1) {
-		x, y := step*float64(k%(2*reach+1)-reach), step*float64(k/(2*reach+1)-reach)
+	step := farStepWaves * d.WavelengthMM
+	for _, p := range lattice(3, step) {
+		x, y := p.XMM, p.YMM
 		if x == 0 && y == 0 {
 			continue
 		}
@@ -177,9 +181,19 @@ func (s *search) farStarts() (all []hypothesis) {
 	return all
 }
 
+// lattice lists the points of a square grid that reaches some steps to each side of (0, 0).
+func lattice(steps int, stepMM float64) (points []design.Point) {
+	for y := -steps; y <= steps; y++ {
+		for x := -steps; x <= steps; x++ {
+			points = append(points, design.Point{XMM: stepMM * float64(x), YMM: stepMM * float64(y)})
+		}
+	}
+	return points
+}
+
 // sort puts first the hypotheses that fit best before any descent.
 func (s *search) sort(ctx context.Context, all []hypothesis) error {
-	err := parallel.Do(ctx, runtime.GOMAXPROCS(0), len(all), func() (func(int) error, error) {
+	err := parallel.Do(ctx, s.model.Design.Workers(), len(all), func() (func(int) error, error) {
 		var o *optics
 		var of *design.Model
 		return func(i int) (err error) {
@@ -219,7 +233,10 @@ func (s *search) attempt(h hypothesis) (*explanation, error) {
 		e.applied[anchor] = h.applied[i]
 	}
 	coarse, fine := s.anchorTargets(h)
-	e.fitAnchors(o, coarse, fine)
+	defer func() { e.imperfect = nil }() // of many attempts, few are looked at again
+	if err := e.fitAnchors(o, coarse, fine); err != nil {
+		return nil, err
+	}
 	if err := e.test(o, s.views); err != nil || !slices.ContainsFunc(h.anchors, e.fits) {
 		return e, err
 	}
@@ -233,25 +250,32 @@ func (s *search) attempt(h hypothesis) (*explanation, error) {
 }
 
 // fitAnchors descends on blurred images, and finishes on the scans themselves.
-func (e *explanation) fitAnchors(o *optics, coarse, fine []*target) {
+func (e *explanation) fitAnchors(o *optics, coarse, fine []*target) error {
 	// Misfits: of blurred images, beyond which a descent has failed; and of a scan, below which it has arrived.
 	const hopeless, arrived = 0.6, 0.1
 	blurred, sharp := newFitter(o, coarse, searchPrior), newFitter(o, fine, anchorPrior)
 	if math.IsInf(blurred.misfit(e.state, nil), 1) {
-		return
+		return nil
 	}
-	if e.state = blurred.descend(e.state); blurred.misfit(e.state, nil) > hopeless {
-		return
+	e.state = blurred.descend(e.state)
+	if blurred.misfit(e.state, nil) > hopeless {
+		return nil
 	}
 	e.state = sharp.refine(e.state, 0.03)
 	// An origin can lock on to the wrong grain of speckle while all else is right.
 	for _, t := range fine {
-		if o.misfitOf(e.state, t) > arrived {
-			moved, shift := slices.Clone(e.state), e.ownOrigin(o, t.view)
-			floats.Add(moved[originAt(t.Direction):][:2], []float64{shift.XMM, shift.YMM})
-			if sharp.misfit(moved, nil) < 0.9*sharp.misfit(e.state, nil) {
-				e.state = sharp.refine(moved, 0.03)
-			}
+		if o.misfitOf(e.state, t) <= arrived {
+			continue
+		}
+		shift, err := e.ownOrigin(t.view)
+		if err != nil {
+			return err
+		}
+		moved := slices.Clone(e.state)
+		floats.Add(moved[originAt(t.Direction):][:2], []float64{shift.XMM, shift.YMM})
+		if sharp.misfit(moved, nil) < 0.9*sharp.misfit(e.state, nil) {
+			e.state = sharp.refine(moved, 0.03)
 		}
 	}
+	return nil
 }

@@ -1,8 +1,6 @@
 package compare
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // The results in words and rows of text, headings first, for the terminal and the report alike.
 
@@ -32,6 +30,8 @@ func (r Ratio) String() string {
 	switch r.Bound {
 	case "lower":
 		measured = fmt.Sprintf("at least %.3g, as backward is at the floor", r.Measured)
+	case "unknown":
+		measured = "unknown, as each direction has a scan at the floor"
 	case "upper":
 		measured = fmt.Sprintf("at most %.3g, as forward is at the floor", r.Measured)
 	}

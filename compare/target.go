@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/design"
@@ -37,7 +38,8 @@ func newTarget(v *view) *target {
 	t.pedestal = 0.05 + floor
 	for i, p := range power {
 		p = max(p, 0) / mean
-		if t.amplitude[i] = math.Sqrt(p + t.pedestal); !math.IsNaN(p) {
+		t.amplitude[i] = math.Sqrt(p + t.pedestal)
+		if !math.IsNaN(p) {
 			sum, squares = sum+t.amplitude[i], squares+p+t.pedestal
 			deviation := v.RelativeNoise * (p + floor) / (2 * t.amplitude[i])
 			t.noise += deviation * deviation / t.points
@@ -74,6 +76,13 @@ func (t *target) residuals(r, slope, readings []float64) {
 			slope[i] -= throughMean
 		}
 	}
+}
+
+// misfit is that of simulated readings.
+func (t *target) misfit(readings *mat.Dense) float64 {
+	r := make([]float64, len(t.amplitude))
+	t.residuals(r, nil, metric.Pixels(readings))
+	return floats.Dot(r, r)
 }
 
 // coarse returns the scan blurred to two wavelengths, as if taken through a wide aperture. The speckle

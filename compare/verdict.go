@@ -7,12 +7,13 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/thzlab/thzlab/internal/parallel"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/thzlab/thzlab/internal/parallel"
 )
 
 // passRate is the share of correctly built stacks that pass.
@@ -173,7 +174,8 @@ func powerTrial(subjects []*subject) (t trial, oddest *subject) {
 			if s.AtFloor {
 				score = min(score, 0)
 			}
-			if t[k] += score * score; k == len(t)-1 && score*score >= furthest {
+			t[k] += score * score
+			if k == len(t)-1 && score*score >= furthest {
 				furthest, oddest = score*score, s
 			}
 		}

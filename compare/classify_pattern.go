@@ -1,0 +1,118 @@
+package compare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// pattern is a classifier's scan, cut down to its detectors.
+type pattern struct {
+	Scan
+	detectors []calibrate.Raster
+	measured  []float64         // the mean power on each detector
+	stacks    [][]detectorPower // simulated: the aligned stack, then any that are drawn within tolerance
+}
+
+// detectorPower is the mean of a detector's readings, and the standard deviation that a relative noise of 1 in each gives it.
+type detectorPower struct{ mean, spread float64 }
+
+func means(powers []detectorPower) []float64 {
+	all := make([]float64, len(powers))
+	for i, power := range powers {
+		all[i] = power.mean
+	}
+	return all
+}
+
+// powerOn averages readings over the points of a detector that were measured.
+func powerOn(detector calibrate.Raster, readings *mat.Dense) detectorPower {
+	var sum, squares, count float64
+	measured := metric.Pixels(detector.Power)
+	for i, reading := range metric.Pixels(readings) {
+		if !math.IsNaN(measured[i]) {
+			sum, squares, count = sum+reading, squares+reading*reading, count+1
+		}
+	}
+	return detectorPower{sum / count, math.Sqrt(squares) / count}
+}
+
+// newPattern serves a scan of the detectors alone and one of the whole plane alike.
+func newPattern(d design.Design, s Scan) (*pattern, error) {
+	if err := s.check(d); err != nil {
+		return nil, err
+	}
+	p := &pattern{Scan: s}
+	patches := append([]calibrate.Raster{{XMM: s.XMM, YMM: s.YMM, Power: s.Power}}, s.MorePatches...)
+	for i, centre := range d.DetectorCentres() {
+		detector, found := findDetector(patches, centre, d.Detectors.SizeMM)
+		if !found {
+			return nil, fmt.Errorf("no point lies on detector %d, at (%.1f, %.1f) mm; scan with this model and the default raster", i, centre.XMM, centre.YMM)
+		}
+		p.detectors, p.measured = append(p.detectors, detector), append(p.measured, powerOn(detector, detector.Power).mean)
+	}
+	if !(floats.Sum(p.measured) > 0) {
+		return nil, errors.New("the detectors saw no power; check the source and the attenuator")
+	}
+	return p, nil
+}
+
+// findDetector cuts a square out of the first patch that has a reading in it.
+func findDetector(patches []calibrate.Raster, centre design.Point, sizeMM float64) (detector calibrate.Raster, found bool) {
+	span := func(axis []float64, centreMM float64) (first, end int) {
+		return sort.SearchFloat64s(axis, centreMM-sizeMM/2), sort.SearchFloat64s(axis, centreMM+sizeMM/2)
+	}
+	for _, patch := range patches {
+		left, right := span(patch.XMM, centre.XMM)
+		top, bottom := span(patch.YMM, centre.YMM)
+		if left == right || top == bottom {
+			continue
+		}
+		power := mat.DenseCopyOf(patch.Power.Slice(top, bottom, left, right))
+		if slices.ContainsFunc(metric.Pixels(power), func(v float64) bool { return !math.IsNaN(v) }) {
+			return calibrate.Raster{XMM: patch.XMM[left:right], YMM: patch.YMM[top:bottom], Power: power}, true
+		}
+	}
+	return detector, false
+}
+
+// simulatePatterns fills in each pattern's stacks. It goes stack by stack, so that one set of kernels serves all scans.
+func simulatePatterns(ctx context.Context, model *design.Model, patterns []*pattern, tolerance design.Vaccination) error {
+	d, stacks := model.Design, classifierDraws
+	if tolerance == (design.Vaccination{}) {
+		stacks = 1
+	}
+	for _, p := range patterns {
+		p.stacks = make([][]detectorPower, stacks)
+	}
+	return design.Each(ctx, model, design.Setup{}, stacks*len(patterns), func(simulator *design.Simulator) func(int) error {
+		return func(job int) error {
+			stack, p := job/len(patterns), patterns[job%len(patterns)]
+			setup := design.Setup{Misalignment: design.Aligned(d), Illumination: p.Illumination, WavelengthMM: p.WavelengthMM,
+				WindowMM: d.Output.SideMM() + 2*p.Probe.ReachMM(d.SamplingMM)}
+			if stack > 0 {
+				setup.Draw(d, tolerance, rand.New(rand.NewPCG(uint64(stack), 0)))
+			}
+			if err := simulator.Set(setup); err != nil {
+				return fmt.Errorf("%s: %w", p.Name, err)
+			}
+			out := simulator.Run(p.Object, p.Direction)
+			for _, detector := range p.detectors {
+				readings := design.NewRaster(p.Probe, detector.XMM, detector.YMM).Read(&out.Field)
+				p.stacks[stack] = append(p.stacks[stack], powerOn(detector, readings))
+			}
+			return nil
+		}
+	})
+}
