@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -107,15 +105,13 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 			err = l.closeAfter(err)
 		}
 	}()
-	// Stalls belong to the stages, whichever config names them.
-	doubtFile := fmt.Sprintf("position-in-doubt-%08x.txt", crc32.ChecksumIEEE([]byte(l.config.Stages.Axes()[0].Name())))
-	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), DoubtFile: filepath.Join(o.Dir, doubtFile)}
+	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), StateDir: cmp.Or(o.Dir, ".")}
 	l.wiring.Notify = func(fault error) { l.notify("fault: %v; trying again", fault) }
 	switch {
 	case o.Replay != "":
 		err = l.wireReplay()
 	case o.Rehearse || l.config.Twin != nil:
-		err = l.wireTwin(doubtFile)
+		err = l.wireTwin()
 	case o.Speed != 0:
 		err = errors.New("only a twin in this process can be paced; leave out --speed")
 	default:
@@ -130,7 +126,7 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 	return l, err
 }
 
-func (l *Lab) wireTwin(doubtFile string) (err error) {
+func (l *Lab) wireTwin() (err error) {
 	if speed := l.options.Speed; speed != 0 {
 		if err := bench.Within("--speed", speed, 0.1, MaxSpeed); err != nil {
 			return err
@@ -143,11 +139,11 @@ func (l *Lab) wireTwin(doubtFile string) (err error) {
 		if err != nil {
 			return err
 		}
-		l.options.Dir, l.wiring.DoubtFile = dir, ""
+		l.options.Dir, l.wiring.StateDir = dir, ""
 		l.closers = append(l.closers, func() error { return os.RemoveAll(dir) })
 	} else {
 		o.Dir = twin.StateDir(l.options.Dir, o.Bench, o.Settings)
-		l.wiring.DoubtFile = filepath.Join(o.Dir, doubtFile)
+		l.wiring.StateDir = o.Dir
 	}
 	if l.twin, err = twin.Open(o); err != nil {
 		return err
@@ -166,7 +162,7 @@ func (l *Lab) wireReplay() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.options.Replay, err)
 	}
-	l.wiring.Dial, l.wiring.Clock, l.wiring.DoubtFile = playback.Dial, playback, ""
+	l.wiring.Dial, l.wiring.Clock, l.wiring.StateDir = playback.Dial, playback, ""
 	l.closers = append(l.closers, playback.Done)
 	return nil
 }

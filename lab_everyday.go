@@ -26,9 +26,9 @@ func (l *Lab) Position() (at instruments.Point, homed bool) {
 func (l *Lab) Home(ctx context.Context) error {
 	agreed := false
 	return l.bench.Do(ctx, func() error {
-		before := l.bench.Homings()
+		before := l.bench.Homing()
 		err := l.bench.Home(ctx, agreed)
-		agreed = agreed || l.bench.Homings() > before
+		agreed = agreed || l.bench.Homing() != before
 		return err
 	})
 }

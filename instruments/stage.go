@@ -10,6 +10,9 @@ type Axis interface {
 	Identity() string
 	// Home finds the reference switch, and waits for that.
 	Home(ctx context.Context) error
+	// TimeHoming homes slowly from a place, and returns how far the stage ran by the time that took.
+	// It halts with an ErrPosition if the switch is not within a few mm of where it should be.
+	TimeHoming(ctx context.Context, fromMM float64) (Span, error)
 	// Start begins a move and returns at once.
 	Start(ctx context.Context, move Move) error
 	// Wait returns when the last move has ended on its target, or fails soon after it should have.
@@ -25,6 +28,19 @@ type AxisStatus struct {
 	Moving     bool    `json:"moving"`
 	Homed      bool    `json:"homed"`
 	AtLimit    bool    `json:"at_limit"`
+}
+
+// Span is a length that is known only to lie between two bounds.
+type Span struct{ LeastMM, MostMM float64 }
+
+// Gap is how much two lengths are certain to differ by. It is 0 if they may be equal.
+func (s Span) Gap(other Span) float64 {
+	return max(s.LeastMM-other.MostMM, other.LeastMM-s.MostMM, 0)
+}
+
+// Union is the smallest span that holds both.
+func (s Span) Union(other Span) Span {
+	return Span{min(s.LeastMM, other.LeastMM), max(s.MostMM, other.MostMM)}
 }
 
 // Point is a place in a plane.

@@ -39,10 +39,10 @@ type run struct {
 	recovery *bench.Recovery
 
 	stamped   int64 // the last wall time handed out
-	homings   int   // the bench's count when the unchecked rows were last known to share one homing
 	mustCheck bool  // before any more readings
 	checkedAt time.Time
 	mismatch  *Event // what was found in the landmark's place, before the last homing
+	adrift    bool   // the landmark was placed by a stage that may have lost steps
 	restarts  int
 	monitorV  float64 // at the last good reading
 	dropout   dropoutWatch
@@ -102,7 +102,7 @@ func (r *run) complete() (Status, error) {
 }
 
 func (r *run) acquire(ctx context.Context) error {
-	if r.status.Points < r.status.Total || len(r.measured(true)) > 0 {
+	if r.status.Points < r.status.Total || !r.homeChecked {
 		if err := r.setUp(ctx); err != nil {
 			return err
 		}
@@ -114,21 +114,15 @@ func (r *run) acquire(ctx context.Context) error {
 }
 
 func (r *run) setUp(ctx context.Context) error {
-	if r.homings = r.bench.Homings(); !r.bench.Homed() {
-		if err := r.doubtUnchecked(); err != nil {
-			return err
-		}
-	}
 	if err := r.readOpenBeam(ctx); err != nil {
 		return err
 	}
 	if err := r.mount(ctx, instruments.Mount{Object: r.Object, Direction: r.Direction, Model: r.Model}); err != nil {
 		return err
 	}
-	if r.status.Points == 0 {
-		if err := r.bench.Do(ctx, func() error { return r.bench.Refresh(ctx) }); err != nil {
-			return err
-		}
+	// The path was checked from there, and without a prompt the probe may be anywhere.
+	if err := r.bench.Do(ctx, func() error { return r.bench.MoveTo(ctx, r.bench.Config().Stages.Park) }); err != nil {
+		return err
 	}
 	return r.event(Event{Kind: EventStart})
 }
@@ -219,6 +213,9 @@ func (r *run) recoverFrom(ctx context.Context, fault error) error {
 // doubtUnchecked gives up the rows that a check can no longer vouch for, as homing undoes any steps that they lost.
 func (r *run) doubtUnchecked() error {
 	r.mustCheck = true
+	if r.blind() {
+		return r.doubt(r.measured(false), "the position was lost, and the landmark has too little contrast to vouch for any row")
+	}
 	return r.doubt(r.measured(true), "the position was lost before these rows were checked")
 }
 
@@ -231,8 +228,7 @@ func (r *run) doubt(segments []int, why string) error {
 
 // measure goes on from wherever the journal stands, until that is complete or something fails.
 func (r *run) measure(ctx context.Context) error {
-	if r.homings != r.bench.Homings() {
-		r.homings = r.bench.Homings()
+	if r.homing != r.bench.Homing() {
 		if err := r.doubtUnchecked(); err != nil {
 			return err
 		}
@@ -277,28 +273,29 @@ func (r *run) finish(ctx context.Context) error {
 	if r.status.Points < r.status.Total {
 		return r.measure(ctx)
 	}
+	if err := r.checkHome(ctx); err != nil {
+		return err
+	}
 	return r.warnIfBlind()
 }
 
-func (r *run) stepRow(ctx context.Context, segment int) error {
-	if err := r.setFilter(ctx, r.LockIn.TimeConstantMS); err != nil {
+// checkHome finds what a landmark cannot: steps lost before it was placed, or too few to change it. When they were lost is not known.
+func (r *run) checkHome(ctx context.Context) error {
+	fault := r.bench.CheckHome(ctx)
+	if fault == nil {
+		return r.event(Event{Kind: EventHomeCheck})
+	}
+	if !errors.Is(fault, instruments.ErrPosition) {
+		return fault
+	}
+	r.adrift = true
+	if err := r.doubt(r.measured(false), "the check at the home switches failed, so any row may be out of place"); err != nil {
 		return err
 	}
-	s, attempt := r.Segments[segment], r.rows[segment].attempt+1
-	for nth := r.rows[segment].next; nth < s.Grid.Columns; nth++ {
-		if err := r.bench.MoveTo(ctx, r.Frame.ToStage(s.At(nth))); err != nil {
-			return err
-		}
-		sample, err := r.bench.Read(ctx)
-		if err != nil {
-			return err
-		}
-		reading := Reading{r.stamp(r.bench.Clock.Now()), s.Column(nth), s.At(nth), sample}
-		if err := r.keep(Record{Segment: segment, Attempt: attempt, Readings: []Reading{reading}}); err != nil {
-			return err
-		}
+	if r.restarts++; r.restarts > maxRestarts {
+		return fmt.Errorf("%v, time after time; clear the stages' path and lower their speed, or raise stages.home_tolerance_mm", fault) //nolint:errorlint // final
 	}
-	return nil
+	return fault
 }
 
 // keep journals readings unless the source was out. Flagged ones are journalled too, and then repeated.

@@ -12,7 +12,7 @@ import (
 	"github.com/thzlab/thzlab/instruments/bench"
 )
 
-// The stages have no encoder, so lost steps show only in the light. A landmark is a small ring of readings
+// The stages have no encoder, so away from home lost steps show only in the light. A landmark is a small ring of readings
 // that is measured again from time to time: speckle makes its pattern change if the probe has moved.
 const (
 	landmarkPoints   = 6
@@ -98,7 +98,7 @@ func (r *run) check(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if r.landmark == nil {
+	if r.landmark == nil || r.adrift {
 		err = r.placeLandmark(ctx, r.firstLandmark())
 	} else {
 		err = r.revisitLandmark(ctx)
@@ -111,7 +111,7 @@ func (r *run) check(ctx context.Context) error {
 			return err
 		}
 	}
-	r.mustCheck, r.mismatch, r.checkedAt = false, nil, r.bench.Clock.Now()
+	r.mustCheck, r.adrift, r.mismatch, r.checkedAt = false, false, nil, r.bench.Clock.Now()
 	r.dropout.recentV, r.dropout.segment = [2]float64{slices.Max(r.landmark.Volts)}, min(r.unfinished(0), len(r.rows)-1)
 	return nil
 }
@@ -157,7 +157,7 @@ func (r *run) revisitLandmark(ctx context.Context) error {
 
 // measureLandmark also returns the standard deviation of each of its readings.
 func (r *run) measureLandmark(ctx context.Context, centre instruments.Point) (Event, float64, error) {
-	e, variance := Event{Kind: EventLandmark, Place: centre}, 0.0
+	e, variance := Event{Kind: EventLandmark, Place: centre, Homing: r.bench.Homing()}, 0.0
 	for _, p := range landmarkPattern(centre) {
 		if err := r.bench.MoveTo(ctx, r.Frame.ToStage(p)); err != nil {
 			return e, 0, err
@@ -189,10 +189,14 @@ func (r *run) sameLandmark(was, now Event, noiseV float64) bool {
 	return pattern < max(r.dB(patternDB), 3*noiseV) && math.Abs(strength) < max(r.dB(allowedDB), 3*noiseV)
 }
 
-// warnIfBlind says so if the checks could not have seen a stall.
+// blind reports whether the landmark would look the same if the probe had moved.
+func (r *run) blind() bool {
+	return r.landmark != nil && stat.PopStdDev(r.landmark.Volts, nil) <= r.dB(patternDB)
+}
+
 func (r *run) warnIfBlind() error {
-	if stat.PopStdDev(r.landmark.Volts, nil) > r.dB(patternDB) {
+	if !r.blind() {
 		return nil
 	}
-	return r.event(Event{Kind: EventWarning, Text: "the scan's landmark has too little contrast to show every stall"})
+	return r.event(Event{Kind: EventWarning, Text: "the scan's landmark has too little contrast to show whether the assembly moved"})
 }

@@ -4,12 +4,14 @@ import "github.com/thzlab/thzlab/instruments"
 
 // Ledger is what a journal adds up to. Its size depends on the number of rows, not of readings.
 type Ledger struct {
-	Segments []Segment
-	status   Status
-	rows     []rowState
-	last     Stamp
-	running  bool   // between a start and its pause, stop or completion
-	landmark *Event // the latest
+	Segments    []Segment
+	status      Status
+	rows        []rowState
+	last        Stamp
+	running     bool   // between a start and its pause, stop or completion
+	landmark    *Event // the latest
+	homing      string // under which the unchecked rows were measured
+	homeChecked bool   // since the last reading
 }
 
 type rowState struct {
@@ -55,7 +57,7 @@ func (l *Ledger) apply(r Record) {
 	if row.returned = r.Readings == nil; row.returned {
 		return
 	}
-	row.attempt, row.checked = r.Attempt, false
+	row.attempt, row.checked, l.homeChecked = r.Attempt, false, false
 	for _, reading := range r.Readings {
 		l.advance(reading.Stamp)
 		if reading.Flags == 0 && l.Segments[r.Segment].Column(reading.Column) == row.next {
@@ -78,8 +80,11 @@ func (l *Ledger) applyEvent(e *Event) {
 	case EventStart:
 		l.running, l.status.Stopped = true, ""
 	case EventLandmark:
-		l.landmark = e
+		l.landmark, l.homing = e, e.Homing
+	case EventHomeCheck:
+		l.homeChecked = true
 	case EventCheck:
+		l.homing = e.Homing
 		for i := range l.rows {
 			l.rows[i].checked = true
 		}

@@ -47,11 +47,12 @@ type EventKind string
 
 // The kinds of event.
 const (
-	EventStart     EventKind = "start"     // acquisition begins or resumes
-	EventPrompt    EventKind = "prompt"    // the operator carried out Text
-	EventReference EventKind = "reference" // an open-beam reading, in Volts[0]
-	EventLandmark  EventKind = "landmark"  // the pattern Volts was measured around Place
-	EventCheck     EventKind = "check"     // the landmark was found unmoved, so the rows so far are good
+	EventStart     EventKind = "start"      // acquisition begins or resumes
+	EventPrompt    EventKind = "prompt"     // the operator carried out Text
+	EventReference EventKind = "reference"  // an open-beam reading, in Volts[0]
+	EventLandmark  EventKind = "landmark"   // the pattern Volts was measured around Place
+	EventCheck     EventKind = "check"      // the landmark was found unmoved, so the rows so far are good
+	EventHomeCheck EventKind = "home-check" // the home switches show no lost steps, so the rows are in the right place
 	EventFault     EventKind = "fault"
 	EventDoubt     EventKind = "doubt" // the readings so far of Segments no longer count
 	EventRecovered EventKind = "recovered"
@@ -70,6 +71,7 @@ type Event struct {
 	Place    instruments.Point `json:"place,omitzero"`
 	Volts    []float64         `json:"volts,omitempty"`
 	MonitorV float64           `json:"monitor_v,omitempty"`
+	Homing   string            `json:"homing,omitempty"` // of a landmark or check: the stages' last homing
 }
 
 // Follower reads a scan's journal, which may be growing, and keeps count of what it has read.

@@ -133,7 +133,7 @@ func FuzzFrames(f *testing.F) {
 		if a.Wait(t.Context()) == nil && a.moving {
 			t.Error("a move that ended is still under way")
 		}
-		_ = a.upload(t.Context())
+		_ = a.upload(t.Context(), 1)
 		_, _ = c.identify(t.Context())
 	})
 }

@@ -18,8 +18,7 @@ const (
 	// lateness is how long after its predicted end a move's message may still be expected.
 	lateness = 15 * time.Millisecond
 	// startGrace is how long a controller may still report rest after a move was sent.
-	startGrace   = 300 * time.Millisecond
-	homeOffsetMM = 0.1
+	startGrace = 300 * time.Millisecond
 )
 
 // AxisOptions is a stage's profile. The controller forgets it when switched off, so it is uploaded at each connect.
@@ -65,7 +64,7 @@ func (c *Controller) Axis(ctx context.Context, options AxisOptions) (*Axis, erro
 	if err := a.comeToRest(ctx); err != nil {
 		return nil, err
 	}
-	return a, a.upload(ctx)
+	return a, a.upload(ctx, options.HomeSpeedMMS)
 }
 
 // Identity names the controller and the bay.
@@ -82,7 +81,7 @@ func (a *Axis) velocityMessage(p instruments.Profile) []byte {
 	return long(velocityParams, a.address, int32(0), max(scaled(p.AccelerationMMS2, a.units.PerMMS2), 1), max(scaled(p.SpeedMMS, a.units.PerMMS), 1))
 }
 
-func (a *Axis) upload(ctx context.Context) error {
+func (a *Axis) upload(ctx context.Context, homeSpeedMMS float64) error {
 	const (
 		switchMakes, softLimitsIgnored     = uint16(2), uint16(1)
 		homeInReverse, homeOnReverseSwitch = uint16(2), uint16(1)
@@ -99,7 +98,7 @@ func (a *Axis) upload(ctx context.Context) error {
 		{"speed", a.velocityMessage(a.options.Profile)},
 		// The controller's correction would overshoot on reverse rows, and run into the switch on a move to 0.
 		{"backlash", long(backlashParams, a.address, int32(0))},
-		{"homing", long(homeParams, a.address, homeInReverse, homeOnReverseSwitch, scaled(a.options.HomeSpeedMMS, u.PerMMS), scaled(homeOffsetMM, u.PerMM))},
+		{"homing", long(homeParams, a.address, homeInReverse, homeOnReverseSwitch, scaled(homeSpeedMMS, u.PerMMS), scaled(homeOffsetMM, u.PerMM))},
 		{"enable", short(enableState, channel, enable, a.address)},
 	}
 	if a.options.TriggerMode != 0 {
@@ -244,55 +243,6 @@ func (a *Axis) missed(s status) error {
 	}
 	return instruments.Fault(instruments.ErrPosition,
 		fmt.Sprintf("the stage %s at %.3f mm on its way to %.3f mm (status %#x)", what, a.mm(s.position), a.mm(a.target), s.bits))
-}
-
-// Home uploads the profile once more, since wrong homing settings drive a stage into its far end, and homes.
-// It halts a stage that makes no progress or runs the wrong way.
-func (a *Axis) Home(ctx context.Context) error {
-	if err := a.upload(ctx); err != nil {
-		return err
-	}
-	if err := a.controller.conn.Write(short(moveHome, channel, 0, a.address)); err != nil {
-		return err
-	}
-	if err := a.watchHoming(ctx); err != nil {
-		_ = a.Halt() // the first error says more
-		return err
-	}
-	return nil
-}
-
-func (a *Axis) watchHoming(ctx context.Context) error {
-	clock := a.controller.clock
-	deadline := clock.Now().Add(instruments.Seconds(1.2*a.options.TravelMM/a.options.HomeSpeedMMS + 10))
-	progressed, lastMM, forwardMM := clock.Now(), math.NaN(), 0.0
-	for {
-		if err := clock.Sleep(ctx, startGrace); err != nil {
-			return err
-		}
-		asked := clock.Now()
-		s, err := a.poll(ctx)
-		if err != nil || s.trusted() && !s.moving() && s.position == 0 {
-			return err
-		}
-		if step := a.mm(s.position) - lastMM; !(math.Abs(step) < 0.01) {
-			// A jump is the counter being zeroed at the switch.
-			if step > 0 && step < 2*a.options.HomeSpeedMMS*asked.Sub(progressed).Seconds() {
-				forwardMM += step
-			}
-			progressed, lastMM = asked, a.mm(s.position)
-		}
-		switch {
-		case s.bits&enabledBit == 0:
-			return instruments.Fault(instruments.ErrPosition, "the motor was disabled while homing, as by a power cut to the controller")
-		case forwardMM > 3:
-			return errors.New("homing runs away from the home switch; check the stage's cable and that it is an NRT stage")
-		case asked.Sub(progressed) > 5*time.Second:
-			return fmt.Errorf("homing makes no progress (status %#x); check the motor cable and that nothing blocks the stage", s.bits)
-		case asked.After(deadline):
-			return fmt.Errorf("homing did not find the switch (status %#x); check the stage's cable", s.bits)
-		}
-	}
 }
 
 var _ instruments.Axis = (*Axis)(nil)

@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"context"
+	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -22,9 +23,11 @@ func config() bench.Config {
 	return c
 }
 
+var steadyInput = sim.Input{Volts: func(time.Duration) float64 { return 0.4 }, Aux: func(int, time.Duration) float64 { return 0 }}
+
 func newRig(c bench.Config, quirks sim.Quirks) *sim.Rig {
 	rig := sim.NewRig(sim.NewWorld(0, 1), c, sim.Timing{LatencyMS: 1, MoveLagMS: 1}, quirks, 1)
-	rig.LockIn.Input = sim.Input{Volts: func(time.Duration) float64 { return 0.4 }, Aux: func(int, time.Duration) float64 { return 0 }}
+	rig.LockIn.Input = steadyInput
 	return rig
 }
 
@@ -185,4 +188,33 @@ func TestTheProbeIsParkedBeforeAMount(t *testing.T) {
 	if err != nil || len(kinds) != 2 || kinds[0] != instruments.PromptConfirm || at[0] != 1.7 || math.Abs(at[1]-1) > 1e-6 {
 		t.Errorf("asked %v at %v mm; %v", kinds, at, err)
 	}
+}
+
+// Whatever the link's delays, no stall is reported where there was none, and no homing runs far without the operator.
+func TestCheckHome(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ctx, c := context.Background(), config()
+		latencyMS := rapid.SampledFrom([]float64{1, 8, 60}).Draw(t, "latency")
+		lostMM := rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(0.07, 0.5), rapid.Float64Range(0.5, 20)).Draw(t, "lost")
+		axis, sign := rapid.IntRange(0, 1).Draw(t, "axis"), rapid.SampledFrom([]float64{-1, 1}).Draw(t, "sign")
+		rig := sim.NewRig(sim.NewWorld(0, rapid.Uint64().Draw(t, "seed")), c, sim.Timing{LatencyMS: latencyMS, MoveLagMS: 1}, sim.Quirks{}, 1)
+		rig.LockIn.Input = steadyInput
+		b, err := open(ctx, c, rig)
+		if err == nil {
+			err = errors.Join(b.Home(ctx, true), b.MoveTo(ctx, instruments.Point{XMM: 30, YMM: 30}))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		rig.Motors[axis].OffsetMM += sign * lostMM
+		err = b.Try(ctx, func() error { return b.CheckHome(ctx) })
+		certain := lostMM > 0.5 || lostMM > 0 && latencyMS == 1 // a slow link blurs small losses
+		if lostMM == 0 && err != nil || certain && !errors.Is(err, instruments.ErrPosition) {
+			t.Fatalf("got %v", err)
+		}
+		rig.Advance(rig.Elapsed() + time.Second)
+		if at := rig.Motors[axis].CarriageMM(rig.Elapsed()); at < sign*lostMM-2.5 {
+			t.Fatalf("the stage ran on to %.2f mm", at)
+		}
+	})
 }

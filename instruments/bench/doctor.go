@@ -32,7 +32,7 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	}
 	if err := b.connectStages(ctx); report("stages", err, "x is %s, y is %s", b.identity.StageX, b.identity.StageY) {
 		statuses, err := b.Locate(ctx)
-		b.doubted = doubtRecorded(options.DoubtFile)
+		b.loadRecord()
 		report("position", err, "%s", b.describePosition(statuses))
 	}
 	if err := b.connectLockIn(ctx); report("lock-in", err, "%s", b.identity.LockIn) {
@@ -56,7 +56,7 @@ func (b *Bench) describePosition(statuses [2]instruments.AxisStatus) string {
 	text := fmt.Sprintf("homed, at (%.3f, %.3f) mm", b.to[X], b.to[Y])
 	if !b.homed {
 		text = "not homed; run thzlab home, or let the next scan do it"
-	} else if b.doubted {
+	} else if b.record.Doubted {
 		text = "steps may have been lost in an earlier scan; run thzlab home, or let the next scan do it"
 	}
 	for i, status := range statuses {

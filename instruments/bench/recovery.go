@@ -61,7 +61,7 @@ func (r *Recovery) From(ctx context.Context, fault error) error {
 			return err
 		}
 		r.delay = min(2*r.delay, longestDelay)
-		if fault = b.connect(ctx); fault == nil && b.doubted {
+		if fault = b.connect(ctx); fault == nil && b.record.Doubted {
 			fault = b.Home(ctx, b.config.Stages.PathClear)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -36,10 +35,15 @@ func (s *session) injectAfter(seconds float64, f sim.Fault) {
 	s.Twin().Schedule(f)
 }
 
-func (s *session) verifyTravel() {
+// verifyTravel fails if a stage has left its travel. One that has stalled may have met its home switch on the way there.
+func (s *session) verifyTravel(stalled bool) {
 	s.t.Helper()
+	lowestMM := -0.01
+	if stalled {
+		lowestMM = -0.1001
+	}
 	for i, motor := range s.Twin().Motors {
-		if motor.LowestMM < -0.01 || motor.HighestMM > 100 {
+		if motor.LowestMM < lowestMM || motor.HighestMM > 100 {
 			s.t.Errorf("stage %d went from %.2f to %.2f mm", i, motor.LowestMM, motor.HighestMM)
 		}
 	}
@@ -66,7 +70,7 @@ func TestEachFaultIsRecoveredFrom(t *testing.T) {
 					t.Errorf("%s: the journal has %q, want a fault with %q", mode, im.events(), want)
 				}
 			}
-			s.verifyTravel()
+			s.verifyTravel(false)
 		})
 	}
 }
@@ -93,8 +97,7 @@ func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
 	}
 }
 
-// Faults come at any time. Two kinds of stall are left out, as no landmark can show them: one before the first landmark,
-// and two that undo each other.
+// Faults of every kind come at any time.
 func TestRandomFaults(t *testing.T) {
 	slow(t)
 	var pccs, powers spread
@@ -112,27 +115,15 @@ func TestRandomFaults(t *testing.T) {
 			}
 			request := thzlab.ScanRequest{Object: digit(seed), Direction: directions[random.IntN(2)], Mode: []string{"step", "fly"}[random.IntN(2)]}
 			seconds := map[string]float64{"step": 630, "fly": 95}[request.Mode]
-			var s *session
-			var stalls []sim.Fault
-			s = openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true, Progress: atPoint(1, func() {
-				for _, f := range stalls {
-					s.injectAfter(f.AtS, f)
-				}
-			})})
+			s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})
+			stalled := false
 			for range 1 + random.IntN(5) {
 				f := sim.RandomFault(random, sim.FaultKinds()[:len(sim.FaultKinds())-1], (seconds+40)*random.Float64())
 				if injected++; random.IntN(8) == 0 {
 					f.ForS += 100 // outlasts the patience
 				}
-				if strings.HasPrefix(f.Kind, "stall") {
-					if !slices.ContainsFunc(stalls, func(g sim.Fault) bool { return g.Kind == f.Kind && math.Abs(g.LostMM-f.LostMM) < 0.5 }) {
-						stalls = append(stalls, f)
-					} else {
-						injected--
-					}
-				} else {
-					s.injectAfter(f.AtS, f)
-				}
+				s.injectAfter(f.AtS, f)
+				stalled = stalled || strings.HasPrefix(f.Kind, "stall")
 				t.Logf("%+v", f)
 			}
 			request.Out = s.nextRun()
@@ -150,7 +141,7 @@ func TestRandomFaults(t *testing.T) {
 			pcc, power := read(request.Out).verify(t, config)
 			pccs.add(pcc)
 			powers.add(100 * power)
-			s.verifyTravel()
+			s.verifyTravel(stalled)
 		})
 	}
 	t.Logf("%d scans, %d faults, %d stops that were resumed; PCC %v, power %v %%", pccs.n, injected, stops, pccs, powers)

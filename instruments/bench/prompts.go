@@ -1,0 +1,42 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/thzlab/thzlab/instruments"
+)
+
+// Ask passes a prompt to the operator. Before a mount it parks the probe out of the way of their hands.
+func (b *Bench) Ask(ctx context.Context, prompt instruments.Prompt) error {
+	if prompt.Kind == instruments.PromptMount {
+		err := b.Do(ctx, func() error {
+			if err := b.EnsureHomed(ctx); err != nil {
+				return err
+			}
+			return b.MoveTo(ctx, b.config.Stages.Park)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return b.options.Operator.Ask(ctx, prompt)
+}
+
+// MountPrompt asks for a mount, and for the receiver's working state, which an interrupted calibration may have left otherwise.
+func (b *Bench) MountPrompt(m instruments.Mount) instruments.Prompt {
+	way := "forward, with plane A towards the source"
+	if m.Direction == instruments.Backward {
+		way = "backward, turned round so that plane B is towards the source"
+	}
+	text := fmt.Sprintf("Mount %s with the stack %s %s.", m.Object, m.Model, way)
+	switch m.Object {
+	case instruments.OpenBeam:
+		text = "Take the assembly out of the beam."
+	case instruments.AlignmentTarget:
+		text = fmt.Sprintf("Mount the holder %s, with only the alignment target in it, at the end next to the probe.", way)
+	}
+	db := b.config.Receiver.AttenuationDB
+	text += fmt.Sprintf(" Leave the beam unblocked and the attenuator at %g dB.", db)
+	return instruments.Prompt{Kind: instruments.PromptMount, Text: text, Mount: m, AttenuationDB: db}
+}

@@ -1,0 +1,103 @@
+package benchtest
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"testing"
+
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/sim"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// atEvent returns a progress callback that does something at the first event of a kind.
+func atEvent(kind scan.EventKind, do func()) func(scan.Progress) {
+	once := sync.OnceFunc(do)
+	return func(p scan.Progress) {
+		if p.Event != nil && p.Event.Kind == kind {
+			once()
+		}
+	}
+}
+
+func (s *session) stall(axis string, mm float64) {
+	s.Twin().Inject(sim.Fault{Kind: "stall-" + axis, LostMM: mm})
+}
+
+// The landmark is itself out of place after such a stall, so only the home switches show it.
+func TestAStallBeforeTheFirstLandmark(t *testing.T) {
+	slow(t)
+	for name, c := range map[string]struct {
+		axis, mode, object string
+		lostMM             float64
+		change             func(*thzlab.BenchConfig)
+	}{
+		"a tenth of a mm":                     {"x", "fly", "digit:5", 0.1, nil},
+		"step mode":                           {"y", "step", "digit:5", 1, nil},
+		"an image without contrast":           {"y", "fly", instruments.OpenBeam, 1, nil},
+		"home is outside the travel":          {"x", "fly", "digit:5", 0.5, func(c *thzlab.BenchConfig) { c.Stages.X.MinMM = 2 }},
+		"a controller that sends no messages": {"x", "fly", "digit:5", 0.1, func(c *thzlab.BenchConfig) { c.Twin.Quirks.NoEndMessages = true }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := benchConfig("sim", 3)
+			if config.Stages.PathClear = false; c.change != nil {
+				c.change(config)
+			}
+			var s *session
+			var offsets [2]float64
+			stall := atEvent(scan.EventStart, func() { s.stall(c.axis, c.lostMM) })
+			s = openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true, Progress: func(p scan.Progress) {
+				if stall(p); p.Event == nil {
+					offsets = [2]float64{s.Twin().Motors[0].OffsetMM, s.Twin().Motors[1].OffsetMM}
+				}
+			}})
+			im := s.scan(thzlab.ScanRequest{Object: c.object, Mode: c.mode, WidthMM: 6})
+			if math.Hypot(offsets[0], offsets[1]) > 1e-3 || !im.hasEvent("home switch") || im.Status.Faults != 1 {
+				t.Errorf("the image is shifted by %.3f mm; events: %q", offsets, im.events())
+			}
+		})
+	}
+}
+
+// Rows 3 to 8 are out by 1 mm, and the second stall leaves too little of that for the landmark to see.
+func TestStallsThatAllButCancel(t *testing.T) {
+	config := benchConfig("sim", 3)
+	var s *session
+	out, back := atPoint(2*13, func() { s.stall("x", 1) }), atPoint(9*13, func() { s.stall("x", 0.92) })
+	s = openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true, Progress: func(p scan.Progress) { out(p); back(p) }})
+	im := s.scan(thzlab.ScanRequest{Object: "digit:5", Mode: "fly", WidthMM: 12})
+	if im.verify(t, config); !im.hasEvent("home switch") {
+		t.Errorf("the journal has %q", im.events())
+	}
+}
+
+// Homing undoes the lost steps, so the landmark would vouch for rows that were measured with them.
+func TestHomingBetweenAStallAndTheResume(t *testing.T) {
+	config := benchConfig("sim", 3)
+	ctx, cancel := context.WithCancel(t.Context())
+	var s *session
+	stall, stop := atPoint(13, func() { s.stall("x", 1.5) }), atPoint(130, cancel)
+	s = openCalibrated(t, thzlab.LabOptions{Config: config, Progress: func(p scan.Progress) { stall(p); stop(p) }})
+	run := s.nextRun()
+	_, err := s.Scan(ctx, thzlab.ScanRequest{Out: run, Object: "digit:5", Mode: "fly", WidthMM: 12})
+	wantError(t, err, "130 of 169")
+	must(0, s.Close())
+	other := open(t, thzlab.LabOptions{Config: config, Dir: s.dir})
+	must(0, errors.Join(other.Home(t.Context()), other.Close()))
+	must(thzlab.ResumeScan(t.Context(), run, thzlab.LabOptions{Config: config}))
+	read(run).verify(t, config)
+}
+
+func TestAStageThatAlwaysStallsStopsTheScan(t *testing.T) {
+	var s *session
+	s = open(t, thzlab.LabOptions{Config: benchConfig("sim", 3), Rehearse: true, Progress: func(p scan.Progress) {
+		if e := p.Event; e != nil && (e.Kind == scan.EventStart || e.Kind == scan.EventRecovered) {
+			s.injectAfter(1, sim.Fault{Kind: "stall-y", LostMM: 0.4})
+		}
+	}})
+	_, err := s.Scan(t.Context(), thzlab.ScanRequest{Out: s.nextRun(), Object: "digit:5", Mode: "fly", WidthMM: 4})
+	wantError(t, err, "stage y", "time after time", "lower their speed", "0 of 25 points")
+}

@@ -1,0 +1,55 @@
+package scan
+
+import (
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+)
+
+// estimate predicts Status.BenchSeconds from the motion profile and the time that one reading takes to fetch.
+func estimate(config bench.Config, h Header, readS float64) float64 {
+	const (
+		handshakeS = 0.006 // from a command to motion, and from rest to the message that says so
+		rowEndS    = 0.03  // of a fly row's last transfer, what does not fit into its braking
+	)
+	stages, at, total, checked := config.Stages, config.Stages.Park, 0.0, 0.0
+	goTo := func(p instruments.Point) {
+		if seconds, _ := stages.TravelSeconds(at, p); seconds > 0 { // CheckPath has passed
+			total += seconds + handshakeS
+		}
+		at = p
+	}
+	pointS := max(h.LockIn.Settling().Seconds(), 2*readS/3) + readS
+	check := func() {
+		for _, p := range landmarkPattern(h.firstLandmark()) {
+			goTo(h.Frame.ToStage(p))
+			total += pointS + (landmarkSamples-1)*max(readS, 1/(2*h.LockIn.NoiseBandwidthHz()))
+		}
+		checked = total
+	}
+	check()
+	segments := h.Plan.Segments()
+	if h.Plan.Mode == Fly { // the return sweep, somewhere in the middle
+		middle := segments[len(segments)/2]
+		segments = append(segments, Segment{middle.Grid, -1, middle.Row, !middle.Reversed})
+	}
+	chained := false
+	for i, s := range segments {
+		first, last := h.ends(s)
+		if !chained {
+			goTo(first)
+		}
+		if h.Plan.Mode == Fly {
+			total += h.sweepOf(s).Seconds() + rowEndS
+			chained = i+1 < len(segments) && follows(s, segments[i+1])
+		} else {
+			stepS := instruments.Move{ToMM: s.Grid.StepMM, Profile: stages.Profile}.Seconds() + handshakeS
+			total += float64(s.Grid.Columns)*(pointS+stepS) - stepS
+		}
+		if at = last; total-checked > config.Scan.CheckEveryS && i+1 < len(segments) {
+			check()
+			chained = false
+		}
+	}
+	check()
+	return total + stages.HomeCheckSeconds(at)
+}
