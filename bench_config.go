@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/design"
@@ -12,8 +15,11 @@ import (
 	"github.com/thzlab/thzlab/internal/tomlfile"
 )
 
-// MaxSpeed is the fastest that a twin can be paced, as a multiple of real time.
-const MaxSpeed = 1e6
+// The fastest that a twin can be paced, as multiples of real time. A served twin's replies must still beat its clients' time-outs.
+const (
+	MaxSpeed       = 1e6
+	MaxServedSpeed = 1e3
+)
 
 // Optics is how a bench lights a stack and looks at it.
 type Optics struct {
@@ -66,6 +72,14 @@ func ParseBench(name string, text []byte) (*BenchConfig, error) {
 	return c, nil
 }
 
+// givenOrLoaded checks a config that is given, or loads the named one.
+func givenOrLoaded(config *BenchConfig, nameOrPath string) (*BenchConfig, error) {
+	if config == nil {
+		return LoadBench(nameOrPath)
+	}
+	return config, config.check()
+}
+
 func (c *BenchConfig) check() error {
 	err := cmp.Or(c.Validate(), c.Probe.Check(), c.Illumination.Check())
 	switch {
@@ -76,7 +90,7 @@ func (c *BenchConfig) check() error {
 	case c.Twin != nil:
 		return c.Twin.Validate()
 	case c.Served != nil:
-		return bench.Within("served.speed", c.Served.Speed, 1, MaxSpeed)
+		return bench.Within("served.speed", c.Served.Speed, 1, MaxServedSpeed)
 	}
 	return nil
 }
@@ -89,3 +103,14 @@ func (c *BenchConfig) twinOptions() twin.Options {
 	}
 	return o
 }
+
+// modelPath looks for the config's model beside the config first.
+func (c *BenchConfig) modelPath() string {
+	beside := filepath.Join(filepath.Dir(c.Name), c.Model)
+	if info, err := os.Stat(beside); err == nil && !info.IsDir() && c.modelIsFile() {
+		return beside
+	}
+	return c.Model
+}
+
+func (c *BenchConfig) modelIsFile() bool { return strings.EqualFold(filepath.Ext(c.Model), ".npz") }

@@ -3,17 +3,14 @@ package thzlab
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
+	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/sim"
-	"github.com/thzlab/thzlab/instruments/transport"
 	"github.com/thzlab/thzlab/instruments/twin"
-	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -44,14 +41,15 @@ type LabOptions struct {
 
 // Lab is a session on one bench. One goroutine owns it; others stop it through the context and pause it through the Pauser.
 type Lab struct {
-	options   LabOptions
-	config    *BenchConfig
-	bench     *bench.Bench
-	twin      *twin.Twin // nil unless the bench is a twin in this process
-	wiring    bench.Options
-	mounted   string // what the operator last mounted in this session
-	closers   []func() error
-	simulated bool
+	options      LabOptions
+	config       *BenchConfig
+	bench        *bench.Bench
+	twin         *twin.Twin // nil unless the bench is a twin in this process
+	wiring       bench.Options
+	mounted      string                            // what the operator last mounted in this session
+	calibrations map[string]*calibrate.Calibration // by path
+	closers      []func() error
+	simulated    bool
 }
 
 // OpenLab connects to a bench. Nothing moves. The caller must Close it.
@@ -66,17 +64,23 @@ func OpenLab(ctx context.Context, o LabOptions) (*Lab, error) {
 	l.closers = append(l.closers, l.bench.Close)
 	l.simulated = o.Replay != "" || sim.Simulated(l.bench.Identity())
 	if !l.simulated {
-		l.closers = append(l.closers, keepAwake())
+		l.closers = append(l.closers, holdSystem())
 	}
 	if o.Rehearse && len(calibrationFiles(o.Dir)) > 0 {
-		watched := l.options
-		l.options = LabOptions{Dir: watched.Dir, Rehearse: true}
-		_, err = l.Calibrate(ctx, nil)
-		if l.options, l.mounted = watched, ""; err != nil {
+		if err := l.calibrateUnwatched(ctx); err != nil {
 			return nil, l.closeAfter(err)
 		}
 	}
 	return l, nil
+}
+
+// calibrateUnwatched gives a rehearsal's twin a calibration that is no part of what is rehearsed.
+func (l *Lab) calibrateUnwatched(ctx context.Context) error {
+	watched := l.options
+	defer func() { l.options, l.mounted = watched, "" }()
+	l.options = LabOptions{Dir: watched.Dir, Rehearse: true}
+	_, err := l.Calibrate(ctx, nil)
+	return err
 }
 
 // WithLab opens a lab for one job.
@@ -87,98 +91,6 @@ func WithLab[T any](ctx context.Context, o LabOptions, job func(*Lab) (T, error)
 	}
 	defer func() { err = l.closeAfter(err) }()
 	return job(l)
-}
-
-// wireLab sets up the clock, the dialer and the operator, and connects to nothing.
-func wireLab(o LabOptions) (_ *Lab, err error) {
-	l := &Lab{options: o, config: o.Config}
-	if l.config == nil {
-		l.config, err = LoadBench(o.Bench)
-	} else {
-		err = l.config.check()
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			err = l.closeAfter(err)
-		}
-	}()
-	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), StateDir: cmp.Or(o.Dir, ".")}
-	l.wiring.Notify = func(fault error) { l.notify("fault: %v; trying again", fault) }
-	switch {
-	case o.Replay != "":
-		err = l.wireReplay()
-	case o.Rehearse || l.config.Twin != nil:
-		err = l.wireTwin()
-	case o.Speed != 0:
-		err = errors.New("only a twin in this process can be paced; leave out --speed")
-	default:
-		l.wiring.Dial, l.wiring.Clock = transport.System(l.config.SerialLibrary), instruments.WallClock(1)
-		if l.config.Served != nil {
-			l.wiring.Clock = instruments.WallClock(l.config.Served.Speed)
-		}
-	}
-	if err == nil && o.WireLog != "" {
-		err = l.logWire()
-	}
-	return l, err
-}
-
-func (l *Lab) wireTwin() (err error) {
-	if speed := l.options.Speed; speed != 0 {
-		if err := bench.Within("--speed", speed, 0.1, MaxSpeed); err != nil {
-			return err
-		}
-	}
-	o := l.config.twinOptions()
-	if l.options.Rehearse {
-		o.Settings.Faults, o.Settings.FaultsPerHour, o.Settings.Axis = nil, 0, twin.Axis{}
-		dir, err := os.MkdirTemp("", "thzlab-rehearsal-")
-		if err != nil {
-			return err
-		}
-		l.options.Dir, l.wiring.StateDir = dir, ""
-		l.closers = append(l.closers, func() error { return os.RemoveAll(dir) })
-	} else {
-		o.Dir = twin.StateDir(l.options.Dir, o.Bench, o.Settings)
-		l.wiring.StateDir = o.Dir
-	}
-	if l.twin, err = twin.Open(o); err != nil {
-		return err
-	}
-	l.twin.Speed, l.wiring.Dial, l.wiring.Clock = l.options.Speed, l.twin.Dial, l.twin
-	l.closers = append(l.closers, l.twin.Close)
-	return nil
-}
-
-func (l *Lab) wireReplay() error {
-	log, err := safefile.Read(l.options.Replay)
-	if err != nil {
-		return err
-	}
-	playback, err := transport.Replay(log)
-	if err != nil {
-		return fmt.Errorf("%s: %w", l.options.Replay, err)
-	}
-	l.wiring.Dial, l.wiring.Clock, l.wiring.StateDir = playback.Dial, playback, ""
-	l.closers = append(l.closers, playback.Done)
-	return nil
-}
-
-func (l *Lab) logWire() error {
-	if err := safefile.CheckFree(l.options.WireLog); err != nil {
-		return err
-	}
-	// Unbuffered, as the last lines before a crash are the ones that matter.
-	file, err := os.OpenFile(l.options.WireLog, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	l.wiring.Dial = transport.Record(l.wiring.Dial, l.wiring.Clock, file)
-	l.closers = append(l.closers, file.Close)
-	return nil
 }
 
 // Close halts the stages, puts the source back as it was found, and frees the bench.
@@ -200,46 +112,6 @@ func (l *Lab) closeAfter(err error) error {
 		return fmt.Errorf("%w; also, %w", err, closing)
 	}
 	return cmp.Or(err, closing)
-}
-
-func (l *Lab) ask(ctx context.Context, prompt instruments.Prompt) error {
-	if l.options.Prompted == nil {
-		return l.askHands(ctx, prompt)
-	}
-	if err := l.options.Prompted(prompt, false); err != nil {
-		return err
-	}
-	if err := l.askHands(ctx, prompt); err != nil {
-		return err
-	}
-	return l.options.Prompted(prompt, true)
-}
-
-// askHands passes a prompt to whoever carries it out.
-func (l *Lab) askHands(ctx context.Context, prompt instruments.Prompt) error {
-	hands := l.options.Operator
-	if hands != nil {
-		if err := hands.Ask(ctx, prompt); err != nil {
-			return err
-		}
-	}
-	var standIn instruments.Operator
-	switch {
-	case l.options.Replay != "":
-		return nil
-	case l.twin != nil:
-		standIn = l.twin
-	case l.config.Served != nil:
-		standIn = twin.RemoteOperator(l.config.Served.Operator)
-	case hands == nil:
-		return Terminal().Ask(ctx, prompt)
-	default:
-		return nil
-	}
-	if hands == nil {
-		l.notify("%s (done by the twin)", prompt.Text)
-	}
-	return standIn.Ask(ctx, prompt)
 }
 
 func (l *Lab) notify(format string, args ...any) {

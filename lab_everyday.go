@@ -4,17 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
-	"github.com/thzlab/thzlab/instruments/transport"
-	"github.com/thzlab/thzlab/scan"
 )
 
 // Position is where the stages stand, in stage coordinates. It means nothing unless they are homed.
@@ -124,105 +118,4 @@ func (l *Lab) FrequencyGHz() float64 { return l.bench.Config().Source.FrequencyG
 // SetSource moves the source and the local oscillator together, within the config's limits. A nil power keeps the source's.
 func (l *Lab) SetSource(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
 	return l.bench.Do(ctx, func() error { return l.bench.SetSource(ctx, frequencyGHz, powerDBm) })
-}
-
-// Confirm asks the operator to do something and say when it is done.
-func (l *Lab) Confirm(ctx context.Context, text string) error {
-	return l.ask(ctx, instruments.Prompt{Kind: instruments.PromptConfirm, Text: text})
-}
-
-func (l *Lab) conditions() calibrate.Conditions {
-	return calibrate.Conditions{Instruments: l.bench.Identity(), LockIn: l.LockIn(), FrequencyGHz: l.FrequencyGHz()}
-}
-
-// Checkup is what Doctor found.
-type Checkup struct {
-	Healthy  bool                 `json:"healthy"`
-	Ports    []transport.PortInfo `json:"ports"`
-	Findings []bench.Finding      `json:"findings"`
-}
-
-// Doctor lists the serial ports, examines the bench if the options name one, and asks each of lockInPorts whether an SR830 is there.
-// It sends nothing to any other port, and nothing moves.
-func Doctor(ctx context.Context, o LabOptions, lockInPorts []string) (Checkup, error) {
-	checkup := Checkup{Healthy: true, Ports: []transport.PortInfo{}, Findings: []bench.Finding{}}
-	ports, err := transport.ListPorts()
-	if checkup.Ports = append(checkup.Ports, ports...); err != nil {
-		checkup.Findings = append(checkup.Findings, bench.Finding{Part: "ports", Text: fmt.Sprintf("cannot be listed: %v", err)})
-	}
-	if o.Bench != "" || o.Config != nil {
-		l, err := wireLab(o)
-		if err != nil {
-			return checkup, err
-		}
-		checkup.Findings = append(checkup.Findings, bench.Examine(ctx, l.config.Config, l.wiring)...)
-		if err := l.Close(); err != nil {
-			return checkup, err
-		}
-	}
-	for _, port := range lockInPorts {
-		checkup.Findings = append(checkup.Findings, bench.ExamineLockIn(ctx, port, transport.System(transport.Bugst)))
-	}
-	for _, finding := range checkup.Findings {
-		checkup.Healthy = checkup.Healthy && finding.Healthy
-	}
-	return checkup, context.Cause(ctx)
-}
-
-// ScanSummary is one line of a list of scans.
-type ScanSummary struct {
-	Dir       string    `json:"run"`
-	Created   time.Time `json:"created,omitzero"`
-	Object    string    `json:"object"`
-	Direction string    `json:"direction"`
-	Mode      string    `json:"mode"`  // step, fly or import
-	State     string    `json:"state"` // complete, running, partial or unreadable
-	Simulated bool      `json:"simulated"`
-	scan.Status
-}
-
-// ListScans finds the scan folders in a folder and up to three levels below it.
-func ListScans(dir string) ([]ScanSummary, error) {
-	const maxDepth = 3
-	summaries := []ScanSummary{}
-	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		relative, _ := filepath.Rel(dir, path)
-		switch {
-		case err != nil && relative == ".":
-			return fmt.Errorf("cannot list %s; give a folder that holds runs", dir)
-		case err != nil || !entry.IsDir():
-			return nil //nolint:nilerr // a folder that cannot be read has no runs to show
-		case relative != "." && strings.HasPrefix(entry.Name(), "."):
-			return filepath.SkipDir
-		case scan.IsFolder(path):
-			summaries = append(summaries, summarizeScan(filepath.Clean(path)))
-			return filepath.SkipDir
-		case strings.Count(relative, string(filepath.Separator)) >= maxDepth-1:
-			return filepath.SkipDir
-		}
-		return nil
-	})
-	return summaries, err
-}
-
-func summarizeScan(dir string) ScanSummary {
-	s := ScanSummary{Dir: dir, State: "partial"}
-	folder, err := scan.Open(dir)
-	if err == nil {
-		h := folder.Header
-		s.Created, s.Object, s.Direction, s.Mode, s.Simulated = h.Created, h.Object, h.Direction, string(h.Plan.Mode), h.Simulated
-		if h.Import != nil {
-			s.Mode = "import"
-		}
-		s.Status, err = folder.Status()
-	}
-	switch {
-	case err != nil:
-		s.State, s.Stopped = "unreadable", err.Error()
-	case s.Complete:
-		s.State = "complete"
-	case folder.Running():
-		s.State = "running"
-	}
-	return s
 }

@@ -3,13 +3,9 @@ package thzlab
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"math"
-	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
@@ -96,7 +92,10 @@ func (l *Lab) partsFor(request ScanRequest) (parts ScanParts, mount instruments.
 	}
 	mount = instruments.Mount{Object: request.Object, Direction: string(parts.Direction)}
 	if request.Object == instruments.OpenBeam || request.Object == instruments.AlignmentTarget {
-		return parts, mount, nil
+		if request.Model != "" {
+			err = fmt.Errorf("%s is scanned without a stack; leave out the model", request.Object)
+		}
+		return parts, mount, err
 	}
 	if mount.Model = cmp.Or(request.Model, l.config.modelPath()); mount.Model == "" {
 		return parts, mount, errors.New("no model is named; give --model, or set model in the bench config")
@@ -105,48 +104,6 @@ func (l *Lab) partsFor(request ScanRequest) (parts ScanParts, mount instruments.
 		parts.Object, err = design.LoadObject(request.Object, parts.Model.Design)
 	}
 	return parts, mount, err
-}
-
-// modelPath looks for the config's model beside the config first.
-func (c *BenchConfig) modelPath() string {
-	beside := filepath.Join(filepath.Dir(c.Name), c.Model)
-	if info, err := os.Stat(beside); err == nil && !info.IsDir() && strings.HasSuffix(c.Model, ".npz") {
-		return beside
-	}
-	return c.Model
-}
-
-func planFor(request ScanRequest, model *design.Model) (scan.Plan, error) {
-	plan := scan.Plan{Mode: scan.Mode(strings.ToLower(cmp.Or(request.Mode, string(scan.Step)))), OneWay: request.OneWay, Patches: request.Patches}
-	if len(plan.Patches) > 0 {
-		return plan, nil
-	}
-	if model != nil && model.Design.Task == design.TaskClassifier && request.WidthMM == 0 && request.HeightMM == 0 {
-		var err error
-		plan.Patches, err = detectorPatches(model.Design, cmp.Or(request.StepMM, 1))
-		return plan, err
-	}
-	widthMM := 36.0 // without a model, the field of view of the paper's bench
-	if model != nil {
-		widthMM = model.Design.Output.SideMM()
-	}
-	widthMM = cmp.Or(request.WidthMM, widthMM)
-	grid, err := scan.Centred(request.Centre, widthMM, cmp.Or(request.HeightMM, widthMM), cmp.Or(request.StepMM, 1))
-	plan.Patches = []scan.Grid{grid}
-	return plan, err
-}
-
-// detectorPatches tiles each of a classifier's detectors with cells of at most one step, and reads each cell at its centre.
-func detectorPatches(d design.Design, stepMM float64) (patches []scan.Grid, err error) {
-	stepMM = d.Detectors.SizeMM / math.Ceil(d.Detectors.SizeMM/stepMM)
-	for _, centre := range d.DetectorCentres() {
-		patch, err := scan.Centred(instruments.Point{XMM: centre.XMM, YMM: centre.YMM}, d.Detectors.SizeMM-stepMM, d.Detectors.SizeMM-stepMM, stepMM)
-		if err != nil {
-			return nil, err
-		}
-		patches = append(patches, patch)
-	}
-	return patches, nil
 }
 
 // calibrationFor picks a scan's calibration. Once the source has been moved, only the open beam can set the scale.
@@ -178,43 +135,6 @@ func (l *Lab) createScan(dir string, header scan.Header, parts ScanParts, cal *c
 	l.notify("%s: %d points in %s mode, about %s of scanning; origin from %s.", header.Object, header.Plan.Points(), header.Plan.Mode,
 		instruments.Seconds(header.EstimateS).Round(time.Second), cmp.Or(header.FrameSource, "the search so far"))
 	return scan.Create(dir, header, files)
-}
-
-// Mount has an object and its stack mounted as for a scan, unless they already are.
-func (l *Lab) Mount(ctx context.Context, object, direction, model string) error {
-	parts, mount, err := l.partsFor(ScanRequest{Object: object, Direction: direction, Model: model})
-	if err != nil {
-		return err
-	}
-	files, err := parts.files()
-	if err != nil {
-		return err
-	}
-	mount.ModelFile, mount.ObjectFile = files[scan.ModelFile], files[scan.ObjectFile]
-	_, err = l.mount(ctx, mount)
-	return err
-}
-
-// mount returns the text of its prompt, or nothing if there was no need to ask. It leaves the source on.
-func (l *Lab) mount(ctx context.Context, m instruments.Mount) (text string, err error) {
-	if m.Object == instruments.OpenBeam {
-		m = instruments.Mount{Object: m.Object}
-	}
-	key := fmt.Sprintf("%q %s %x %x", m.Object, m.Direction, sha256.Sum256(m.ModelFile), sha256.Sum256(m.ObjectFile))
-	if key != l.mounted {
-		l.mounted = ""
-		prompt := l.bench.MountPrompt(m)
-		if err := l.bench.Ask(ctx, prompt); err != nil {
-			return "", err
-		}
-		l.mounted, text = key, prompt.Text
-	}
-	return text, l.bench.Do(ctx, func() error {
-		if err := l.bench.EnsureHomed(ctx); err != nil {
-			return err
-		}
-		return l.bench.Drive(ctx)
-	})
 }
 
 func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, error) {
@@ -253,64 +173,4 @@ func scanResult(folder *scan.Folder, status scan.Status, took time.Duration) (*S
 		result.Calibration = cal.ID
 	}
 	return result, err
-}
-
-// openUnfinished opens a scan folder to resume. For one that is complete, it returns the result too.
-func openUnfinished(dir string) (*scan.Folder, *ScanResult, error) {
-	folder, err := scan.Open(dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	if folder.Running() {
-		return nil, nil, fmt.Errorf("%s is in use by another process; wait for it or stop it", dir)
-	}
-	status, err := folder.Status()
-	if err != nil || !status.Complete {
-		return folder, nil, err
-	}
-	result, err := scanResult(folder, status, 0)
-	return folder, result, err
-}
-
-// Resume continues a scan at its next point or row, once the instruments have proved to be the same ones and have been
-// set as they were. For a scan that is complete it only returns the result.
-func (l *Lab) Resume(ctx context.Context, dir string) (*ScanResult, error) {
-	folder, done, err := openUnfinished(dir)
-	if done != nil || err != nil {
-		return done, err
-	}
-	h := folder.Header
-	switch identity := l.bench.Identity(); {
-	case h.Instruments != identity:
-		return nil, fmt.Errorf("%s was started with %v, not %v; connect those instruments, or start a new scan", dir, h.Instruments, identity)
-	case h.AttenuationDB != l.config.Receiver.AttenuationDB:
-		return nil, fmt.Errorf("%s was started at %g dB of attenuation; set receiver.attenuation_db to that", dir, h.AttenuationDB)
-	case h.Fly.SpeedMMS > l.config.Stages.SpeedMMS || h.Fly.AccelerationMMS2 > l.config.Stages.AccelerationMMS2:
-		return nil, fmt.Errorf("%s sweeps faster than this bench config allows; use the config that it was started with, or start a new scan", dir)
-	}
-	if err := scan.CheckPath(l.config.Stages, h); err != nil {
-		return nil, err
-	}
-	if err := l.SetLockIn(ctx, h.LockIn); err != nil {
-		return nil, err
-	}
-	if err := l.SetSource(ctx, h.FrequencyGHz, h.SourceDBm); err != nil {
-		return nil, err
-	}
-	return l.acquire(ctx, folder)
-}
-
-// ResumeScan opens the bench and the lab that a scan was started on, unless the options name others, and resumes it.
-func ResumeScan(ctx context.Context, dir string, o LabOptions) (*ScanResult, error) {
-	folder, done, err := openUnfinished(dir)
-	if done != nil || err != nil {
-		return done, err
-	}
-	if o.Bench == "" && o.Config == nil {
-		o.Bench = folder.Path(scan.BenchFile)
-	}
-	if _, err := os.Stat(folder.Header.Lab); o.Dir == "" && err == nil {
-		o.Dir = folder.Header.Lab
-	}
-	return WithLab(ctx, o, func(l *Lab) (*ScanResult, error) { return l.Resume(ctx, dir) })
 }

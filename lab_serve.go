@@ -30,15 +30,13 @@ type ServedPorts struct {
 }
 
 // ServeTwin runs a twin from its power-on state, for any client, until the context ends. It calls ready once the ports are open.
-func ServeTwin(ctx context.Context, o ServeOptions, ready func(ServedPorts) error) (err error) {
-	if err := bench.Within("--speed", o.Speed, 1, MaxSpeed); err != nil {
+func ServeTwin(ctx context.Context, o ServeOptions, ready func(ServedPorts) error) error {
+	if err := bench.Within("--speed", o.Speed, 1, MaxServedSpeed); err != nil {
 		return err
 	}
-	config := o.Config
-	if config == nil {
-		if config, err = LoadBench(o.Bench); err != nil {
-			return err
-		}
+	config, err := givenOrLoaded(o.Config, o.Bench)
+	if err != nil {
+		return err
 	}
 	t, err := twin.Open(config.twinOptions())
 	if err != nil {
@@ -82,7 +80,7 @@ func (c BenchConfig) clientOf(server *twin.Server, speed float64) BenchConfig {
 	for _, e := range endpoints {
 		*e = transport.Endpoint{Port: server.Ports[e.Name()], Baud: e.Baud}
 	}
-	if c.Model = c.modelPath(); filepath.Ext(c.Model) == ".npz" {
+	if c.Model = c.modelPath(); c.modelIsFile() {
 		c.Model, _ = filepath.Abs(c.Model) // fails only without a current folder
 	}
 	c.Twin, c.Served = nil, &Served{server.Operator, speed}

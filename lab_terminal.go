@@ -2,10 +2,13 @@ package thzlab
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -36,25 +39,40 @@ var terminalLines = sync.OnceValue(func() <-chan typed {
 // Terminal is the operator who reads standard error and answers on standard input.
 func Terminal() instruments.Operator {
 	return instruments.OperatorFunc(func(ctx context.Context, prompt instruments.Prompt) error {
-		asked := time.Now()
-		fmt.Fprintf(os.Stderr, "\n%s\a\nPress Enter when that is done, or type stop: ", prompt.Text)
-		for {
-			select {
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			case line, open := <-terminalLines():
-				switch answer := strings.ToLower(strings.TrimSpace(line.text)); {
-				case !open:
-					fmt.Fprintln(os.Stderr)
-					return errors.New("a prompt needs an answer, but standard input has ended; run this in a terminal")
-				case line.at.Before(asked) && term.IsTerminal(int(os.Stdin.Fd())):
-					// An Enter pressed earlier must not start the stages.
-				case answer == "" || answer == "y" || answer == "yes":
-					return nil
-				default:
-					return errors.New("stopped at a prompt")
-				}
+		fmt.Fprintf(os.Stderr, "\n%s\a\n", prompt.Text)
+		return awaitAnswer(ctx, terminalLines(), os.Stderr, term.IsTerminal(int(os.Stdin.Fd())))
+	})
+}
+
+// awaitAnswer asks again after a slip of the fingers, as stopping would throw a calibration away.
+// From a person, it takes no line that was typed before the question: an earlier Enter must not start the stages.
+func awaitAnswer(ctx context.Context, lines <-chan typed, screen io.Writer, person bool) error {
+	const question = "Press Enter when that is done, or type stop: "
+	asked := time.Now()
+	fmt.Fprint(screen, question)
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case line, open := <-lines:
+			switch answer := strings.ToLower(strings.TrimSpace(line.text)); {
+			case !open:
+				fmt.Fprintln(screen)
+				return inputEnded(ctx)
+			case person && line.at.Before(asked):
+			case slices.Contains([]string{"", "y", "yes"}, answer):
+				return nil
+			case !person || slices.Contains([]string{"stop", "n", "no", "q"}, answer):
+				return errors.New("stopped at a prompt")
+			default:
+				fmt.Fprint(screen, question)
 			}
 		}
-	})
+	}
+}
+
+// inputEnded waits a moment for a Ctrl-C, which on Windows ends a read before its signal arrives.
+func inputEnded(ctx context.Context) error {
+	return cmp.Or(instruments.WallClock(1).Sleep(ctx, 100*time.Millisecond),
+		errors.New("a prompt needs an answer, but standard input has ended; run this in a terminal"))
 }

@@ -34,7 +34,7 @@ type Axis struct {
 
 // LoadAlignment reads an alignment file.
 func LoadAlignment(path string) (*Alignment, error) {
-	data, err := safefile.Read(path)
+	data, err := safefile.ReadAtMost(path, safefile.MaxSmallBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/textfile"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -47,7 +49,7 @@ type Step struct {
 
 // Load reads a calibration file.
 func Load(path string) (*Calibration, error) {
-	data, err := safefile.Read(path)
+	data, err := safefile.ReadAtMost(path, safefile.MaxSmallBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +66,10 @@ func Decode(name string, data []byte) (*Calibration, error) {
 }
 
 func decodeVersioned(name string, data []byte, dst any, format *int, validate func() error) error {
-	err := json.Unmarshal(data, dst)
+	text, err := textfile.Decode(data)
+	if err == nil {
+		err = json.Unmarshal(text, dst)
+	}
 	if *format > Format {
 		return fmt.Errorf("%s has format %d, and this thzlab reads up to %d; update thzlab", name, *format, Format)
 	}
@@ -81,8 +86,11 @@ func decodeVersioned(name string, data []byte, dst any, format *int, validate fu
 }
 
 func (c *Calibration) validate() error {
-	if poles := c.LockIn.Poles(); len(c.Steps) < minSteps || poles < 1 || poles > 4 || c.LockIn.TimeConstantMS <= 0 {
+	switch {
+	case len(c.Steps) < minSteps || !c.LockIn.HasFilter():
 		return errors.New("no steps or lock-in settings")
+	case c.LockIn.MonitorInput != 0 && c.Steps[0].MonitorV <= 0:
+		return errors.New("no reading of the monitor")
 	}
 	return c.Curve.validate()
 }
@@ -92,11 +100,11 @@ func (c *Calibration) Encode() ([]byte, error) { return json.MarshalIndent(c, ""
 
 // Of returns the calibration kept in a scan folder, or nil if it has none.
 func Of(folder *scan.Folder) (*Calibration, error) {
-	data, err := folder.File(scan.CalibrationFile)
-	if data == nil {
-		return nil, err
+	c, err := Load(folder.Path(scan.CalibrationFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return Decode(folder.Path(scan.CalibrationFile), data)
+	return c, err
 }
 
 // Check fails if the calibration does not hold under other conditions. The filter may differ, as it does not change the gain.

@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,8 +17,9 @@ import (
 )
 
 const (
-	stepSamples = 200
-	maxTries    = 3
+	stepSamples  = 200
+	climbSamples = 10
+	maxTries     = 3
 	// unsteadyDB is a scatter that noise does not reach, but a drop-out or a hand in the beam does.
 	unsteadyDB = 1.5
 )
@@ -32,7 +34,7 @@ type Draft struct {
 // LoadDraft reads a draft. Without a file, it returns an empty one.
 func LoadDraft(path string) (*Draft, error) {
 	draft := new(Draft)
-	data, err := safefile.Read(path)
+	data, err := safefile.ReadAtMost(path, safefile.MaxSmallBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return draft, nil
 	} else if err != nil {
@@ -79,13 +81,15 @@ func Run(ctx context.Context, b *bench.Bench, draft *Draft, stepsDB []float64, k
 		return err
 	}
 	if err := p.Fit(); err != nil {
-		return err
+		p.Working = nil // the same steps would fail again, so the next try starts afresh
+		return cmp.Or(keep(), err)
 	}
 	p.Finished = true
 	return keep()
 }
 
-// begin keeps the draft if the bench still reads as it did, and otherwise starts afresh.
+// begin keeps the draft if the bench still reads as it did at the working attenuation, and otherwise starts afresh.
+// So the knob is never where an earlier session left it, and a step that was set but not read has to be asked for again.
 func (p procedure) begin() error {
 	const sameDB = 0.1
 	conditions := Conditions{p.bench.Identity(), p.config.LockIn.LockInSettings, p.config.Source.FrequencyGHz}
@@ -143,32 +147,45 @@ func (p procedure) db(a, b bench.Average) float64 {
 
 // findSpot climbs from the axis to the brightest spot nearby, and returns the reading there.
 func (p procedure) findSpot() (bench.Average, error) {
-	const strideMM, samples, worthDB = 2, 10, 0.3
+	const maxStrides, leastDB = 10, 10
 	p.Spot = p.config.Origin.Forward.ToStage(instruments.Point{})
-	best, err := p.measure(p.Spot, samples)
-	for strides, from := 0, (instruments.Point{XMM: math.NaN()}); err == nil && from != p.Spot && strides < 10; strides++ {
-		from = p.Spot
-		for _, way := range [][2]float64{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
-			at := instruments.Point{XMM: from.XMM + strideMM*way[0], YMM: from.YMM + strideMM*way[1]}
-			if p.config.Stages.Check(bench.Around(from, at)) != nil {
-				continue
-			}
-			level, err := p.measure(at, samples)
-			if err != nil {
-				return level, err
-			}
-			if p.db(level, best) > worthDB {
-				best, p.Spot = level, at
-			}
-		}
-	}
+	best, err := p.measure(p.Spot, climbSamples)
 	if err != nil {
 		return best, err
 	}
-	if best, err = p.measure(p.Spot, stepSamples); err == nil && best.Volts < 10*p.config.Receiver.VoltsPerDB {
+	for range maxStrides {
+		from := p.Spot
+		if best, err = p.stride(best); err != nil {
+			return best, err
+		}
+		if p.Spot == from {
+			break
+		}
+	}
+	if best, err = p.measure(p.Spot, stepSamples); err == nil && best.Volts < leastDB*p.config.Receiver.VoltsPerDB {
 		err = fmt.Errorf("the open beam reads only %.4f V; check the source and the local oscillator, and align with: thzlab read", best.Volts)
 	}
 	return best, err
+}
+
+// stride moves the spot, which reads best, to its brightest neighbour if that is worth it, and returns the reading there.
+func (p procedure) stride(best bench.Average) (bench.Average, error) {
+	const strideMM, worthDB = 2, 0.3
+	from := p.Spot
+	for _, way := range [][2]float64{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
+		at := instruments.Point{XMM: from.XMM + strideMM*way[0], YMM: from.YMM + strideMM*way[1]}
+		if p.config.Stages.Check(bench.Around(from, at)) != nil {
+			continue
+		}
+		level, err := p.measure(at, climbSamples)
+		if err != nil {
+			return level, err
+		}
+		if p.db(level, best) > worthDB {
+			best, p.Spot = level, at
+		}
+	}
+	return best, nil
 }
 
 func (p procedure) doubtBlocked(level bench.Average) string {

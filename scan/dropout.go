@@ -15,7 +15,8 @@ func (r *run) sourceFault(record Record) error {
 	if !suspect {
 		return nil
 	}
-	if r.mustCheck = true; r.rows[before].next > 0 {
+	r.mustCheck = true
+	if r.rows[before].next > 0 {
 		if err := r.doubt([]int{before}, "the source may have begun to drop out"); err != nil {
 			return err
 		}

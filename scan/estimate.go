@@ -45,7 +45,8 @@ func estimate(config bench.Config, h Header, readS float64) float64 {
 			stepS := instruments.Move{ToMM: s.Grid.StepMM, Profile: stages.Profile}.Seconds() + handshakeS
 			total += float64(s.Grid.Columns)*(pointS+stepS) - stepS
 		}
-		if at = last; total-checked > config.Scan.CheckEveryS && i+1 < len(segments) {
+		at = last
+		if total-checked > config.Scan.CheckEveryS && i+1 < len(segments) {
 			check()
 			chained = false
 		}

@@ -116,7 +116,8 @@ func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
 // flySettings takes the widest range in place of auto-ranging, which cannot follow a sweep.
 func (f *flight) flySettings() instruments.LockInSettings {
 	settings := f.bench.Config().LockIn.LockInSettings
-	if settings.TimeConstantMS = f.Fly.TimeConstantMS; settings.AutoRange {
+	settings.TimeConstantMS = f.Fly.TimeConstantMS
+	if settings.AutoRange {
 		settings.SensitivityV = slices.Max(sr830.Sensitivities())
 	}
 	return settings
@@ -146,7 +147,8 @@ func (f *flight) launch(toMM float64, design instruments.Move) error {
 			}
 			before := clock.Now()
 			wire, err := l.StartBuffer(f.ctx)
-			if f.stored = before.Add(wire); err != nil || clock.Now().Sub(before) < slowWrite || try == 5 {
+			f.stored = before.Add(wire)
+			if err != nil || clock.Now().Sub(before) < slowWrite || try == 5 {
 				return err
 			}
 		}
@@ -269,7 +271,8 @@ func (f *flight) judge(sweep *Sweep, leave time.Duration) error {
 			return err
 		}
 	}
-	if f.spiked = !f.spiked && f.hasSpike(); f.spiked {
+	f.spiked = !f.spiked && f.hasSpike() // a spike that comes twice is in the light
+	if f.spiked {
 		return instruments.Fault(instruments.ErrLink, "a sample from the lock-in's buffer looks garbled")
 	}
 	return nil

@@ -54,7 +54,8 @@ func (l *Ledger) apply(r Record) {
 		return
 	}
 	row := &l.rows[r.Segment]
-	if row.returned = r.Readings == nil; row.returned {
+	row.returned = r.Readings == nil
+	if row.returned {
 		return
 	}
 	row.attempt, row.checked, l.homeChecked = r.Attempt, false, false

@@ -44,7 +44,7 @@ type Grid struct {
 
 // Centred returns the smallest grid about a centre that covers a width and a height.
 func Centred(centre instruments.Point, widthMM, heightMM, stepMM float64) (Grid, error) {
-	if !(stepMM > 0 && widthMM >= 0 && heightMM >= 0) {
+	if !(stepMM > 0 && widthMM >= 0 && heightMM >= 0) || math.IsInf(widthMM+heightMM+stepMM, 0) {
 		return Grid{}, fmt.Errorf("cannot scan %g x %g mm in steps of %g mm; give a positive size and step", widthMM, heightMM, stepMM)
 	}
 	count := func(mm float64) int { return int(min(math.Ceil(mm/stepMM-1e-9), MaxPoints)) + 1 }
@@ -71,11 +71,11 @@ func (g Grid) Axes() (xMM, yMM []float64) {
 }
 
 func (g Grid) validate() error {
-	if !(math.Abs(g.XMM) < 1e6 && math.Abs(g.YMM) < 1e6 && g.StepMM >= 1e-3 && g.StepMM < 1e6) {
-		return fmt.Errorf("a grid from (%g, %g) mm in steps of %g mm cannot be scanned; give a finite place and a step of at least 0.001 mm", g.XMM, g.YMM, g.StepMM)
-	}
 	if g.Columns < 1 || g.Rows < 1 || g.Columns > MaxRowPoints || g.Rows > MaxRowPoints {
 		return fmt.Errorf("a grid has 1 to %d points a side, not %d x %d; change its size or step", MaxRowPoints, g.Columns, g.Rows)
+	}
+	if !(math.Abs(g.XMM) < 1e6 && math.Abs(g.YMM) < 1e6 && g.StepMM >= 1e-3 && g.StepMM < 1e6) {
+		return fmt.Errorf("a grid from (%g, %g) mm in steps of %g mm cannot be scanned; give a finite place and a step of at least 0.001 mm", g.XMM, g.YMM, g.StepMM)
 	}
 	return nil
 }

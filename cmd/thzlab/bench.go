@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -40,107 +38,11 @@ func benchFlags(cmd *cobra.Command) func() thzlab.LabOptions {
 	}
 }
 
-// scanDisplay shows progress and events on stderr.
-type scanDisplay struct {
-	bar      *progressbar.ProgressBar
-	left     time.Duration
-	terminal bool
-	noted    time.Time
-}
-
-func (d *scanDisplay) note(text string) {
-	if d.bar != nil {
-		_ = d.bar.Clear()
-		d.bar = nil
-	}
-	d.noted = time.Now()
-	fmt.Fprintln(os.Stderr, text)
-}
-
-func (d *scanDisplay) progress(p scan.Progress) {
-	if e := p.Event; e != nil {
-		switch e.Kind {
-		case scan.EventFault, scan.EventDoubt, scan.EventWarning:
-			d.note(fmt.Sprintf("%s: %s", e.Kind, e.Text))
-		case scan.EventRecovered:
-			d.note("trying again")
-		case scan.EventComplete, scan.EventStop:
-			d.note(fmt.Sprintf("%d of %d points", p.Points, p.Total))
-		}
-		return
-	}
-	left := instruments.Seconds(p.LeftS).Round(time.Second)
-	if !d.terminal { // a log file gets whole lines, and few of them
-		if time.Since(d.noted) > 10*time.Second {
-			d.note(fmt.Sprintf("%d of %d points, %s left", p.Points, p.Total, left))
-		}
-		return
-	}
-	if d.bar == nil {
-		d.bar, d.left = newProgressBar(p.Total, ""), -1
-		progressbar.OptionSetPredictTime(false)(d.bar) // the scan's own estimate is better
-	}
-	if left != d.left {
-		d.left = left
-		d.bar.Describe(fmt.Sprintf("%s of bench time left", left))
-	}
-	_ = d.bar.Set(p.Points) // it fails only if stderr does
-}
-
 func simulatedNote(simulated bool) string {
 	if simulated {
 		return " (simulated)"
 	}
 	return ""
-}
-
-func calibrateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "calibrate", Short: "Calibrate the detector against the attenuator's steps", Args: cobra.NoArgs}
-	options := benchFlags(cmd)
-	steps := cmd.Flags().Float64Slice("steps-db", nil, "measured attenuation at each marking, such as 0,10.1,19.9,... (default the config's)")
-	require(cmd, "bench")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		r, err := thzlab.WithLab(cmd.Context(), options(), func(l *thzlab.Lab) (*thzlab.CalibrationResult, error) {
-			return l.Calibrate(cmd.Context(), *steps)
-		})
-		if err != nil {
-			return err
-		}
-		return show(cmd, r, func(w io.Writer) {
-			fmt.Fprintln(w, "attenuator (dB)\tvolts\tnoise (V)\tresidual (dB)")
-			for i, step := range r.Steps {
-				fmt.Fprintf(w, "%g\t%.5f\t%.5f\t%+.2f\n", step.ActualDB, step.Volts, step.NoiseV, r.ResidualDB(i))
-			}
-			fmt.Fprintf(w, "blocked\t%.5f\t%.5f\t\n\n", r.Blocked.Volts, r.Blocked.NoiseV)
-			fmt.Fprintf(w, "%.2f mV/dB; floor at %.1f dB and compression at %+.1f dB from the open beam%s\nkept as %s, plotted in %s\n",
-				1000*r.Curve.VoltsPerDB, r.Curve.FloorDB, r.Curve.CompressionDB, simulatedNote(r.Simulated), r.File, r.Figure)
-		})
-	}
-	return cmd
-}
-
-func alignCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "align", Short: "Find the optical axis, mirror and rotation from the alignment target", Args: cobra.NoArgs}
-	options := benchFlags(cmd)
-	directions := cmd.Flags().StringSlice("direction", []string{instruments.Forward, instruments.Backward}, "the ways of mounting to align")
-	require(cmd, "bench")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		results, err := thzlab.WithLab(cmd.Context(), options(), func(l *thzlab.Lab) ([]*thzlab.AxisResult, error) {
-			return l.FindAxes(cmd.Context(), *directions)
-		})
-		if err != nil {
-			return err
-		}
-		return show(cmd, map[string]any{"alignments": results}, func(w io.Writer) {
-			fmt.Fprintln(w, "direction\tx (mm)\ty (mm)\t± (mm)\trotation (deg)\tmirror x\tmirror y\tkept as")
-			for _, r := range results {
-				f := r.Frame
-				fmt.Fprintf(w, "%s%s\t%.3f\t%.3f\t%.3f\t%+.2f ± %.2f\t%t\t%t\t%s\n", r.Direction, simulatedNote(r.Simulated),
-					f.XMM, f.YMM, r.UncertaintyMM, f.RotationDeg, r.UncertaintyDeg, f.MirrorX, f.MirrorY, r.File)
-			}
-		})
-	}
-	return cmd
 }
 
 func scanCommand() *cobra.Command {

@@ -100,11 +100,15 @@ func moveCommand() *cobra.Command {
 }
 
 func readCommand() *cobra.Command {
+	const maxReadings = 1_000_000
 	cmd := &cobra.Command{Use: "read", Short: "Show the lock-in's reading live, for aligning by hand", Args: cobra.NoArgs}
 	options := benchFlags(cmd)
 	count := cmd.Flags().Uint("count", 0, "readings to take (default until Ctrl-C on a terminal, otherwise 1)")
 	require(cmd, "bench")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *count > maxReadings {
+			return fmt.Errorf("--count is %d; take at most %d readings", *count, maxReadings)
+		}
 		asJSON, _ := cmd.Flags().GetBool("json")
 		live := !asJSON && term.IsTerminal(int(os.Stdout.Fd()))
 		if !live {

@@ -1,22 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/scan"
@@ -39,28 +35,6 @@ func (l killedLab) run(after time.Duration, args ...string) (killed bool) {
 		l.Fatalf("thzlab %v: %v\n%s", args, err, output)
 	}
 	return err != nil
-}
-
-func (l killedLab) serve(speed string) thzlab.ServedPorts {
-	cmd := exec.Command("thzlab", "sim", "serve", "--speed", speed)
-	stdout, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		l.Fatal(err)
-	}
-	l.Cleanup(func() {
-		if runtime.GOOS == "windows" || cmd.Process.Signal(os.Interrupt) != nil {
-			_ = cmd.Process.Kill()
-		}
-		_ = cmd.Wait()
-	})
-	var ports thzlab.ServedPorts
-	if line, _ := bufio.NewReader(stdout).ReadBytes('\n'); json.Unmarshal(line, &ports) != nil {
-		l.Fatalf("sim serve printed %q", line)
-	}
-	return ports
 }
 
 // measure returns a run's power, and fails unless the run is complete with one reading of each point.
@@ -106,7 +80,7 @@ func TestKilledScansResume(t *testing.T) {
 			l, random := killedLab{t, t.TempDir()}, rand.New(rand.NewPCG(seed, uint64(c.longest)))
 			bench, pace := "sim", []string{"--speed", c.pace}
 			if c.served != "" {
-				bench, pace = l.serve(c.served).Bench, nil
+				bench, pace = serveTwin(t, "--speed", c.served).Bench, nil
 			}
 			const hang = 3 * time.Minute
 			l.run(hang, "calibrate", "--bench", "sim")

@@ -195,7 +195,7 @@ func TestCheckHome(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ctx, c := context.Background(), config()
 		latencyMS := rapid.SampledFrom([]float64{1, 8, 60}).Draw(t, "latency")
-		lostMM := rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(0.07, 0.5), rapid.Float64Range(0.5, 20)).Draw(t, "lost")
+		lostMM := rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(0.1, 0.5), rapid.Float64Range(0.5, 20)).Draw(t, "lost")
 		axis, sign := rapid.IntRange(0, 1).Draw(t, "axis"), rapid.SampledFrom([]float64{-1, 1}).Draw(t, "sign")
 		rig := sim.NewRig(sim.NewWorld(0, rapid.Uint64().Draw(t, "seed")), c, sim.Timing{LatencyMS: latencyMS, MoveLagMS: 1}, sim.Quirks{}, 1)
 		rig.LockIn.Input = steadyInput
@@ -208,7 +208,9 @@ func TestCheckHome(t *testing.T) {
 		}
 		rig.Motors[axis].OffsetMM += sign * lostMM
 		err = b.Try(ctx, func() error { return b.CheckHome(ctx) })
-		certain := lostMM > 0.5 || lostMM > 0 && latencyMS == 1 // a slow link blurs small losses
+		// Each of the two homings is timed to within three polls, at 1 mm/s.
+		pollS := (3*latencyMS + 8) / 1000
+		certain := lostMM > c.Stages.HomeToleranceMM+6*pollS
 		if lostMM == 0 && err != nil || certain && !errors.Is(err, instruments.ErrPosition) {
 			t.Fatalf("got %v", err)
 		}

@@ -97,7 +97,8 @@ func (b *Bench) compareHomings(ctx context.Context, from instruments.Point, firs
 			usual = again
 		}
 		usual = [2]instruments.Span{usual[X].Union(again[X]), usual[Y].Union(again[Y])}
-		if worst = X; first[Y].Gap(usual[Y]) > first[X].Gap(usual[X]) {
+		worst = X
+		if first[Y].Gap(usual[Y]) > first[X].Gap(usual[X]) {
 			worst = Y
 		}
 		if first[worst].Gap(usual[worst]) <= b.config.Stages.HomeToleranceMM {

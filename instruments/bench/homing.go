@@ -44,7 +44,8 @@ func (b *Bench) loadRecord() {
 
 func (b *Bench) setRecord(record stageRecord) error {
 	changed := record != b.record
-	if b.record = record; !changed || b.options.StateDir == "" {
+	b.record = record
+	if !changed || b.options.StateDir == "" {
 		return nil
 	}
 	err := safefile.Replace(b.recordPath(), func(w io.Writer) error { return json.NewEncoder(w).Encode(record) })

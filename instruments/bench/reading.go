@@ -68,7 +68,8 @@ func (b *Bench) readSettled(ctx context.Context, settings instruments.LockInSett
 	if err := b.Clock.Sleep(ctx, settled.Sub(b.Clock.Now())); err != nil {
 		return sample, err
 	}
-	if sample, err = b.lockIn.Read(ctx); earlierV < sample.MonitorV/2 {
+	sample, err = b.lockIn.Read(ctx)
+	if earlierV < sample.MonitorV/2 {
 		sample.MonitorV = earlierV // the source has only just come back, and the filter remembers
 	}
 	return sample, err

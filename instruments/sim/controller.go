@@ -47,14 +47,14 @@ func (c *controller) powerOn() {
 	for _, b := range c.bays {
 		slow := le.AppendUint32(le.AppendUint32(make([]byte, 4), uint32(c.perMMS2/2)), uint32(c.perMMS/2))
 		b.trigger, b.parameters = 0, map[uint16][]byte{
-			0x0413: slow,
-			0x0416: make([]byte, 20), // jog
-			0x0423: {1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0},
-			0x0426: {10, 0, 30, 0},
-			0x043A: le.AppendUint32(nil, uint32(c.perMM/10)),
-			0x0440: {2, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0},
-			0x0445: make([]byte, 4),
-			0x0450: make([]byte, 4),
+			setVelocity: slow,
+			setJog:      make([]byte, 20),
+			setLimits:   {1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0},
+			setPower:    {10, 0, 30, 0},
+			setBacklash: le.AppendUint32(nil, uint32(c.perMM/10)),
+			setHoming:   {2, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0},
+			setRelative: make([]byte, 4),
+			setAbsolute: make([]byte, 4),
 		}
 	}
 }
@@ -107,34 +107,34 @@ func (c *controller) reply(id uint16, from byte, param2 byte, data []byte) {
 
 func (c *controller) handle(message []byte) {
 	id, to := le.Uint16(message), message[4]&0x7F
-	if c.rack && to == 0x50 {
+	if c.rack && to == singleUnit {
 		c.hung = true // the wrong style of addressing
 		return
 	}
 	b := c.bays[to]
-	if !c.rack && (to == 0x50 || to == 0x21) {
-		b = c.bays[0x50]
+	if !c.rack && (to == singleUnit || to == firstBay) {
+		b = c.bays[singleUnit]
 		b.address = to
 	}
 	switch {
-	case b == nil && to != 0x11:
-	case id == 0x0005:
-		c.reply(0x0006, to, 0, c.info(to))
-	case id == 0x0060 && c.rack:
+	case b == nil && to != motherboard:
+	case id == requestInfo:
+		c.reply(getInfo, to, 0, c.info(to))
+	case id == requestBayUsed && c.rack:
 		state := byte(2)
-		if c.bays[0x21+message[2]] != nil {
+		if c.bays[firstBay+message[2]] != nil {
 			state = 1
 		}
-		c.line.send([]byte{0x61, 0x00, message[2], state, 0x01, 0x11})
-	case id == 0x0011 && !c.updating:
+		c.line.send([]byte{0x61, 0x00, message[2], state, 0x01, motherboard})
+	case id == startUpdates && !c.updating:
 		c.updating = true
 		c.update(50)
-	case id == 0x0012:
+	case id == stopUpdates:
 		c.updating = false
-	case id == 0x0492:
+	case id == acknowledge:
 		c.unacknowledged = 0
-	case id == 0x046B || id == 0x046C:
-		c.suspended = id == 0x046B
+	case id == suspendEndMessages || id == resumeEndMessages:
+		c.suspended = id == suspendEndMessages
 	case b != nil && len(message) >= 8 && le.Uint16(message[6:]) == 1:
 		c.handleLong(b, id, message[8:])
 	case b != nil && len(message) == 6 && message[2] == 1:
@@ -145,10 +145,13 @@ func (c *controller) handle(message []byte) {
 // update sends status ten times a second until the firmware crashes, as a BSC's does.
 func (c *controller) update(left int) {
 	c.world.At(c.world.now+100*time.Millisecond, func() {
-		if c.hung = c.hung || c.updating && left == 0; c.updating && !c.hung {
-			for _, address := range []byte{0x21, 0x22, 0x23, 0x50} {
+		if c.updating && left == 0 {
+			c.hung = true
+		}
+		if c.updating && !c.hung {
+			for _, address := range []byte{firstBay, firstBay + 1, firstBay + 2, singleUnit} {
 				if b := c.bays[address]; b != nil {
-					c.reply(0x0481, b.address, 0, c.status(b))
+					c.reply(getStatus, b.address, 0, c.status(b))
 				}
 			}
 			c.update(left - 1)
@@ -161,7 +164,7 @@ func (c *controller) info(to byte) []byte {
 	le.PutUint32(data, c.serial)
 	copy(data[4:12], c.model)
 	data[12], data[82] = 16, 1
-	if c.rack && to == 0x11 {
+	if c.rack && to == motherboard {
 		data[12], data[82] = 45, byte(len(c.bays))
 	}
 	copy(data[14:], "\x05\x01\x03\x00Simulated by thzlab")
@@ -191,11 +194,11 @@ func (c *controller) handleLong(b *bay, id uint16, data []byte) {
 	case known && len(data) == len(old):
 		b.parameters[id] = slices.Clone(data)
 	case len(data) != 4:
-	case id == 0x0453:
+	case id == moveAbsolute:
 		c.move(b, c.mm(data))
-	case id == 0x0448:
+	case id == moveRelative:
 		c.move(b, b.CounterMM+c.mm(data))
-	case id == 0x0410 && !b.moving:
+	case id == setCounter && !b.moving:
 		b.OffsetMM, b.CounterMM = b.OffsetMM+b.CounterMM-c.mm(data), c.mm(data)
 	}
 }
@@ -206,63 +209,68 @@ func (c *controller) handleShort(b *bay, id uint16, param2 byte) {
 		return
 	}
 	switch id {
-	case 0x0210:
+	case setEnable:
 		if b.Enabled = param2 == 1; !b.Enabled {
 			b.settle()
 		}
-	case 0x0211:
-		c.reply(0x0212, b.address, map[bool]byte{true: 1, false: 2}[b.Enabled], nil)
-	case 0x0500:
+	case requestEnable:
+		c.reply(getEnable, b.address, map[bool]byte{true: 1, false: 2}[b.Enabled], nil)
+	case setTrigger:
 		b.trigger = param2
-	case 0x0501:
-		c.reply(0x0502, b.address, b.trigger, nil)
-	case 0x0411:
-		c.reply(0x0412, b.address, 0, le.AppendUint32([]byte{1, 0}, c.counts(b)))
-	case 0x0429:
-		c.reply(0x042A, b.address, 0, le.AppendUint32([]byte{1, 0}, c.bits(b)))
-	case 0x0480:
+	case requestTrigger:
+		c.reply(getTrigger, b.address, b.trigger, nil)
+	case requestCounter:
+		c.reply(getCounter, b.address, 0, le.AppendUint32([]byte{1, 0}, c.counts(b)))
+	case requestBits:
+		c.reply(getBits, b.address, 0, le.AppendUint32([]byte{1, 0}, c.bits(b)))
+	case requestStatus:
 		data := c.status(b)
 		if !c.quirks.ShortStatus {
 			data = append(data, make([]byte, 14)...)
 		}
-		c.reply(0x0481, b.address, 0, data)
-	case 0x0443:
+		c.reply(getStatus, b.address, 0, data)
+	case moveHome:
 		c.home(b)
-	case 0x0453:
-		c.move(b, c.mm(b.parameters[0x0450]))
-	case 0x0448:
-		c.move(b, b.CounterMM+c.mm(b.parameters[0x0445]))
-	case 0x0457:
+	case moveAbsolute:
+		c.move(b, c.mm(b.parameters[setAbsolute]))
+	case moveRelative:
+		c.move(b, b.CounterMM+c.mm(b.parameters[setRelative]))
+	case moveVelocity:
 		c.move(b, b.CounterMM+1000*(3-2*float64(param2)))
-	case 0x0465:
-		if b.homing = false; param2 == 1 {
+	case moveStop:
+		const abrupt = 1
+		b.homing = false
+		if param2 == abrupt {
 			b.settle()
 		}
-		b.brake(func(bool) { c.ended(b, 0x0466) })
+		b.brake(func(bool) { c.ended(b, moveStopped) })
 	}
 }
 
 func (c *controller) profile(b *bay, speed []byte) instruments.Profile {
 	return instruments.Profile{
 		SpeedMMS:         max(float64(int32(le.Uint32(speed))), 1) / c.perMMS,
-		AccelerationMMS2: max(float64(int32(le.Uint32(b.parameters[0x0413][4:]))), 1) / c.perMMS2,
+		AccelerationMMS2: max(float64(int32(le.Uint32(b.parameters[setVelocity][4:]))), 1) / c.perMMS2,
 	}
 }
 
 // limitsSet is false until the host has said how the switches are wired. Until then the reverse one reads as pressed.
-func (b *bay) limitsSet() bool { return b.parameters[0x0423][0] == 2 && b.parameters[0x0423][2] == 2 }
+func (b *bay) limitsSet() bool {
+	return b.parameters[setLimits][0] == 2 && b.parameters[setLimits][2] == 2
+}
 
 func (c *controller) move(b *bay, toMM float64) {
 	if !b.Enabled || toMM < b.CounterMM && !b.limitsSet() {
 		return
 	}
-	profile, lag := c.profile(b, b.parameters[0x0413][8:]), c.moveLag+time.Duration(c.world.rand.Float64()*float64(c.moveLag))
+	profile, lag := c.profile(b, b.parameters[setVelocity][8:]), c.moveLag+time.Duration(c.world.rand.Float64()*float64(c.moveLag))
 	if b.trigger&0x8A == 0x8A && b.onTrigger != nil {
 		c.world.At(c.world.now+lag, b.onTrigger)
 	}
-	done := func(atSwitch bool) { c.ended(b, map[bool]uint16{false: 0x0464, true: 0x0466}[atSwitch]) }
-	overshoot := c.mm(b.parameters[0x043A])
-	if b.homing = false; toMM >= b.CounterMM || overshoot <= 0 {
+	done := func(atSwitch bool) { c.ended(b, map[bool]uint16{false: moveCompleted, true: moveStopped}[atSwitch]) }
+	overshoot := c.mm(b.parameters[setBacklash])
+	b.homing = false
+	if toMM >= b.CounterMM || overshoot <= 0 {
 		b.goTo(toMM, profile, lag, done)
 		return
 	}
@@ -273,7 +281,7 @@ func (c *controller) home(b *bay) {
 	if !b.Enabled || !b.limitsSet() {
 		return
 	}
-	parameters := b.parameters[0x0440]
+	parameters := b.parameters[setHoming]
 	profile, farMM := c.profile(b, parameters[4:]), -1000.0
 	if parameters[0] != 2 || c.quirks.HomesForward {
 		farMM = 1000
@@ -290,7 +298,7 @@ func (c *controller) home(b *bay) {
 		b.OffsetMM = reverseSwitchMM - b.CounterMM
 		b.goTo(0, profile, 0, func(bool) {
 			b.Homed, b.homing = true, false
-			c.ended(b, 0x0444)
+			c.ended(b, moveHomed)
 		})
 	})
 }
@@ -299,7 +307,7 @@ func (c *controller) ended(b *bay, id uint16) {
 	c.unacknowledged++
 	switch {
 	case c.hung, c.suspended, c.quirks.NoEndMessages, c.quirks.NeedsAcknowledgement && c.unacknowledged > 50:
-	case id == 0x0444 || c.quirks.BareEndMessages:
+	case id == moveHomed || c.quirks.BareEndMessages:
 		c.reply(id, b.address, 0, nil)
 	default:
 		c.reply(id, b.address, 0, c.status(b))

@@ -121,7 +121,7 @@ func (r *Rig) tripSwitch() {
 		if b.Motor == motor {
 			status := c.status(b)
 			status[10] |= 0x01
-			c.reply(0x0466, b.address, 0, status)
+			c.reply(moveStopped, b.address, 0, status)
 		}
 	}
 }

@@ -100,6 +100,9 @@ func (l *Line) Feed(data []byte) {
 	_, _ = l.Write(data) // fails only when broken
 }
 
+// Backlog is how long the bytes that have been written still need to reach the device.
+func (l *Line) Backlog() time.Duration { return max(l.inFree-l.world.now, 0) }
+
 // Collect returns the bytes that have arrived.
 func (l *Line) Collect() []byte {
 	var data []byte

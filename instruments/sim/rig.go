@@ -122,9 +122,9 @@ func (r *Rig) addStages(stages bench.Stages, timing Timing, quirks Quirks, seria
 		motor := &Motor{world: r.World, travelMM: max(axis.MaxMM, 100), backlashMM: timing.BacklashMM, changes: r.LockIn.Sync,
 			LowestMM: math.Inf(1), HighestMM: math.Inf(-1)}
 		motor.restore(MotorState{OffsetMM: 1.7 - 0.6*float64(i)})
-		b := &bay{Motor: motor, address: 0x50}
+		b := &bay{Motor: motor, address: singleUnit}
 		if shared {
-			b.address = 0x20 + byte(axis.Bay)
+			b.address = firstBay + byte(axis.Bay-1)
 		}
 		if i == 0 && !quirks.NoTriggerCable {
 			b.onTrigger = r.LockIn.trigger

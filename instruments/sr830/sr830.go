@@ -62,32 +62,44 @@ func (d *Dev) greet(ctx context.Context, greeting string) error {
 	if _, err := d.link.Send(greeting + ";*IDN?"); err != nil {
 		return err
 	}
-	for stale := range 100 { // late replies to the last session come first
+	reply, err := d.awaitIdentity(ctx)
+	if err != nil {
+		return err
+	}
+	// Replies have no checksum, and a garbled identity would pass for another unit's.
+	if _, err := d.link.Send("*IDN?"); err != nil {
+		return err
+	}
+	again, err := d.link.Line(ctx, replyTimeout)
+	switch fields := strings.Split(reply, ","); {
+	case err != nil:
+		return err
+	case len(fields) != 3 || !strings.HasSuffix(again, reply):
+		return errNoSR830
+	case fields[0] != "SR830":
+		return fmt.Errorf("the lock-in is an %+.40q, whose commands differ; connect an SR830", fields[0])
+	default:
+		d.identity = fields[0] + " " + fields[1]
+		return nil
+	}
+}
+
+var errNoSR830 = instruments.Fault(instruments.ErrLink, "no SR830's reply")
+
+// awaitIdentity skips late replies to the last session, and returns what follows the maker's name.
+func (d *Dev) awaitIdentity(ctx context.Context) (string, error) {
+	for stale := range 100 {
 		line, err := d.link.Line(ctx, replyTimeout)
-		if err != nil && stale > 0 && errors.Is(err, transport.ErrTimeout) {
+		if stale > 0 && errors.Is(err, transport.ErrTimeout) {
 			break
 		} else if err != nil {
-			return err
+			return "", err
 		}
 		if _, rest, found := strings.Cut(line, "Stanford_Research_Systems,"); found {
-			fields := strings.Split(rest, ",")
-			// Replies have no checksum, and a garbled identity would pass for another unit's.
-			if _, err := d.link.Send("*IDN?"); err != nil {
-				return err
-			}
-			if again, err := d.link.Line(ctx, replyTimeout); err != nil {
-				return err
-			} else if len(fields) != 3 || !strings.HasSuffix(again, rest) {
-				break
-			}
-			if fields[0] != "SR830" {
-				return fmt.Errorf("the lock-in is an %+q, whose commands differ; connect an SR830", fields[0])
-			}
-			d.identity = fields[0] + " " + fields[1]
-			return nil
+			return rest, nil
 		}
 	}
-	return instruments.Fault(instruments.ErrLink, "no SR830's reply")
+	return "", errNoSR830
 }
 
 // Identity is the model and serial number.

@@ -1,23 +1,15 @@
 package twin
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/sim"
 )
-
-// maxPromptBytes has room for a large model.
-const maxPromptBytes = 256 << 20
 
 // Server offers a twin to other programs, in real time.
 type Server struct {
@@ -27,6 +19,7 @@ type Server struct {
 	Operator string
 
 	twin    *Twin
+	speed   float64     // set by Serve, before any job runs
 	jobs    chan func() // run by the goroutine that owns the twin
 	outputs map[*sim.Line]chan []byte
 	done    chan struct{}
@@ -114,43 +107,35 @@ func (s *Server) pump(line *sim.Line, client io.ReadWriter) {
 	}()
 	for buffer := make([]byte, 4096); ; {
 		n, err := client.Read(buffer)
-		if data := slices.Clone(buffer[:n]); err != nil || !s.submit(func() { line.Feed(data) }) {
+		if err != nil || !s.feed(line, slices.Clone(buffer[:n])) {
 			return
 		}
 	}
 }
 
-// wirePrompt is a prompt on the operator port: one line of JSON, answered by "ok" or by what went wrong.
-type wirePrompt struct {
-	instruments.Prompt
-	Mount parts `json:"mount"`
-}
-
-func (s *Server) answer(conn net.Conn) {
-	lines := bufio.NewScanner(conn)
-	lines.Buffer(nil, maxPromptBytes)
-	for lines.Scan() {
-		var p wirePrompt
-		if err := json.Unmarshal(lines.Bytes(), &p); err != nil {
-			fmt.Fprintln(conn, "not a prompt:", err)
-			return
-		}
-		p.Prompt.Mount = p.Mount.unpack()
-		result := make(chan error, 1)
-		if !s.submit(func() { result <- s.twin.carryOut(p.Prompt) }) {
-			return
-		}
-		reply := "ok"
-		if err := <-result; err != nil {
-			reply = err.Error()
-		}
-		fmt.Fprintln(conn, reply)
+// feed holds a client that writes faster than the baud rate, as a real port does. It returns false once the server has ended.
+func (s *Server) feed(line *sim.Line, data []byte) bool {
+	const bufferedFor = time.Second // of bench time
+	backlog := make(chan time.Duration, 1)
+	job := func() {
+		line.Feed(data)
+		backlog <- time.Duration(float64(line.Backlog()-bufferedFor) / s.speed)
+	}
+	if !s.submit(job) {
+		return false
+	}
+	select {
+	case <-time.After(<-backlog):
+		return true
+	case <-s.done:
+		return false
 	}
 }
 
 // Serve runs the twin at speed times real time until the context ends, and closes the ports.
 func (s *Server) Serve(ctx context.Context, speed float64) {
 	defer s.Close()
+	s.speed = speed
 	start, from := time.Now(), s.twin.Elapsed()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -179,31 +164,4 @@ func (s *Server) Close() {
 	for _, closer := range s.closers {
 		closer.Close()
 	}
-}
-
-// RemoteOperator passes prompts to a server's operator port.
-func RemoteOperator(port string) instruments.Operator {
-	return instruments.OperatorFunc(func(ctx context.Context, prompt instruments.Prompt) error {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", strings.TrimPrefix(port, "tcp://"))
-		var reply string
-		if err == nil {
-			defer conn.Close()
-			defer context.AfterFunc(ctx, func() { conn.Close() })()
-			err = json.NewEncoder(conn).Encode(wirePrompt{prompt, pack(prompt.Mount)})
-		}
-		if err == nil {
-			reply, err = bufio.NewReader(io.LimitReader(conn, 4096)).ReadString('\n')
-		}
-		switch {
-		case errors.Is(ctx.Err(), context.Canceled):
-			return context.Cause(ctx)
-		case err != nil:
-			return fmt.Errorf("the twin's operator does not answer (%w); start thzlab sim serve, and use the config that it names", err)
-		case reply != "ok\n":
-			return errors.New(strings.TrimSpace(reply))
-		}
-		return nil
-	})
 }

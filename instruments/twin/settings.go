@@ -66,10 +66,13 @@ func DefaultSettings() Settings {
 // Validate returns the first thing that is wrong with the settings. The stack is checked against a model when that is mounted.
 func (s Settings) Validate() error {
 	within := func(key string, value, low, high float64) error { return bench.Within("twin."+key, value, low, high) }
-	const year = 365 * 86400
+	const year, maxListed = 365 * 86400, 1000
 	d, t := s.Detector, s.Timing
+	if n := max(len(s.Faults), len(s.FaultKinds), len(s.Source.Steps)); n > maxListed {
+		return fmt.Errorf("twin.faults, fault_kinds and source.steps take %d entries each, not %d; shorten the list", maxListed, n)
+	}
 	errs := []error{
-		within("prompt_s", s.PromptS, 0, 3600), within("faults_per_hour", s.FaultsPerHour, 0, 3600), within("faults", float64(len(s.Faults)), 0, 1000),
+		within("prompt_s", s.PromptS, 0, 3600), within("faults_per_hour", s.FaultsPerHour, 0, 3600),
 		within("stack.tolerance", s.Stack.Tolerance, 0, 10), within("stack.roughness_mm", s.Stack.RoughnessMM, 0, 1),
 		within("stack.rotation_deg", s.Stack.RotationDeg, 0, 45), within("stack.ripple", s.Stack.Ripple, 0, 1),
 		within("axis.error_mm", s.Axis.ErrorMM, 0, 20), within("axis.error_deg", s.Axis.ErrorDeg, 0, bench.MaxRotationDeg),

@@ -2,15 +2,9 @@ package twin
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"hash/crc32"
-	"io/fs"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -19,7 +13,6 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/sim"
-	"github.com/thzlab/thzlab/internal/safefile"
 )
 
 // Options describes a twin.
@@ -49,36 +42,6 @@ type Twin struct {
 	lock    *flock.Flock
 	savedAt time.Time
 	saveErr error
-}
-
-// state is what outlasts a command.
-type state struct {
-	Elapsed       time.Duration      `json:"elapsed_ns"`
-	Motors        *[2]sim.MotorState `json:"motors"`
-	Mount         parts              `json:"-"`
-	AttenuationDB float64            `json:"attenuation_db"`
-	Blocked       bool               `json:"blocked"`
-}
-
-// parts is a Mount whose files are encoded too.
-type parts struct {
-	instruments.Mount
-	Model  []byte `json:"model_file,omitempty"`
-	Object []byte `json:"object_file,omitempty"`
-}
-
-func pack(m instruments.Mount) parts { return parts{m, m.ModelFile, m.ObjectFile} }
-
-func (p parts) unpack() instruments.Mount {
-	p.ModelFile, p.ObjectFile = p.Model, p.Object
-	return p.Mount
-}
-
-// StateDir is the folder, within a lab folder, for the twin of a bench. Twins that differ only in their stack,
-// source or faults are the same bench.
-func StateDir(lab string, config bench.Config, settings Settings) string {
-	stages := config.Stages
-	return filepath.Join(lab, "twin", fmt.Sprintf("%05d-%08x", settings.serial(), crc32.ChecksumIEEE(fmt.Append(nil, stages.Controller, stages.Axes()))))
 }
 
 // Open switches a twin on, or takes it up where the last command left it.
@@ -140,6 +103,9 @@ func (t *Twin) Ask(ctx context.Context, prompt instruments.Prompt) error {
 }
 
 func (t *Twin) carryOut(prompt instruments.Prompt) error {
+	if err := bench.Within("attenuation_db", prompt.AttenuationDB, 0, 200); err != nil {
+		return err
+	}
 	t.LockIn.Sync()
 	switch prompt.Kind {
 	case instruments.PromptMount:
@@ -154,6 +120,9 @@ func (t *Twin) carryOut(prompt instruments.Prompt) error {
 		t.attenuate(prompt.AttenuationDB)
 	case instruments.PromptBlock:
 		t.state.Blocked = prompt.Blocked
+	case instruments.PromptConfirm:
+	default:
+		return fmt.Errorf("there is no prompt of the kind %.40q; use mount, attenuate, block or confirm", prompt.Kind)
 	}
 	t.save()
 	return t.saveErr
@@ -162,70 +131,4 @@ func (t *Twin) carryOut(prompt instruments.Prompt) error {
 func (t *Twin) attenuate(markedDB float64) {
 	d := t.settings.Detector
 	t.state.AttenuationDB, t.receiverGain = markedDB, math.Pow(10, (d.OpenBeamDB-markedDB*(1+d.AttenuatorError))/10)
-}
-
-// The mount has a file of its own, as it is large and seldom changes.
-const (
-	stateFile = "state.json"
-	mountFile = "mount.json"
-)
-
-func (t *Twin) load() error {
-	if t.dir == "" {
-		return nil
-	}
-	if err := os.MkdirAll(t.dir, 0o777); err != nil {
-		return fmt.Errorf("cannot keep the twin's state (%w); give a writable folder as --lab", err)
-	}
-	t.lock = flock.New(filepath.Join(t.dir, "lock"))
-	if locked, err := t.lock.TryLock(); err != nil {
-		return err
-	} else if !locked {
-		return fmt.Errorf("the twin in %s is in use by another process; wait for it, or give another --lab", t.dir)
-	}
-	for name, into := range map[string]any{stateFile: &t.state, mountFile: &t.state.Mount} {
-		data, err := safefile.Read(filepath.Join(t.dir, name))
-		if err == nil {
-			err = json.Unmarshal(data, into)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return errors.Join(fmt.Errorf("the twin's state is damaged (%w); delete %s to start it afresh", err, t.dir), t.lock.Unlock())
-		}
-	}
-	return nil
-}
-
-// saveIfDue bounds what a kill takes from the twin: a moment's time and motion, but never a homing.
-func (t *Twin) saveIfDue() {
-	saved := t.state.Motors
-	if saved == nil || saved[0].Homed != t.Motors[0].Homed || saved[1].Homed != t.Motors[1].Homed || time.Since(t.savedAt) > 250*time.Millisecond {
-		t.save()
-	}
-}
-
-func (t *Twin) save() {
-	t.state.Elapsed, t.state.Motors = t.Elapsed(), new(t.MotorStates())
-	t.write(stateFile, t.state)
-	t.savedAt = time.Now()
-}
-
-func (t *Twin) write(name string, content any) {
-	if t.dir == "" {
-		return
-	}
-	data, err := json.Marshal(content)
-	if err == nil {
-		err = safefile.Replace(filepath.Join(t.dir, name), safefile.Bytes(data))
-	}
-	t.saveErr = err
-}
-
-// Close lets the last commands arrive, saves the state and frees the twin.
-func (t *Twin) Close() error {
-	if t.dir == "" {
-		return nil
-	}
-	t.Advance(t.Elapsed() + 200*time.Millisecond)
-	t.save()
-	return errors.Join(t.saveErr, t.lock.Unlock())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 )
 
 // calibrateBy runs a calibration with an operator who gets some prompts wrong.
-func calibrateBy(t *testing.T, slip func(*instruments.Prompt)) (asked []string, err error) {
+func calibrateBy(t *testing.T, draft *calibrate.Draft, slip func(*instruments.Prompt)) (asked []string, err error) {
 	config := benchConfig("sim", 1)
 	tw := must(twin.Open(twin.Options{Bench: config.Config, Settings: *config.Twin}))
 	operator := instruments.OperatorFunc(func(ctx context.Context, p instruments.Prompt) error {
@@ -27,7 +28,7 @@ func calibrateBy(t *testing.T, slip func(*instruments.Prompt)) (asked []string, 
 	})
 	b := must(bench.Open(t.Context(), config.Config, bench.Options{Dial: tw.Dial, Clock: tw, Operator: operator}))
 	must(0, b.Home(t.Context(), true))
-	return asked, calibrate.Run(t.Context(), b, new(calibrate.Draft), nil, func() error { return nil })
+	return asked, calibrate.Run(t.Context(), b, draft, nil, func() error { return nil })
 }
 
 func TestSlipsAtTheKnobAreNoticed(t *testing.T) {
@@ -36,7 +37,7 @@ func TestSlipsAtTheKnobAreNoticed(t *testing.T) {
 		want        string
 	}{{0, 10, "has not risen"}, {10, 0, "from what this setting gave"}, {30, 20, "was not turned"}, {30, 10, "wrong way"}, {40, 50, "too far"}, {70, 60, "was not turned"}} {
 		slipped := false
-		asked, err := calibrateBy(t, func(p *instruments.Prompt) {
+		asked, err := calibrateBy(t, new(calibrate.Draft), func(p *instruments.Prompt) {
 			if p.Kind == instruments.PromptAttenuate && p.AttenuationDB == c.asked && !slipped {
 				p.AttenuationDB, slipped = c.done, true
 			}
@@ -45,8 +46,32 @@ func TestSlipsAtTheKnobAreNoticed(t *testing.T) {
 			t.Errorf("%g dB for %g: error %v after %q", c.done, c.asked, err, asked)
 		}
 	}
-	_, err := calibrateBy(t, func(p *instruments.Prompt) { p.Blocked = false })
+	_, err := calibrateBy(t, new(calibrate.Draft), func(p *instruments.Prompt) { p.Blocked = false })
 	wantError(t, err, "after 3 requests", "not blocked")
+}
+
+func TestAFailedFitIsNotResumed(t *testing.T) {
+	draft := new(calibrate.Draft)
+	_, err := calibrateBy(t, draft, func(p *instruments.Prompt) {
+		if p.AttenuationDB == 30 {
+			p.AttenuationDB = 34.5
+		}
+	})
+	wantError(t, err, "the 30 dB step lies")
+	if asked, err := calibrateBy(t, draft, func(*instruments.Prompt) {}); err != nil || len(asked) != 11 {
+		t.Errorf("the next try gave %v after %q", err, asked)
+	}
+}
+
+func TestTheLatestCalibrationIsUsedWhateverItsName(t *testing.T) {
+	s := open(t, thzlab.LabOptions{Config: benchConfig("sim", 1)})
+	old, latest := must(s.Calibrate(t.Context(), nil)), must(s.Calibrate(t.Context(), nil))
+	folder := filepath.Dir(old.File)
+	must(0, os.Rename(old.File, filepath.Join(folder, "old.json")))
+	must(0, os.WriteFile(filepath.Join(folder, "._old.json"), []byte("\x00\x05\x16\x07"), 0o666)) // as macOS leaves them
+	if got := s.scan(thzlab.ScanRequest{Object: "digit:1", WidthMM: 2}).Calibration.ID; got != latest.ID {
+		t.Errorf("used %s; the latest is %s", got, latest.ID)
+	}
 }
 
 func TestMeasuredStepsUndoAnAttenuatorError(t *testing.T) {

@@ -4,14 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/twin"
 )
 
 // serve runs a twin until the test ends.
@@ -29,6 +33,21 @@ func serve(t *testing.T, o thzlab.ServeOptions) thzlab.ServedPorts {
 		cancel()
 		t.Fatal(err)
 		return thzlab.ServedPorts{}
+	}
+}
+
+func TestTheServedPortsRefuseAndHoldBack(t *testing.T) {
+	ports := serve(t, thzlab.ServeOptions{Config: benchConfig("sim", 1), TCP: true, Speed: 1})
+	operator := twin.RemoteOperator(ports.Operator)
+	wantError(t, operator.Ask(t.Context(), instruments.Prompt{Kind: "atenuate"}), "no prompt of the kind")
+	wantError(t, operator.Ask(t.Context(), instruments.Prompt{Kind: instruments.PromptAttenuate, AttenuationDB: -1e300}), "0 to 200")
+
+	// At 19200 baud this takes hours, and the twin must not keep it in memory meanwhile.
+	conn := must(net.Dial("tcp", strings.TrimPrefix(ports.LockIn, "tcp://")))
+	defer conn.Close()
+	must(0, conn.SetWriteDeadline(time.Now().Add(500*time.Millisecond)))
+	if n, err := conn.Write(make([]byte, 32<<20)); err == nil {
+		t.Errorf("the lock-in's port took %d bytes at once", n)
 	}
 }
 
