@@ -93,7 +93,7 @@ func ResumeScript(ctx context.Context, request ResumeRequest, o LabOptions) (*Sc
 		o.Dir = header.Lab
 	}
 	if o.Bench == "" && o.Config == nil {
-		text, err := safefile.Read(filepath.Join(request.Dir, scan.BenchFile))
+		text, err := safefile.ReadAtMost(filepath.Join(request.Dir, scan.BenchFile), safefile.MaxSmallBytes)
 		if err == nil {
 			o.Config, err = ParseBench(header.Bench, text) // under its first name, beside which its model may lie
 		}
@@ -119,11 +119,11 @@ func (e *experiment) recall(named string) error {
 		path = named
 	} else if _, err := os.Stat(last.Path); err == nil {
 		path = last.Path
-		if text, err := safefile.Read(kept); err == nil && string(text) != last.Text && path != absolute(kept) {
+		if text, err := safefile.ReadAtMost(kept, script.MaxBytes); err == nil && string(text) != last.Text && path != absolute(kept) {
 			return fmt.Errorf("%s has been edited, but the run was started from %s; say which to use with --script", kept, path)
 		}
 	}
-	text, err := safefile.Read(path)
+	text, err := safefile.ReadAtMost(path, script.MaxBytes)
 	if err != nil {
 		return err
 	}

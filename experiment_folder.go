@@ -62,7 +62,7 @@ func readExperiment(dir string) (h experimentHeader, err error) {
 		return h, fmt.Errorf("%s is not an experiment, as it has no %s; give a folder made by run", dir, experimentFile)
 	}
 	path := filepath.Join(dir, experimentFile)
-	data, err := safefile.Read(path)
+	data, err := safefile.ReadAtMost(path, safefile.MaxSmallBytes)
 	if err != nil {
 		return h, err
 	}

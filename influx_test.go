@@ -152,26 +152,6 @@ func TestAnOldCalibrationDoesNotKeepReadingsBack(t *testing.T) {
 	holdsExactly(t, server, l.path("run"))
 }
 
-// BenchmarkInfluxSync ships a scan of 361 x 361 points to an empty database.
-func BenchmarkInfluxSync(b *testing.B) {
-	server, lab := influxtest.Start(b), b.TempDir()
-	scanned, err := WithLab(b.Context(), LabOptions{Dir: lab, Bench: "sim"}, func(l *Lab) (*ScanResult, error) {
-		return l.Scan(b.Context(), ScanRequest{Out: filepath.Join(lab, "run"), Object: "digit:3", Mode: "fly", StepMM: 0.1})
-	})
-	if err != nil {
-		b.Fatal(err)
-	}
-	for b.Loop() {
-		if r, err := SyncInflux(b.Context(), scanned.Dir, server.Config); err != nil || r.Shipped < scanned.Points {
-			b.Fatal(r, err)
-		}
-		b.StopTimer()
-		server.Execute("DROP MEASUREMENT reading")
-		b.StartTimer()
-	}
-	b.ReportMetric(float64(b.N*scanned.Points)/b.Elapsed().Seconds(), "readings/s")
-}
-
 // Each query of the dashboard, with its variables filled in as Grafana does, finds an experiment's data.
 func TestDashboardQueries(t *testing.T) {
 	t.Parallel()

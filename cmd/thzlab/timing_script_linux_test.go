@@ -1,0 +1,73 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// callJobs are scripts of which the last call is timed.
+func callJobs() (jobs []timedJob) {
+	const (
+		coarse       = "scan('digit:5')"
+		fine         = "scan('digit:5', step_mm = 0.31)"
+		twoImages    = "[scan('digit:6', d, 'fly') for d in ['forward', 'backward']]\n"
+		twentyImages = "[scan('digit:%d' % n, d, 'fly') for n in range(10) for d in ['forward', 'backward']]\n"
+	)
+	for _, c := range []struct{ name, needs, small, large string }{
+		{"home", "", "home()", ""},
+		{"move", "home", "move(41, 57)", ""},
+		{"read", "calibrate", "read(40)", "read(400)"},
+		{"set_lockin", "", "set_lockin(time_constant_ms = 10)", ""},
+		{"set_source", "", "set_source(390)", ""},
+		{"mount", "home", "mount('digit:1')", ""},
+		{"prompt", "", "prompt('Close the lid.')", ""},
+		{"now", "", "now()", ""},
+		{"wait", "", "wait(60)", "wait(600)"},
+		{"wait_steady", "home", "wait_steady(60)", "wait_steady(600)"},
+		{"calibrate", "home", "calibrate()", ""},
+		{"find_axis", "calibrate", "find_axis()", ""},
+		{"scan", "calibrate", coarse, fine},
+		{"measure", "calibrate", "measure(" + coarse + ")", "measure(" + fine + ")"},
+		{"export", "calibrate", "export(" + coarse + ", 'a.csv')", "export(" + fine + ", 'a.csv')"},
+		{"plot", "", "plot('a', range(100), [i % 7 for i in range(100)])", "plot('a', range(1000), [i % 7 for i in range(1000)])"},
+		{"note", "", "note('a' * 100)", "note('a' * 1000)"},
+		{"compare", "run", twoImages + "compare()", twentyImages + "compare()"},
+		{"diagnose", "run", twoImages + "diagnose()", twentyImages + "diagnose()"},
+		{"report", "run", twoImages + "report()", twentyImages + "report()"},
+	} {
+		bench := "sim"
+		if c.name == "set_source" {
+			bench = "sim-sweep"
+		}
+		jobs = append(jobs, timedJob{"call-" + c.name, c.needs, c.small, c.large, func(l timedLab, b *testing.B, text string) (time.Duration, float64) {
+			return l.lastCall(b, bench, text)
+		}})
+	}
+	return jobs
+}
+
+// lastCall runs a script, and takes the time of its last call from the journal.
+func (l timedLab) lastCall(b *testing.B, bench, text string) (elapsed time.Duration, peakMB float64) {
+	l.write(b, "call.star", safefile.Bytes([]byte(text)))
+	run := b.TempDir()
+	_, peakMB = timeCommand(b, l.dir, l.env, "run", "call.star", "--bench", bench, "--out", run)
+	var beganNS int64
+	err := script.Follow(filepath.Join(run, scan.JournalFile)).Each(func(r script.Record) error {
+		switch r.Kind {
+		case script.KindCall:
+			beganNS = r.UnixNS
+		case script.KindResult:
+			elapsed = time.Duration(r.UnixNS - beganNS)
+		}
+		return nil
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	return elapsed, peakMB
+}
