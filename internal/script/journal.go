@@ -71,7 +71,9 @@ func (j *Journal) Append(r Record) (err error) {
 	if err := j.observe(&r); err != nil {
 		return err
 	}
-	if err = j.writer.Append(r); err == nil && !j.Scratch {
+	// A call or a note that a power cut loses is simply made again, so it can wait for the result to reach the disk.
+	durable := !j.Scratch && r.Kind != KindCall && r.Kind != KindNote
+	if err = j.writer.Append(r); err == nil && durable {
 		err = j.writer.Sync()
 	}
 	if err != nil {
