@@ -38,7 +38,7 @@ type experimentHeader struct {
 	Instruments instruments.Identity `json:"instruments"`
 }
 
-// IsExperiment reports whether dir was made by RunScript.
+// IsExperiment reports whether dir was made by RunScript, and so is for ResumeScript and not ResumeScan.
 func IsExperiment(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, experimentFile))
 	return err == nil

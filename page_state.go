@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -95,13 +96,19 @@ func newRunView(p *page, dir string) *runView {
 	return &runView{page: p, dir: dir, made: madeAt(dir), scans: map[string]*scanView{}}
 }
 
-func (v *runView) scan(dir string) *scanView {
-	name := v.page.name(dir)
-	if v.scans[name] == nil {
-		v.scans[name] = &scanView{pageScan: pageScan{Scan: name}, dir: dir}
+// scansIn brings the views of some scans up to date. The first time, that is a whole journal each, so they are read side by side.
+func (v *runView) scansIn(dirs ...string) (views []*scanView) {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	for _, dir := range dirs {
+		name := v.page.name(dir)
+		if v.scans[name] == nil {
+			v.scans[name] = &scanView{pageScan: pageScan{Scan: name}, dir: dir}
+		}
+		views = append(views, v.scans[name])
+		reading.Go(v.scans[name].update)
 	}
-	v.scans[name].update()
-	return v.scans[name]
+	return views
 }
 
 // scanNamed is nil unless the run has such a scan.
@@ -111,7 +118,7 @@ func (v *runView) scanNamed(name string) *scanView {
 	}
 	for _, dir := range scanDirs(v.dir) {
 		if v.page.name(dir) == name {
-			return v.scan(dir)
+			return v.scansIn(dir)[0]
 		}
 	}
 	return nil
@@ -151,7 +158,7 @@ func (v *runView) state(live *liveRun) *pageState {
 	}
 	current := v.listScans(s)
 	if news.scanDir != "" {
-		current = v.scan(news.scanDir)
+		current = v.scansIn(news.scanDir)[0]
 	}
 	if current != nil {
 		v.describeScan(s, current)
@@ -168,8 +175,7 @@ func (v *runView) state(live *liveRun) *pageState {
 
 // listScans returns the scan that is running, or else the last.
 func (v *runView) listScans(s *pageState) (current *scanView) {
-	for _, dir := range scanDirs(v.dir) {
-		view := v.scan(dir)
+	for _, view := range v.scansIn(scanDirs(v.dir)...) {
 		listed := view.pageScan
 		if v.script != nil && v.script.Replaced[listed.Number] != 0 {
 			listed.State = stateRedone
