@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,16 +41,27 @@ func Decode(name string, data []byte, dst any) error {
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
-		reason, remedy := strings.TrimPrefix(bad.Error(), "toml: "), "correct that line"
-		if strings.Contains(reason, "escape") || strings.Contains(reason, "unicode") {
-			remedy = `put text with a backslash in single quotes, as in 'C:\lab\model.npz'`
-		}
-		return fmt.Errorf("%s:%d: %.200s; %s", name, line, reason, remedy)
+		return fmt.Errorf("%s:%d: %s", name, line, explain(strings.TrimPrefix(bad.Error(), "toml: ")))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
+}
+
+// explain adds a remedy to the decoder's reason, and takes Go's names out of it.
+func explain(reason string) string {
+	mismatch := regexp.MustCompile(`^cannot decode TOML (.+) into .* type \*?(\S+)$`).FindStringSubmatch(reason)
+	wanted := map[string]string{"float64": "a number without quotes", "int": "a whole number without quotes", "bool": "true or false", "string": "text in quotes"}
+	switch {
+	case mismatch != nil && wanted[mismatch[2]] != "":
+		return fmt.Sprintf("this key takes no %s; give %s", mismatch[1], wanted[mismatch[2]])
+	case strings.Contains(reason, "escape") || strings.Contains(reason, "unicode"):
+		return reason + `; put text with a backslash in single quotes, as in 'C:\lab\model.npz'`
+	case strings.Contains(reason, "U+00C2") || strings.Contains(reason, "U+00E2"): // the first byte of such a character
+		return "there is a special space, quote, dash or unit sign, as from a web page; type that line again"
+	}
+	return fmt.Sprintf("%.200s; correct that line", reason)
 }
 
 // keysOf lists the dotted keys and tables that a type accepts.

@@ -16,7 +16,10 @@ func TestErrorsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"name = 'a'\n[stage]\nspeed_mms = 3": `b.toml:3: unknown key "stage.speed_mms"; the nearest is "stage.speed_mm_s"`,
 		"speed_mm_s = 3":                     `b.toml:1: unknown key "speed_mm_s"; the nearest is "stage.speed_mm_s"`,
-		"\n[stage]\nspeed_mm_s = 'fast'":     "b.toml:3: ",
+		"\n[stage]\nspeed_mm_s = 'fast'":     "b.toml:3: this key takes no string; give a number without quotes",
+		"name = 3":                           "b.toml:1: this key takes no integer; give text in quotes",
+		"name =\u00a0'a'":                    "b.toml:1: there is a special space",
+		"name = “a”":                         "b.toml:1: there is a special space, quote",
 		"name = ":                            "b.toml:1: ",
 	} {
 		err := Decode("b.toml", []byte(text), &config{})
