@@ -55,13 +55,16 @@ type Comparison struct {
 func (c *Comparison) Passed() bool { return c.Verdict == compare.Pass }
 
 func judgeRuns(ctx context.Context, o CompareOptions) (*Comparison, *evidence, error) {
-	e, err := gatherEvidence(o)
+	e, err := gatherEvidence(ctx, o)
 	if err != nil {
 		return nil, nil, err
 	}
 	c := &Comparison{Model: e.modelName, Simulated: e.simulated, Notes: e.notes, Figure: filepath.Join(o.folder(), compare.FigureName+".png")}
-	c.Result, err = compare.Compare(ctx, e.model, e.scans, o.forCompare())
-	return c, e, err
+	if c.Result, err = compare.Compare(ctx, e.model, e.scans, o.forCompare()); err != nil {
+		return nil, nil, err
+	}
+	c.keepScores()
+	return c, e, nil
 }
 
 // Compare scores scans against their model, judges them, and draws them. A failed verdict is not an error.
@@ -87,7 +90,7 @@ type Diagnosis struct {
 
 // Diagnose fits the stack's errors to scans. It writes nothing.
 func Diagnose(ctx context.Context, o CompareOptions) (*Diagnosis, error) {
-	e, err := gatherEvidence(o)
+	e, err := gatherEvidence(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +107,11 @@ func Report(ctx context.Context, o CompareOptions) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare()); ctx.Err() != nil {
+	c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare())
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		c.Notes = append(c.Notes, fmt.Sprintf("There is no diagnosis: %v.", err))
 	}
 	c.Report = filepath.Join(o.folder(), compare.ReportFile)

@@ -1,6 +1,7 @@
 package thzlab
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -42,7 +43,7 @@ func Export(o ExportOptions) (*Exported, error) {
 		return nil, fmt.Errorf("%s: the name must end in .npz, .csv or .mat", o.Out)
 	}
 	folder, err := chooseScan(o.Run, o.Scan)
-	if err != nil {
+	if err := cmp.Or(err, safefile.CheckFree(o.Out)); err != nil {
 		return nil, err
 	}
 	calibration, err := optionalCalibration(o.Calibration)
@@ -53,20 +54,21 @@ func Export(o ExportOptions) (*Exported, error) {
 	if err != nil {
 		return nil, err
 	}
-	archive, err := exportArrays(folder, m)
-	if err != nil {
+	write := func(w io.Writer) error { return exportCSV(w, m) }
+	if format != ".csv" {
+		archive, err := exportArrays(folder, m)
+		if err != nil {
+			return nil, err
+		}
+		write = archive.Write
+		if format == ".mat" {
+			write = func(w io.Writer) error { return matfile.Write(w, archive) }
+		}
+	}
+	if err := safefile.Create(o.Out, write); err != nil {
 		return nil, err
 	}
-	err = safefile.Create(o.Out, func(w io.Writer) error {
-		switch format {
-		case ".csv":
-			return exportCSV(w, m)
-		case ".mat":
-			return matfile.Write(w, archive)
-		}
-		return archive.Write(w)
-	})
-	return &Exported{o.Out, m.Status.Points, m.Status.Complete, m.Power != nil, m.Header.Simulated}, err
+	return &Exported{Out: o.Out, Points: m.Status.Points, Complete: m.Status.Complete, Calibrated: m.Power != nil, Simulated: m.Header.Simulated}, nil
 }
 
 func chooseScan(run string, number int) (*scan.Folder, error) {

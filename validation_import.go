@@ -18,7 +18,7 @@ import (
 type ImportOptions struct {
 	File, Out         string
 	Object, Direction string // Compare needs both
-	// Model is the stack that was scanned. Without one, the object gets the size of imager-bench's input.
+	// Model is the stack that was scanned. Without one, an object from a file gets the size of imager-bench's input.
 	Model        string
 	FrequencyGHz float64 // 0 is the model's
 	Optics               // by default a point probe and a plane wave
@@ -107,11 +107,18 @@ func (o ImportOptions) parts() (parts ScanParts, d design.Design, err error) {
 	} else if parts.Model, err = design.LoadModel(o.Model); err == nil {
 		d = parts.Model.Design
 	}
-	if err == nil && o.Object != "" {
-		if parts.Direction, err = design.ParseDirection(o.Direction); err == nil {
-			parts.Object, err = design.LoadObject(o.Object, d)
-		}
+	if err != nil || o.Object == "" {
+		return parts, d, err
 	}
+	if parts.Direction, err = design.ParseDirection(o.Direction); err != nil {
+		return parts, d, err
+	}
+	if o.Model == "" && isBuiltInObject(o.Object) { // Compare makes it, for the model that it is given
+		d.Input.Encoding = design.EncodingPhase // which allows a sum
+		_, err = design.LoadObject(o.Object, d)
+		return parts, d, err
+	}
+	parts.Object, err = design.LoadObject(o.Object, d)
 	return parts, d, err
 }
 

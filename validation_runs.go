@@ -1,12 +1,16 @@
 package thzlab
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +20,7 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/parallel"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -30,14 +35,12 @@ type evidence struct {
 	provenance   [][]string
 }
 
-func gatherEvidence(o CompareOptions) (*evidence, error) {
-	e := &evidence{modelName: o.Model, notes: []string{},
-		provenance: [][]string{{"scan", "object", "taken (UTC)", "how", "probe", "calibration", "program"}}}
-	var given *design.Model
+// maxComparedPoints bounds the memory that the scans of one comparison take.
+const maxComparedPoints = 2 * scan.MaxPoints
+
+func gatherEvidence(ctx context.Context, o CompareOptions) (*evidence, error) {
+	e := &evidence{notes: []string{}, provenance: [][]string{{"scan", "object", "taken (UTC)", "how", "probe", "calibration", "program"}}}
 	calibration, err := optionalCalibration(o.Calibration)
-	if err == nil && o.Model != "" {
-		given, err = design.LoadModel(o.Model)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -45,25 +48,27 @@ func gatherEvidence(o CompareOptions) (*evidence, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts := make([]ScanParts, len(folders))
-	for i, folder := range folders {
-		if parts[i], err = LoadScanParts(folder, given); err != nil {
-			return nil, err
-		}
-		if err := e.useModel(parts[i].Model, folder); err != nil {
-			return nil, err
-		}
+	if e.modelName = o.Model; o.Model != "" {
+		e.model, err = design.LoadModel(o.Model)
+	} else {
+		err = e.findModel(folders)
 	}
-	if e.model == nil {
-		return nil, fmt.Errorf("%s does not say which stack was scanned; name it with --model", folders[0].Dir)
+	if err != nil {
+		return nil, err
+	}
+	// Reading the journals is most of a comparison whose envelope is cached. The error is that of the first bad folder.
+	measurements, errs := make([]*calibrate.Measurement, len(folders)), make([]error, len(folders))
+	err = parallel.Do(ctx, runtime.GOMAXPROCS(0), len(folders), func() (func(int) error, error) {
+		return func(i int) error {
+			measurements[i], errs[i] = calibrate.Measure(folders[i], calibration)
+			return nil
+		}, nil
+	})
+	if err := cmp.Or(err, cmp.Or(errs...)); err != nil {
+		return nil, err
 	}
 	for i, folder := range folders {
-		if parts[i].Model == nil {
-			if parts[i], err = LoadScanParts(folder, e.model); err != nil {
-				return nil, err
-			}
-		}
-		if err := e.add(folder, parts[i], calibration, o.SeparateScales); err != nil {
+		if err := e.add(folder, measurements[i], o.SeparateScales); err != nil {
 			return nil, err
 		}
 	}
@@ -94,24 +99,64 @@ func (e *evidence) imageFolders(runs []string) (images []*scan.Folder, err error
 			}
 		}
 	}
-	if len(images) == 0 {
-		return nil, errors.New("the runs hold no scan of an object; name a folder made by scan, run or import")
-	}
-	if len(images) > compare.MaxScans {
-		return nil, fmt.Errorf("the runs hold %d scans; name at most %d", len(images), compare.MaxScans)
-	}
-	return images, nil
+	return images, checkImageFolders(images)
 }
 
-func (e *evidence) useModel(model *design.Model, folder *scan.Folder) error {
+func checkImageFolders(images []*scan.Folder) error {
+	points := 0
+	for _, folder := range images {
+		if h := folder.Header; h.Import != nil {
+			points += h.Import.Points
+		} else {
+			points += h.Plan.Points()
+		}
+	}
 	switch {
-	case model == nil || model == e.model:
-	case e.model == nil:
-		e.model, e.modelName = model, cmp.Or(e.modelName, folder.Header.Model, model.Design.Name)
-	case layersHash(model) != layersHash(e.model):
-		return fmt.Errorf("%s is of other layers than the scans before it (%s, not %s); compare them apart, or name one model with --model", folder.Dir, folder.Header.Model, e.modelName)
+	case len(images) == 0:
+		return errors.New("the runs hold no scan of an object; name a folder made by scan, run or import")
+	case len(images) > compare.MaxScans:
+		return fmt.Errorf("the runs hold %d scans; name at most %d", len(images), compare.MaxScans)
+	case points > maxComparedPoints:
+		return fmt.Errorf("the scans hold %d points; the limit is %d, so compare fewer at a time", points, maxComparedPoints)
 	}
 	return nil
+}
+
+// findModel takes the model from the folders that have one, which must agree.
+func (e *evidence) findModel(folders []*scan.Folder) error {
+	var first []byte
+	for _, folder := range folders {
+		data, err := folder.File(scan.ModelFile)
+		if err != nil {
+			return err
+		}
+		if data == nil || bytes.Equal(data, first) {
+			continue
+		}
+		model, err := design.DecodeModel(folder.Path(scan.ModelFile), data)
+		if err != nil {
+			return err
+		}
+		name := cmp.Or(folder.Header.Model, model.Design.Name)
+		if e.model == nil {
+			e.model, e.modelName, first = model, name, data
+		} else if !sameStack(model, e.model) {
+			return fmt.Errorf("%s is of another stack than the scans before it (%s, not %s); compare them apart, or name one model with --model", folder.Dir, name, e.modelName)
+		}
+	}
+	if e.model == nil {
+		return fmt.Errorf("%s does not say which stack was scanned; name it with --model", folders[0].Dir)
+	}
+	return nil
+}
+
+// sameStack compares all that a simulation depends on, and not how the models were named or trained.
+func sameStack(a, b *design.Model) bool {
+	optics := func(d design.Design) design.Design {
+		d.Name, d.Training, d.Vaccination = "", design.Training{}, design.Vaccination{}
+		return d
+	}
+	return layersHash(a) == layersHash(b) && reflect.DeepEqual(optics(a.Design), optics(b.Design))
 }
 
 // layersHash identifies a model by what was printed.
@@ -123,16 +168,32 @@ func layersHash(model *design.Model) string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }
 
-func (e *evidence) add(folder *scan.Folder, parts ScanParts, calibration *calibrate.Calibration, ownScale bool) error {
+// partsOf loads what a scan looked at, at the size of the model's input.
+func (e *evidence) partsOf(folder *scan.Folder) (ScanParts, error) {
 	h := folder.Header
-	if parts.Object == nil || parts.Direction == "" {
-		return fmt.Errorf("%s does not say what was scanned; import it again with --object and --direction", folder.Dir)
+	parts, err := LoadScanParts(folder, e.model)
+	switch {
+	case err != nil && h.Import != nil && h.Model == "":
+		return parts, fmt.Errorf("%w, or import it again with --model", err)
+	case err != nil:
+		return parts, err
+	case parts.Direction == "" || parts.Object == nil && !isBuiltInObject(h.Object):
+		return parts, fmt.Errorf("%s does not say what was scanned; import it again with --object and --direction", folder.Dir)
+	case parts.Object == nil: // imported without a model
+		parts.Object, err = design.LoadObject(h.Object, e.model.Design)
 	}
-	m, err := calibrate.Measure(folder, calibration)
-	if err == nil {
-		err = m.RequirePower(folder.Dir)
-	}
-	if err != nil {
+	return parts, err
+}
+
+// isBuiltInObject recognises a digit, or a sum of digits.
+func isBuiltInObject(spec string) bool {
+	return !slices.ContainsFunc(strings.Split(spec, "+"), func(part string) bool { return !strings.HasPrefix(part, "digit:") })
+}
+
+func (e *evidence) add(folder *scan.Folder, m *calibrate.Measurement, ownScale bool) error {
+	h := folder.Header
+	parts, err := e.partsOf(folder)
+	if err := cmp.Or(err, m.RequirePower(folder.Dir)); err != nil {
 		return err
 	}
 	s := compare.Scan{Name: folder.Dir, ObjectName: filepath.Base(h.Object), Object: parts.Object, Direction: parts.Direction,
@@ -143,15 +204,18 @@ func (e *evidence) add(folder *scan.Folder, parts ScanParts, calibration *calibr
 	}
 	calibrationID := "none"
 	if c := m.Calibration; c != nil {
-		if calibrationID = c.ID; !slices.ContainsFunc(e.calibrations, func(other *calibrate.Calibration) bool { return other.ID == c.ID }) {
+		calibrationID = c.ID
+		if !slices.ContainsFunc(e.calibrations, func(other *calibrate.Calibration) bool { return other.ID == c.ID }) {
 			e.calibrations = append(e.calibrations, c)
 		}
 	}
-	switch s.Scale = calibrationID; {
+	switch {
 	case ownScale:
 		s.Scale = folder.Dir
 	case m.Drift == "open-beam":
 		s.Scale = m.Drift
+	default:
+		s.Scale = calibrationID
 	}
 	if slices.ContainsFunc(m.Flags, func(f instruments.Flags) bool { return f&instruments.AboveSpan != 0 }) {
 		e.notes = append(e.notes, folder.Dir+" has points brighter than the calibration reaches; scan with more attenuation.")

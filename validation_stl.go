@@ -3,6 +3,7 @@ package thzlab
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -14,8 +15,11 @@ import (
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/fabricate"
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
+
+const maxPrintedObjects = 256
 
 // PrintOptions says what WriteSTLs makes.
 type PrintOptions struct {
@@ -36,11 +40,14 @@ type PrintJob struct {
 	writers map[string]func(io.Writer) error
 }
 
-// WriteSTLs writes a model's layers, objects and a holder as STL files, and the layers' heights as PNG
-// and CSV. It writes nothing if any of the files exists.
+// WriteSTLs writes a model's layers, objects, a holder and the alignment target as STL files, and the layers'
+// heights as PNG and CSV. It writes nothing if any of the files exists.
 func WriteSTLs(ctx context.Context, o PrintOptions) (*PrintJob, error) {
 	if len(o.StepsMM) > 100 || slices.ContainsFunc(o.StepsMM, func(mm float64) bool { return !(mm >= 1e-6 && mm <= 10) }) {
-		return nil, fmt.Errorf("--step-mm takes up to 100 step heights from 1e-6 to 10 mm")
+		return nil, errors.New("--step-mm takes up to 100 step heights from 1e-6 to 10 mm")
+	}
+	if len(o.Objects) > maxPrintedObjects {
+		return nil, fmt.Errorf("there are %d objects; print at most %d at a time", len(o.Objects), maxPrintedObjects)
 	}
 	model, err := design.LoadModel(o.Model)
 	if err != nil {
@@ -52,6 +59,7 @@ func WriteSTLs(ctx context.Context, o PrintOptions) (*PrintJob, error) {
 	}
 	job := &PrintJob{Out: o.Out, BackingMM: kit.BackingMM, Notes: []string{}, writers: map[string]func(io.Writer) error{}}
 	job.addStack(kit, model.Design.Layers.Count)
+	job.addTarget(kit)
 	if err := job.addObjects(kit, model.Design, o.Objects); err != nil {
 		return nil, err
 	}
@@ -90,10 +98,24 @@ func (j *PrintJob) addStack(kit *fabricate.Kit, layers int) {
 	}
 }
 
+func (j *PrintJob) addTarget(kit *fabricate.Kit) {
+	var holes []design.Point
+	for _, hole := range instruments.TargetHoles {
+		holes = append(holes, design.Point{XMM: hole.XMM, YMM: hole.YMM})
+	}
+	if target, err := kit.Target(holes, instruments.TargetHoleMM); err != nil {
+		j.Notes = append(j.Notes, fmt.Sprintf("There is no alignment target: %v.", err))
+	} else {
+		j.writers[instruments.AlignmentTarget+".stl"] = target.WriteSTL
+	}
+}
+
 func (j *PrintJob) addObjects(kit *fabricate.Kit, d design.Design, specs []string) error {
 	asked := specs != nil
-	for digit := 0; digit < 10 && !asked; digit++ {
-		specs = append(specs, fmt.Sprint("digit:", digit))
+	if !asked {
+		for digit := range 10 {
+			specs = append(specs, fmt.Sprint("digit:", digit))
+		}
 	}
 	for _, spec := range specs {
 		object, err := design.LoadObject(spec, d)
@@ -104,7 +126,8 @@ func (j *PrintJob) addObjects(kit *fabricate.Kit, d design.Design, specs []strin
 		if err != nil && !asked {
 			j.Notes = append(j.Notes, fmt.Sprintf("There is no plate for %s: %v.", spec, err))
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%s cannot be printed: %w", spec, err)
 		}
 		label := strings.ReplaceAll(strings.TrimSuffix(filepath.Base(spec), filepath.Ext(spec)), ":", "-")

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -98,6 +99,13 @@ func TestStudyOverTheWire(t *testing.T) {
 		if c.Passed() == bad || lateral > 0.15 || !realistic && (lateral > 0.05 || axial > 0.1) {
 			t.Fail()
 		}
+	}
+}
+
+func TestTooManyPointsAreRefusedUnread(t *testing.T) {
+	large := &scan.Folder{Header: scan.Header{Import: &scan.Import{Points: scan.MaxPoints}}}
+	if err := checkImageFolders([]*scan.Folder{large, large, large}); err == nil || !strings.Contains(err.Error(), "limit is 33554432") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"math"
+	"sort"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -39,7 +40,7 @@ func shares(axis []float64, pixels int, pixelMM float64) [][]share {
 				all[p] = append(all[p], share{index, weight})
 			}
 		}
-		for i := 0; i+1 < len(axis); i++ {
+		for i := max(sort.SearchFloat64s(axis, start)-1, 0); i+1 < len(axis) && axis[i] < start+pixelMM; i++ {
 			low, high := max(axis[i], start), min(axis[i+1], start+pixelMM)
 			if high > low {
 				width, along := (high-low)/pixelMM, ((low+high)/2-axis[i])/(axis[i+1]-axis[i])

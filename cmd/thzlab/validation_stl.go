@@ -10,7 +10,7 @@ import (
 )
 
 func stlCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "stl MODEL", Short: "Write the layers, objects and a holder as STL files for printing", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "stl MODEL", Short: "Write the layers, objects, a holder and the alignment target as STL files", Args: cobra.ExactArgs(1)}
 	var o thzlab.PrintOptions
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder for the files")
 	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits)")

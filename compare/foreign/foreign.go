@@ -80,11 +80,13 @@ func Read(name string, data []byte, o Options) (*Scan, error) {
 		r, err = fromTable(t, o)
 	}
 	if err == nil {
-		err = errors.Join(r.place(o), r.linearize(o))
+		err = r.place(o)
+	}
+	if err == nil {
+		err = r.linearize(o)
 	}
 	if err != nil {
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, fmt.Errorf("%s: %s", name, first)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &Scan{Table: r.Table, Volts: o.Scale == "volts", Simulated: r.simulated, Note: strings.Join(r.notes, "; ")}, nil
 }
@@ -115,6 +117,8 @@ func (o Options) validate() error {
 	}
 	return nil
 }
+
+func (o Options) namesColumns() bool { return o.X+o.Y+o.Value+o.Real+o.PlaneColumn != "" }
 
 // maxMM bounds coordinates.
 const maxMM = 1e6
@@ -169,7 +173,8 @@ func (r *raster) placeAxis(name string, axis []float64, unit string, originMM fl
 	}
 	for i, value := range axis {
 		// Rounding to a picometre removes the dust of the arithmetic; adding zero removes -0.
-		if axis[i] = math.Round(sign*(factor*value-originMM)*1e9)/1e9 + 0; !(math.Abs(axis[i]) < maxMM) {
+		axis[i] = math.Round(sign*(factor*value-originMM)*1e9)/1e9 + 0
+		if !(math.Abs(axis[i]) < maxMM) {
 			return false, fmt.Errorf("%s reaches %g mm; the limit is %g mm, so check --unit", name, axis[i], maxMM)
 		}
 	}
@@ -186,12 +191,12 @@ func (r *raster) linearize(o Options) error {
 		return errors.New("the readings are volts; add --scale linear if they are proportional to power, --scale amplitude if to field, or --scale volts with a --calibration")
 	}
 	values := r.Values.RawMatrix().Data
+	decibels, amplitude := scale == "db", scale == "amplitude"
 	measured, negative := 0, 0
 	for i, value := range values {
-		switch scale {
-		case "db":
+		if decibels {
 			values[i] = math.Pow(10, value/10)
-		case "amplitude":
+		} else if amplitude {
 			values[i] = value * value
 		}
 		const largest = 1e100 // its square can still be summed

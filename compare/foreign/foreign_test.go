@@ -59,8 +59,9 @@ func forms() map[string]form {
 		"lock-in X and Y": {listed("X (V),Y (V),x (mm),y (mm)", func(x, y, p float64) string {
 			return fmt.Sprint(0.6*math.Sqrt(p), ",", 0.8*math.Sqrt(p), ",", x, ",", y)
 		}), Options{Real: "X (V)", Imag: "2"}},
-		"complex":          {file: listed("x,y,Re,Im", func(x, y, p float64) string { return plain(x, y, 0) + fmt.Sprint(",", -math.Sqrt(p)) })},
-		"z is the reading": {file: listed("x,y,z", plain)},
+		"complex":              {file: listed("x,y,Re,Im", func(x, y, p float64) string { return plain(x, y, 0) + fmt.Sprint(",", -math.Sqrt(p)) })},
+		"starts as a zip file": {file: "PK 7, second scan\n" + listed("x,y,p", plain)},
+		"z is the reading":     {file: listed("x,y,z", plain)},
 		"stage frame": {listed("", func(x, y, p float64) string { return plain(50-y, 40-x, p) }),
 			Options{SwapAxes: true, OriginMM: [2]float64{40, 50}, MirrorX: true, MirrorY: true}},
 		"named planes":    {listed("x y z power", twoPlanes), Options{Plane: 2}},

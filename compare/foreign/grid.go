@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sort"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/scan"
 )
@@ -24,7 +21,8 @@ func (p points) inPlane(by *column, number int) (kept points, err error) {
 	var planes []float64
 	for i, z := range by.values {
 		if !math.IsNaN(z) && (i == 0 || z != by.values[i-1]) && !slices.Contains(planes, z) {
-			if planes = append(planes, z); len(planes) > min(mostPlanes, len(by.values)/4) {
+			planes = append(planes, z)
+			if len(planes) > min(mostPlanes, len(by.values)/4) {
 				return kept, fmt.Errorf("%v varies too much to number planes; name it with --value if it is the reading, or remove it", by)
 			}
 		}
@@ -38,77 +36,6 @@ func (p points) inPlane(by *column, number int) (kept points, err error) {
 		}
 	}
 	return kept, nil
-}
-
-// lines are the rows or columns of a raster.
-type lines struct {
-	places []float64
-	bounds []float64 // bounds[i] lies between the points of line i and those of line i+1
-}
-
-func (l lines) index(coordinate float64) int { return sort.SearchFloat64s(l.bounds, coordinate) }
-
-// findLines groups coordinates that differ only by rounding, jitter or backlash.
-func findLines(coordinates []float64) (l lines) {
-	sorted := slices.Clone(coordinates)
-	slices.Sort(sorted)
-	sorted = slices.Compact(sorted)
-	gaps := make([]float64, len(sorted)-1)
-	floats.SubTo(gaps, sorted[1:], sorted[:len(gaps)])
-	if len(gaps) == 0 {
-		return lines{places: sorted}
-	}
-	// Most of the span is crossed in real steps, however many tiny gaps the jitter makes.
-	slices.Sort(gaps)
-	step := stat.Quantile(0.5, stat.Empirical, gaps, gaps)
-	start := 0
-	for i := range sorted {
-		if i+1 == len(sorted) || sorted[i+1]-sorted[i] > 0.3*step {
-			l.places = append(l.places, stat.Mean(sorted[start:i+1], nil))
-			if start = i + 1; start < len(sorted) {
-				l.bounds = append(l.bounds, (sorted[i]+sorted[i+1])/2)
-			}
-		}
-	}
-	return l.evened(step)
-}
-
-// exactLines takes every distinct coordinate for a line, as an unevenly spaced raster needs.
-func exactLines(coordinates []float64) lines {
-	places := slices.Compact(slices.Sorted(slices.Values(coordinates)))
-	return lines{places: places, bounds: slices.Clone(places[:len(places)-1])}
-}
-
-// evened moves lines that are nearly evenly spaced onto that spacing, and restores those that are missing.
-func (l lines) evened(step float64) lines {
-	last := len(l.places) - 1
-	numbers := make([]float64, len(l.places))
-	for i := range last {
-		numbers[i+1] = numbers[i] + max(1, math.Round((l.places[i+1]-l.places[i])/step))
-	}
-	if last < 1 || !(numbers[last] <= 2*float64(last)) {
-		return l
-	}
-	worst := func(first, step float64) (steps float64) {
-		for i, place := range l.places {
-			steps = max(steps, math.Abs(place-first-numbers[i]*step)/step)
-		}
-		return steps
-	}
-	first, step := l.places[0], (l.places[last]-l.places[0])/numbers[last]
-	if worst(first, step) > 0.002 { // the ends are not exact either
-		first, step = stat.LinearRegression(numbers, l.places, nil, false)
-	}
-	if worst(first, step) > 0.22 {
-		return l
-	}
-	var even lines
-	for i := range int(numbers[last]) + 1 {
-		even.places = append(even.places, first+float64(i)*step)
-		even.bounds = append(even.bounds, first+(float64(i)+0.5)*step)
-	}
-	even.bounds = even.bounds[:len(even.bounds)-1]
-	return even
 }
 
 // placement says in which cell of a raster each point lies.
@@ -130,8 +57,10 @@ func (p points) placeOn(x, y lines) (placement, error) {
 	}
 	if cells <= sparsest*len(p.x) {
 		at.cells, at.visits = make([]int32, len(p.x)), make([]int32, cells)
+		row, column := 0, 0
 		for i := range p.x {
-			cell := y.index(p.y[i])*len(x.places) + x.index(p.x[i])
+			row, column = y.index(p.y[i], row), x.index(p.x[i], column)
+			cell := row*len(x.places) + column
 			at.cells[i] = int32(cell)
 			if at.visits[cell]++; at.visits[cell] == 1 {
 				at.visited++
@@ -150,9 +79,10 @@ func (p points) place() (placement, error) {
 			return placement{}, fmt.Errorf("point %d has no usable x or y; correct or delete it", i+1)
 		}
 	}
-	at, err := p.placeOn(findLines(p.x), findLines(p.y))
+	x, y := distinct(p.x), distinct(p.y)
+	at, err := p.placeOn(findLines(x), findLines(y))
 	if err == nil && at.visited < len(p.x) { // grouping may have merged the fine part of an uneven raster
-		if exact, err := p.placeOn(exactLines(p.x), exactLines(p.y)); err == nil && exact.visited > at.visited && 10*exact.visited > 9*len(exact.visits) {
+		if exact, err := p.placeOn(exactLines(x), exactLines(y)); err == nil && exact.visited > at.visited && 10*exact.visited > 9*len(exact.visits) {
 			return exact, nil
 		}
 	}
@@ -171,10 +101,12 @@ func (p points) grid(o Options) (scan.Table, error) {
 	values := slices.Repeat([]float64{math.NaN()}, len(at.visits))
 	seen, averaged := make([]int32, len(values)), make([]int32, len(values))
 	for i, cell := range at.cells {
-		if seen[cell]++; math.IsNaN(p.values[i]) || o.Plane > 0 && int(seen[cell]) != o.Plane {
+		seen[cell]++
+		if math.IsNaN(p.values[i]) || o.Plane > 0 && int(seen[cell]) != o.Plane {
 			continue
 		}
-		if averaged[cell]++; o.Repeats == "mean" && averaged[cell] > 1 {
+		averaged[cell]++
+		if o.Repeats == "mean" && averaged[cell] > 1 {
 			values[cell] += (p.values[i] - values[cell]) / float64(averaged[cell])
 		} else {
 			values[cell] = p.values[i]
@@ -200,7 +132,8 @@ func (p points) checkRepeats(at placement, o Options) error {
 		if math.IsNaN(p.values[i]) {
 			continue
 		}
-		if first[cell] = cmp.Or(first[cell], int32(i+1)); p.values[i] == p.values[first[cell]-1] {
+		first[cell] = cmp.Or(first[cell], int32(i+1))
+		if p.values[i] == p.values[first[cell]-1] {
 			continue
 		}
 		if whole {

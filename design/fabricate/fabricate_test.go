@@ -115,7 +115,8 @@ func TestAdmeshFindsNoDefect(t *testing.T) {
 	kit := referenceKit()
 	eight := must(kit.ObjectHeights(must(design.LoadObject("digit:8", kit.model.Design))))
 	counts := regexp.MustCompile(`(Total disconnected facets|Degenerate facets|Edges fixed|Facets \w+|Backwards edges|Normals fixed|Number of parts)\s*:\s*(\d+)`)
-	for name, solid := range map[string]Solid{"layer": kit.Layer(1), "object": kit.Object(eight, "digit-8"), "holder": must(kit.Holder())} {
+	for name, solid := range map[string]Solid{"layer": kit.Layer(1), "object": kit.Object(eight, "digit-8"), "holder": must(kit.Holder()),
+		"target": must(kit.Target(holes, 4))} {
 		path := filepath.Join(t.TempDir(), name+".stl")
 		if err := os.WriteFile(path, stl(solid), 0o666); err != nil {
 			t.Fatal(err)
@@ -148,6 +149,31 @@ func TestHolderKeepsTheGapsAndKeysThePlates(t *testing.T) {
 	}
 	if plate := facets(kit.Layer(0)); heightAt(plate, 0.5-kit.half, 3) <= heightAt(plate, kit.half-0.5, 3) {
 		t.Error("the plate's key is not at -x")
+	}
+}
+
+var holes = []design.Point{{XMM: 0, YMM: 0}, {XMM: 12, YMM: 0}, {XMM: 0, YMM: 8}}
+
+func TestTheTargetAndItsSlots(t *testing.T) {
+	kit := referenceKit()
+	target := facets(must(kit.Target(holes, 4)))
+	for _, c := range []struct{ x, y, want float64 }{
+		{1.9, -1.9, sheetHeight}, {13.9, 0, sheetHeight}, {0, 9.9, sheetHeight},
+		{2.1, 0, targetHeight}, {-12, 0, targetHeight}, {0, -8, targetHeight}, {8, 0, targetHeight},
+	} {
+		if got := heightAt(target, c.x, c.y); math.Abs(got-c.want) > 1e-6 {
+			t.Errorf("at (%g, %g): got %g, want %g", c.x, c.y, got, c.want)
+		}
+	}
+	holder := facets(must(kit.Holder()))
+	open := func(z float64) bool { return heightAt(holder, kit.half-0.5, z) == holderBase }
+	for _, foil := range []float64{10, 70} {
+		if !open(foil) || !open(foil-targetHeight) || open(foil+0.15) || open(foil-frameHeight) {
+			t.Errorf("there is no slot at %g mm that takes the target and no layer", foil)
+		}
+	}
+	if _, err := kit.Target([]design.Point{{XMM: 28}}, 4); err == nil {
+		t.Error("a hole lies behind a rail")
 	}
 }
 

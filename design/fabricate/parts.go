@@ -14,7 +14,6 @@ import (
 	"golang.org/x/image/font/basicfont"
 	"golang.org/x/image/math/fixed"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
@@ -31,6 +30,8 @@ const (
 	thinnest     = 0.3                       // that can be handled
 	sheetHeight  = 0.5                       // under an object
 	maskHeight   = frameHeight - sheetHeight // of an amplitude object's blocked pixels above the sheet, so that one foil covers them and the frame
+	targetHeight = 1.2                       // of the alignment target, so that no layer fits its slots
+	targetGap    = 10                        // from there to the probe
 	grip         = 3                         // of a slot on a plate's edge
 	clearance    = 0.1                       // of a slot, on each side
 	thinnestWall = 0.6
@@ -101,12 +102,28 @@ func (k *Kit) Object(heights *mat.Dense, label string) Solid {
 	return k.plate(heights, k.model.Design.Input.PixelMM, label)
 }
 
-func (k *Kit) plate(heights *mat.Dense, pitchMM float64, label string) Solid {
-	s := Solid{
-		{-k.half, k.half, -k.half, k.half, frameHeight},
-		{-k.half, -k.half + keyWidth, -k.half, k.half, frameHeight + keyHeight},
+// Target is the plate for finding the axis. Like an amplitude object it takes foil, and its square holes are recesses.
+func (k *Kit) Target(holes []design.Point, holeMM float64) (Solid, error) {
+	s := k.blank(targetHeight, "align", labelDot)
+	for _, hole := range holes {
+		if reach := max(math.Abs(hole.XMM), math.Abs(hole.YMM)) + holeMM/2; reach > k.half-grip {
+			return nil, fmt.Errorf("its holes reach %g mm from the axis, and the holder's rails stand at %g mm", reach, k.half-grip)
+		}
+		s = append(s, box{hole.XMM - holeMM/2, hole.XMM + holeMM/2, hole.YMM - holeMM/2, hole.YMM + holeMM/2, sheetHeight})
 	}
-	s = append(s, k.lettering(label, pitchMM)...)
+	return s, nil
+}
+
+// blank is a flat plate with its key and label.
+func (k *Kit) blank(height float64, label string, pitchMM float64) Solid {
+	return append(Solid{
+		{-k.half, k.half, -k.half, k.half, height},
+		{-k.half, -k.half + keyWidth, -k.half, k.half, height + keyHeight},
+	}, k.lettering(label, pitchMM, height+labelHeight)...)
+}
+
+func (k *Kit) plate(heights *mat.Dense, pitchMM float64, label string) Solid {
+	s := k.blank(frameHeight, label, pitchMM)
 	n := heights.RawMatrix().Rows
 	edge := func(i int) float64 { return (float64(i) - float64(n)/2) * pitchMM }
 	for y := range n {
@@ -118,7 +135,7 @@ func (k *Kit) plate(heights *mat.Dense, pitchMM float64, label string) Solid {
 }
 
 // lettering stands on the top of the frame, and reads upright from the relief's side, where x runs to the left.
-func (k *Kit) lettering(text string, pitchMM float64) (dots []box) {
+func (k *Kit) lettering(text string, pitchMM, height float64) (dots []box) {
 	// Dots that share the features' edges add no lines to the mesh.
 	dot, face := pitchMM/math.Ceil(pitchMM/(labelDot+0.1)), basicfont.Face7x13
 	if dot < labelDot/1.5 {
@@ -130,53 +147,9 @@ func (k *Kit) lettering(text string, pitchMM float64) (dots []box) {
 	for y := range face.Height {
 		for x := range width {
 			if right, top := float64(width/2-x)*dot, -k.half+0.5+float64(y)*dot; canvas.AlphaAt(x, y).A > 0 {
-				dots = append(dots, box{right - dot, right, top, top + dot, frameHeight + labelHeight})
+				dots = append(dots, box{right - dot, right, top, top + dot, height})
 			}
 		}
 	}
 	return dots
-}
-
-// slots gives the place along the axis of the flat face of each plate, from the object at plane A to the
-// one at plane B. The gaps run between the layers' mean heights, and from an object's foil or mean relief.
-func (k *Kit) slots() []float64 {
-	d := k.model.Design
-	objectPlane := sheetHeight + maskHeight
-	if d.Input.Encoding == design.EncodingPhase {
-		objectPlane = sheetHeight + d.WaveMM()/4
-	}
-	faces, z := []float64{-objectPlane}, 0.0
-	for i, gap := range d.GapsMM {
-		plane := objectPlane
-		if z += gap; i < d.Layers.Count {
-			plane = stat.Mean(metric.Pixels(k.LayerHeights(i)), nil)
-		}
-		faces = append(faces, z-plane)
-	}
-	return faces
-}
-
-// Holder is a base with two slotted rails, into which the plates drop with their label at the top. Its x is
-// the design's, its y runs from plane A to plane B, and its z is up. Only the rail at -x has room for the
-// key, so a plate goes in only one way.
-func (k *Kit) Holder() (Solid, error) {
-	faces := k.slots()
-	tallest := frameHeight + keyHeight
-	for i := range k.model.ThicknessMM {
-		tallest = max(tallest, mat.Max(k.LayerHeights(i)))
-	}
-	for i := range faces[1:] {
-		if need := tallest + 2*clearance + thinnestWall; faces[i+1]-faces[i] < need {
-			return nil, fmt.Errorf("gap %d is %g mm, and a slot needs about %.1f mm", i+1, k.model.Design.GapsMM[i], need)
-		}
-	}
-	front, back := faces[0]-holderWall, faces[len(faces)-1]+frameHeight+holderWall
-	inner, edge, outer, top := k.half-grip, k.half+clearance, k.half+holderWall, holderBase+2*k.half
-	s := Solid{{-outer, outer, front, back, holderBase}, {-outer, -inner, front, back, top}, {inner, outer, front, back, top}}
-	for _, z := range faces {
-		s = append(s,
-			box{-edge, edge, z - clearance, z + frameHeight + clearance, holderBase},
-			box{-edge, -k.half + keyWidth + clearance, z - clearance, z + frameHeight + keyHeight + clearance, holderBase})
-	}
-	return s, nil
 }

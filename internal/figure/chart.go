@@ -3,9 +3,7 @@ package figure
 import (
 	"cmp"
 	"image/color"
-	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -101,12 +99,27 @@ func (ch Chart) add(p *plot.Plot, s Series, colour color.NRGBA) (plot.Thumbnaile
 		p.Add(scatter)
 		return scatter, nil
 	}
-	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: colour, Width: 1.2}}
+	stroke := draw.LineStyle{Color: colour, Width: 1.2}
 	if s.Style == Dashed {
-		line.Dashes = []vg.Length{4, 3}
+		stroke.Dashes = []vg.Length{4, 3}
 	}
-	p.Add(line)
-	return line, nil
+	for _, piece := range pieces(points) {
+		p.Add(&plotter.Line{XYs: piece, LineStyle: stroke})
+	}
+	return &plotter.Line{LineStyle: stroke}, nil
+}
+
+// pieces cuts a long line into short ones that share their ends. The PNG rasterizer takes a time that grows
+// with the square of the places where one path crosses a row of pixels, which for noise is most of them.
+func pieces(line plotter.XYs) (all []plotter.XYs) {
+	const long, short = 200, 8
+	if len(line) <= long {
+		return []plotter.XYs{line}
+	}
+	for first := 0; first < len(line)-1; first += short {
+		all = append(all, line[first:min(first+short+1, len(line))])
+	}
+	return all
 }
 
 func addSpread(p *plot.Plot, low, high plotter.XYs, style Style, colour color.NRGBA) (plot.Thumbnailer, error) {
@@ -161,69 +174,6 @@ func newPlot(title, xLabel, yLabel string) *plot.Plot {
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 225}, color.Gray{Y: 225}
 	p.Add(grid)
 	return p
-}
-
-// finishAxis leaves a little room round the data, and makes the axis logarithmic if asked to.
-func finishAxis(axis *plot.Axis, logarithmic bool) {
-	if axis.Min > axis.Max { // no data
-		return
-	}
-	if !logarithmic {
-		room := 0.04 * (axis.Max - axis.Min)
-		axis.Min, axis.Max = axis.Min-room, axis.Max+room
-		return
-	}
-	axis.Min, axis.Max = axis.Min/1.2, axis.Max*1.2
-	axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
-}
-
-// linearTicks writes gonum's labels again, as it may round a tick at 1.15 to "1.1".
-func linearTicks(low, high float64) []plot.Tick {
-	ticks := plot.DefaultTicks{}.Ticks(low, high)
-	for i, tick := range ticks {
-		if math.Abs(tick.Value) < 1e-9*(high-low) {
-			tick.Value = 0
-		}
-		if !tick.IsMinor() {
-			ticks[i].Label = strconv.FormatFloat(tick.Value, 'g', 8, 64)
-		}
-	}
-	return ticks
-}
-
-// logTicks labels the decades, on a shorter axis also 2 and 5, and on a very short one every tick.
-func logTicks(low, high float64) (ticks []plot.Tick) {
-	if high/low < 2 {
-		return linearTicks(low, high)
-	}
-	decades := math.Log10(high) - math.Log10(low)
-	for power := int(math.Floor(math.Log10(low))); power <= int(math.Log10(high)); power++ {
-		for digit := 1; digit <= 9; digit++ {
-			tick := plot.Tick{Value: float64(digit) * math.Pow10(power)}
-			if digit == 1 && power%int(1+decades/10) == 0 || decades < 2.5 && (digit == 2 || digit == 5) || decades < 0.7 {
-				tick.Label = strconv.FormatFloat(tick.Value, 'g', 4, 64)
-			}
-			if low <= tick.Value && tick.Value <= high && (digit == 1 || decades < 8) {
-				ticks = append(ticks, tick)
-			}
-		}
-	}
-	return ticks
-}
-
-// nameCategories labels whole x values, at a slant if the names would touch.
-func nameCategories(p *plot.Plot, names []string, width vg.Length) {
-	if len(names) == 0 {
-		return
-	}
-	ticks := make(plot.ConstantTicks, len(names))
-	for i, name := range names {
-		ticks[i] = plot.Tick{Value: float64(i), Label: name}
-		if p.X.Tick.Label.Width(name) > 0.7*width/vg.Length(len(names)) {
-			p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YTop
-		}
-	}
-	p.X.Tick.Marker, p.X.Min, p.X.Max = ticks, -0.5, float64(len(names))-0.5
 }
 
 type legendEntry struct {

@@ -6,6 +6,7 @@ import (
 	"image/png"
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,6 +67,40 @@ func TestTickLabelsAreTheirValues(t *testing.T) {
 	for _, tick := range linearTicks(0.838, 1.162) {
 		if value, _ := strconv.ParseFloat(tick.Label, 64); !tick.IsMinor() && math.Abs(value-tick.Value) > 1e-9 {
 			t.Errorf("%v is labelled %s", tick.Value, tick.Label)
+		}
+	}
+}
+
+func TestPiecesKeepEverySegment(t *testing.T) {
+	for _, n := range []int{2, 200, 201, 209, 1000} {
+		line := Chart{}.points(Series{}, make([]float64, n))
+		joined := line[:1:1]
+		for _, piece := range pieces(line) {
+			if piece[0] != joined[len(joined)-1] {
+				t.Fatalf("%d points: a piece starts at %v, after %v", n, piece[0], joined[len(joined)-1])
+			}
+			joined = append(joined, piece[1:]...)
+		}
+		if !slices.Equal(joined, line) {
+			t.Errorf("%d points became %d", n, len(joined))
+		}
+	}
+}
+
+func BenchmarkNoisyChart(b *testing.B) {
+	for name, style := range map[string]Style{"line": Line, "points": Points} {
+		for _, n := range []int{2000, 20000} {
+			values := make([]float64, n)
+			for i := range values {
+				values[i] = math.Sin(float64(i * i))
+			}
+			b.Run(name+"/"+strconv.Itoa(n), func(b *testing.B) {
+				for b.Loop() {
+					if _, err := PNG(Chart{Series: []Series{{Y: values, Style: style}}}); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
 		}
 	}
 }

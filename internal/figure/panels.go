@@ -254,9 +254,8 @@ func drawBar(c draw.Canvas, area vg.Rectangle, scale Scale) {
 		if !tick.IsMinor() {
 			y := area.Min.Y + area.Size().Y*vg.Length((tick.Value-scale.Min)/(scale.Max-scale.Min))
 			c.StrokeLine2(hairline(), area.Max.X, y, area.Max.X+2, y)
-			value := tick.Label
-			c.FillText(ticks, vg.Point{X: area.Max.X + 4, Y: y}, value)
-			widest = max(widest, ticks.Width(value))
+			c.FillText(ticks, vg.Point{X: area.Max.X + 4, Y: y}, tick.Label)
+			widest = max(widest, ticks.Width(tick.Label))
 		}
 	}
 	label := textStyle(smallSize, text.XCenter, text.YBottom)

@@ -2,6 +2,7 @@
 package ndarray
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -50,7 +51,7 @@ func Stack(planes []*mat.Dense) Array {
 // Planes views a real [y, x] or [n, y, x] array as matrices.
 func (a Array) Planes() ([]*mat.Dense, error) {
 	if a.Imag != nil {
-		return nil, fmt.Errorf("the array is complex; save real values")
+		return nil, errors.New("the array is complex; save real values")
 	}
 	if len(a.Shape) < 2 || len(a.Shape) > 3 || len(a.Data) == 0 {
 		return nil, fmt.Errorf("the array has shape %v; it must be [y, x] or [n, y, x]", a.Shape)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
@@ -15,7 +14,7 @@ import (
 // Limits on what a file may unpack to.
 const (
 	MaxElements     = 1 << 26
-	MaxArchiveBytes = 1 << 30
+	MaxArchiveBytes = 1 << 30 // with every number at the 8 bytes that it takes once read
 )
 
 // Archive is the content of an .npz file, by name without ".npy".
@@ -27,18 +26,18 @@ type Archive struct {
 // IsNPY reports whether data starts as an .npy file does.
 func IsNPY(data []byte) bool { return bytes.HasPrefix(data, npy.Magic[:]) }
 
-// IsNPZ reports whether data starts as an .npz file does.
-func IsNPZ(data []byte) bool { return bytes.HasPrefix(data, []byte("PK")) }
+// IsNPZ reports whether data starts as an .npz file does, with or without entries.
+func IsNPZ(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("PK\x05\x06"))
+}
 
-var errNotNumbers = errors.New("the array does not hold numbers")
-
-// DecodeNPY reads an array of any numeric type, byte order and memory order.
+// DecodeNPY reads an array of any numeric type but float16, in any byte order and memory order.
 func DecodeNPY(data []byte) (Array, error) {
-	values, header, err := decode(data)
+	s, err := openStream(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return Array{}, err
 	}
-	return numbers(values, header)
+	return s.numbers()
 }
 
 // DecodeNPZ reads every array and single string of an archive, and skips entries of other types.
@@ -47,136 +46,64 @@ func DecodeNPZ(data []byte) (Archive, error) {
 	if err != nil {
 		return Archive{}, errors.New("not a whole .npz file (cut short?); copy or save it again")
 	}
+	// The headers are read first, so that a file past the limit costs no memory.
+	room := int64(MaxArchiveBytes)
+	err = eachStream(files, func(_ string, s *stream) error {
+		if room -= max(s.rest.N, s.memoryBytes()); room < 0 {
+			return fmt.Errorf("the arrays unpack to more than the limit of %d MB; save fewer in one file", MaxArchiveBytes>>20)
+		}
+		return nil
+	})
+	if err != nil {
+		return Archive{}, err
+	}
 	archive := Archive{Arrays: map[string]Array{}, Texts: map[string]string{}}
-	room := uint64(MaxArchiveBytes)
-	for _, file := range files.File {
-		if file.UncompressedSize64 > room {
-			return Archive{}, fmt.Errorf("unpacks to more than the limit of %d MB", MaxArchiveBytes>>20)
-		}
-		room -= file.UncompressedSize64
-		if err := archive.add(file); err != nil && !errors.Is(err, errNotNumbers) {
-			return Archive{}, fmt.Errorf("%s: %w", file.Name, err)
-		}
+	if err := eachStream(files, archive.add); err != nil {
+		return Archive{}, err
 	}
 	return archive, nil
 }
 
-func (a Archive) add(file *zip.File) error {
-	name, ok := strings.CutSuffix(file.Name, ".npy")
-	if !ok {
-		return nil
+// eachStream visits the entries that hold numbers or text.
+func eachStream(files *zip.Reader, visit func(name string, s *stream) error) error {
+	for _, file := range files.File {
+		name, ok := strings.CutSuffix(file.Name, ".npy")
+		if !ok {
+			continue
+		}
+		r, err := file.Open()
+		if err != nil {
+			return fmt.Errorf("%.60q: %w", file.Name, damaged(err))
+		}
+		// One byte more than the entry holds, as its checksum is tested only by a read at its end.
+		s, err := openStream(r, int64(min(file.UncompressedSize64, MaxArchiveBytes<<1))+1)
+		if err == nil {
+			err = visit(name, s)
+		}
+		r.Close()
+		if err != nil && !errors.Is(err, errNotNumbers) {
+			return fmt.Errorf("%.60q: %w", file.Name, err)
+		}
 	}
-	r, err := file.Open()
-	if err != nil {
-		return err
-	}
-	data, err := io.ReadAll(r)
-	if err != nil {
-		return fmt.Errorf("damaged (%w); copy or save the file again", err)
-	}
-	values, header, err := decode(data)
-	if err != nil {
-		return err
-	}
-	if values.Len() == 1 && values.Index(0).Kind() == reflect.String {
-		a.Texts[name] = values.Index(0).String()
-		return nil
-	}
-	array, err := numbers(values, header)
-	if err == nil {
+	return nil
+}
+
+func (a Archive) add(name string, s *stream) error {
+	if s.isText() && s.count == 1 {
+		text, err := s.text()
+		if err != nil {
+			return err
+		}
+		a.Texts[name] = text
+	} else {
+		array, err := s.numbers()
+		if err != nil {
+			return err
+		}
 		a.Arrays[name] = array
 	}
-	return err
-}
-
-// decode returns a slice of the file's own element type. It checks the length itself,
-// because npyio fills a file that was cut short with zeros, and panics on some damaged headers.
-func decode(data []byte) (values reflect.Value, header npy.Header, err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("damaged .npy header; save the file again")
-		}
-	}()
-	const version2Length = 8 // offset of a 32-bit header length, which npyio would allocate unchecked
-	if len(data) > version2Length+3 && data[6] >= 2 && data[version2Length+3] != 0 {
-		return values, header, errors.New("damaged .npy header; save the file again")
+	if _, err := io.Copy(io.Discard, s.rest); err != nil {
+		return damaged(err)
 	}
-	source := bytes.NewReader(data)
-	r, err := npy.NewReader(source)
-	if err != nil {
-		return values, header, fmt.Errorf("not a whole .npy file: %w", err)
-	}
-	header = r.Header
-	count := 1
-	for _, n := range header.Descr.Shape {
-		if n < 0 || n > MaxElements || count*n > MaxElements {
-			return values, header, fmt.Errorf("shape %v is past the limit of %d values", header.Descr.Shape, MaxElements)
-		}
-		count *= n
-	}
-	size, kind := elementSize(header.Descr.Type)
-	if size == 0 {
-		return values, header, errNotNumbers
-	}
-	if source.Len()/size < count {
-		return values, header, fmt.Errorf("cut short: %d of %d values; copy or save it again", source.Len()/size, count)
-	}
-	element := reflect.TypeFor[string]()
-	if kind != 'U' && kind != 'S' {
-		element = npy.TypeFrom(strings.Trim(header.Descr.Type, "'"))
-	}
-	slice := reflect.New(reflect.SliceOf(element))
-	if count > 0 {
-		err = r.Read(slice.Interface())
-	}
-	return slice.Elem(), header, err
-}
-
-// elementSize parses a plain type such as '<f8'; the size is 0 for records, objects and dates.
-func elementSize(descr string) (size int, kind rune) {
-	var order rune
-	if _, err := fmt.Sscanf(strings.Trim(descr, "'"), "%c%c%d", &order, &kind, &size); err != nil ||
-		!strings.ContainsRune("biufcSU", kind) || size < 0 || size > MaxArchiveBytes {
-		return 0, 0
-	}
-	if kind == 'U' {
-		size *= 4
-	}
-	return size, kind
-}
-
-func numbers(values reflect.Value, header npy.Header) (Array, error) {
-	a := Array{Shape: header.Descr.Shape, Data: make([]float64, values.Len())}
-	if reflect.Zero(values.Type().Elem()).CanComplex() {
-		a.Imag = make([]float64, values.Len())
-	}
-	for i := range a.Data {
-		at := i
-		if header.Descr.Fortran {
-			at = rowMajor(i, a.Shape)
-		}
-		switch v := values.Index(i); {
-		case v.CanFloat():
-			a.Data[at] = v.Float()
-		case v.CanInt():
-			a.Data[at] = float64(v.Int())
-		case v.CanUint():
-			a.Data[at] = float64(v.Uint())
-		case v.CanComplex():
-			a.Data[at], a.Imag[at] = real(v.Complex()), imag(v.Complex())
-		case v.Kind() != reflect.Bool:
-			return Array{}, fmt.Errorf("%w that thzlab reads (type %s); save it as float64", errNotNumbers, header.Descr.Type)
-		case v.Bool():
-			a.Data[at] = 1
-		}
-	}
-	return a, nil
-}
-
-// rowMajor converts a column-major index.
-func rowMajor(i int, shape []int) (at int) {
-	for _, n := range shape {
-		at, i = at*n+i%n, i/n
-	}
-	return at
+	return nil
 }

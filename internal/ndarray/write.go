@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,31 +16,42 @@ import (
 
 // Write saves the archive as an .npz file; equal content gives equal bytes.
 func (a Archive) Write(w io.Writer) error {
-	entries := map[string]func(io.Writer) error{}
-	for name, array := range a.Arrays {
-		entries[name] = array.write
-	}
-	for name, text := range a.Texts {
-		entries[name] = func(w io.Writer) error { return npy.Write(w, text) }
-	}
 	files := zip.NewWriter(w)
-	// Measured numbers hardly compress, so trying harder only costs time.
 	files.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		file, err := files.Create(name + ".npy")
-		if err == nil {
-			err = entries[name](file)
-		}
-		if err != nil {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a.Arrays)), maps.Keys(a.Texts))
+	slices.Sort(names)
+	for _, name := range names {
+		if err := a.writeEntry(files, name); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return files.Close()
 }
 
+func (a Archive) writeEntry(files *zip.Writer, name string) error {
+	array, isArray := a.Arrays[name]
+	header := &zip.FileHeader{Name: name + ".npy", Method: zip.Deflate}
+	if isArray && !array.single { // measured numbers hardly compress, and trying takes ten times as long as writing
+		header.Method = zip.Store
+	}
+	file, err := files.CreateHeader(header)
+	switch {
+	case err != nil:
+		return err
+	case isArray:
+		return array.write(file)
+	}
+	return npy.Write(file, a.Texts[name])
+}
+
 // write does not use npyio, which takes a shape only from nested Go arrays, and walks those by reflection.
 func (a Array) write(w io.Writer) error {
-	descr, values := a.encoded()
+	descr := "<f8"
+	if a.Imag != nil {
+		descr = "<c16"
+	} else if a.single {
+		descr = "<f4"
+	}
 	shape := ""
 	for _, n := range a.Shape {
 		shape += fmt.Sprint(n, ", ")
@@ -48,26 +60,27 @@ func (a Array) write(w io.Writer) error {
 	const preamble, alignment = 10, 64
 	header += strings.Repeat(" ", alignment-1-(preamble+len(header))%alignment) + "\n"
 	start := binary.LittleEndian.AppendUint16(append(npy.Magic[:], 1, 0), uint16(len(header)))
-	if _, err := w.Write(append(start, header...)); err != nil {
-		return err
+	encoded := append(start, header...)
+	for i, value := range a.Data {
+		switch {
+		case a.Imag != nil:
+			encoded = appendFloat64(appendFloat64(encoded, value), a.Imag[i])
+		case a.single:
+			encoded = binary.LittleEndian.AppendUint32(encoded, math.Float32bits(float32(value)))
+		default:
+			encoded = appendFloat64(encoded, value)
+		}
+		if (i+1)%chunkValues == 0 {
+			if _, err := w.Write(encoded); err != nil {
+				return err
+			}
+			encoded = encoded[:0]
+		}
 	}
-	return binary.Write(w, binary.LittleEndian, values)
+	_, err := w.Write(encoded)
+	return err
 }
 
-func (a Array) encoded() (descr string, values any) {
-	switch {
-	case a.Imag != nil:
-		pairs := make([]float64, 0, 2*len(a.Data))
-		for i, re := range a.Data {
-			pairs = append(pairs, re, a.Imag[i])
-		}
-		return "<c16", pairs
-	case a.single:
-		narrow := make([]float32, len(a.Data))
-		for i, v := range a.Data {
-			narrow[i] = float32(v)
-		}
-		return "<f4", narrow
-	}
-	return "<f8", a.Data
+func appendFloat64(dst []byte, value float64) []byte {
+	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(value))
 }

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,10 +29,9 @@ func (d dialect) required() int {
 }
 
 // sniff finds the dialect that makes rows of numbers out of the most lines.
-func sniff(text string) (dialect, error) {
+func sniff(lines []string) (dialect, error) {
 	var d dialect
 	var rows [][]string
-	lines := sample(text)
 	for _, separator := range []byte(separators) {
 		if found := alikeRows(lines, separator); len(found) > len(rows) {
 			d.separator, rows = separator, found
@@ -54,23 +52,6 @@ func sniff(text string) (dialect, error) {
 	return d, err
 }
 
-// sample returns lines from all over the text, or every line of a short one.
-func sample(text string) (lines []string) {
-	const wantedBytes, fewestLines = 1 << 16, 64
-	stride := max(1, min(len(text)/wantedBytes, strings.Count(text, "\n")/fewestLines)) | 1
-	n := 0
-	for line := range strings.SplitSeq(text, "\n") {
-		if isComment(line) || strings.TrimSpace(line) == "" {
-			continue
-		}
-		if n%stride == 0 {
-			lines = append(lines, line)
-		}
-		n++
-	}
-	return lines
-}
-
 // alikeRows splits lines and returns those of the commonest width that hold two or more numbers.
 func alikeRows(lines []string, separator byte) (best [][]string) {
 	byWidth := map[int][][]string{}
@@ -79,7 +60,8 @@ func alikeRows(lines []string, separator byte) (best [][]string) {
 		if countNumbers(cells) < 2 || slices.ContainsFunc(cells, holdsSeveralNumbers) {
 			continue
 		}
-		if byWidth[len(cells)] = append(byWidth[len(cells)], cells); len(byWidth[len(cells)]) >= len(best) {
+		byWidth[len(cells)] = append(byWidth[len(cells)], cells)
+		if len(byWidth[len(cells)]) >= len(best) {
 			best = byWidth[len(cells)]
 		}
 	}
@@ -133,52 +115,6 @@ func decimalMark(cells []string, separator byte) (byte, error) {
 		return ',', nil
 	}
 	return 0, fmt.Errorf("the comma in %q may mark decimals or thousands; save the file with decimal points and without digit grouping", doubtful)
-}
-
-// split appends the line's cells, trimmed and unquoted, to cells.
-func split(cells []string, line string, separator byte) []string {
-	start := len(cells)
-	if separator == ' ' {
-		cells = slices.AppendSeq(cells, strings.FieldsSeq(line))
-	} else {
-		for cell := range strings.SplitSeq(line, string(separator)) {
-			cells = append(cells, strings.TrimSpace(cell))
-		}
-	}
-	if !strings.Contains(line, `"`) {
-		return cells
-	}
-	// A csv.Reader for each line is slow, so it gets only lines with quotes that do more than wrap a cell.
-	for i, cell := range cells[start:] {
-		if n := len(cell); n >= 2 && cell[0] == '"' && cell[n-1] == '"' {
-			cell = strings.TrimSpace(cell[1 : n-1])
-		}
-		if strings.Contains(cell, `"`) {
-			return splitQuoted(cells[:start], line, separator)
-		}
-		cells[start+i] = cell
-	}
-	return cells
-}
-
-func splitQuoted(cells []string, line string, separator byte) []string {
-	quoted := csv.NewReader(strings.NewReader(strings.Trim(line, " ")))
-	quoted.Comma, quoted.LazyQuotes, quoted.TrimLeadingSpace = rune(separator), true, separator != '\t'
-	record, _ := quoted.Read() // lazy quotes leave nothing to fail on
-	for _, cell := range record {
-		cells = append(cells, strings.TrimSpace(cell))
-	}
-	return cells
-}
-
-// isComment knows the marks of Python, MATLAB, Touchstone and C, and tells them from a spreadsheet's errors.
-func isComment(line string) bool {
-	line = strings.TrimLeft(line, " \t")
-	if strings.HasPrefix(line, "#") {
-		return !slices.ContainsFunc([]string{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"},
-			func(cell string) bool { return strings.HasPrefix(line, cell) })
-	}
-	return strings.HasPrefix(line, "%") || strings.HasPrefix(line, "!") || strings.HasPrefix(line, "//")
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -4,6 +4,7 @@ package table
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -11,8 +12,11 @@ import (
 	"github.com/thzlab/thzlab/internal/textfile"
 )
 
-// MaxCells is the most values that a table may hold.
-const MaxCells = 1 << 26
+// Limits on a table.
+const (
+	MaxCells     = 1 << 26
+	MaxLineBytes = 1 << 20
+)
 
 // Table holds a file's columns in their order.
 type Table struct {
@@ -24,11 +28,12 @@ type Table struct {
 
 // Read parses a table. The name appears in errors.
 func Read(name string, data []byte) (*Table, error) {
-	text, err := textfile.Decode(data)
-	if err != nil {
+	var content strings.Builder
+	content.Grow(len(data))
+	if _, err := io.Copy(&content, textfile.NewReader(data)); err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8 text", name, err)
 	}
-	t, err := parse(strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n"))
+	t, err := parse(linesOf(content.String()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -44,18 +49,31 @@ type reader struct {
 	paused   bool     // a line has been skipped since the last row
 }
 
-func parse(text string) (*Table, error) {
-	d, err := sniff(text)
+func parse(t text) (*Table, error) {
+	some, mostRows, err := t.sample()
 	if err != nil {
 		return nil, err
 	}
+	d, err := sniff(some)
+	if err != nil {
+		return nil, err
+	}
+	if mostRows*len(d.numeric) > MaxCells {
+		return nil, fmt.Errorf("the table has %d lines of %d values; the limit is %d values, so split it", mostRows, len(d.numeric), MaxCells)
+	}
 	r := reader{dialect: d, table: Table{Columns: make([][]float64, len(d.numeric))}}
+	for i, numeric := range d.numeric {
+		if numeric { // a value takes a byte or more, which bounds what short lines can make this allocate
+			r.table.Columns[i] = make([]float64, 0, min(mostRows, t.bytes/len(d.numeric)+1))
+		}
+	}
 	row := make([]float64, len(d.numeric))
 	var cells []string
 	number := 0
-	for line := range strings.SplitSeq(text, "\n") {
+	for line := range t.lines {
 		number++
-		if cells = cells[:0]; !isComment(line) {
+		cells = cells[:0]
+		if !isComment(line) {
 			cells = split(cells, line, d.separator)
 		}
 		if d.parseRow(row, cells) {
@@ -79,9 +97,6 @@ func (r *reader) keep(row []float64) error {
 	if r.doubt != nil {
 		return r.doubt
 	}
-	if (t.Rows+1)*len(row) > MaxCells {
-		return fmt.Errorf("the table has more than %d values; split it", MaxCells)
-	}
 	if r.paused && t.Rows > 0 {
 		t.Breaks = append(t.Breaks, t.Rows)
 	}
@@ -96,7 +111,7 @@ func (r *reader) keep(row []float64) error {
 
 // skip passes over a title, header, comment or footer, but refuses a damaged row of data.
 func (r *reader) skip(line string, cells []string, number int) error {
-	r.paused = true
+	r.paused, line = true, strings.TrimRight(line, "\r")
 	if r.table.Rows == 0 && strings.ContainsFunc(line, isAlphanumeric) {
 		r.preamble = append(r.preamble[max(0, len(r.preamble)-headerDepth+1):], line)
 		r.doubt = nil
@@ -141,10 +156,10 @@ func (d dialect) parseRow(row []float64, cells []string) bool {
 		if !ok && !isMissing(cells[i]) {
 			return false
 		}
-		if row[i] = value; !ok {
-			row[i] = math.NaN()
+		if !ok {
+			value = math.NaN()
 		}
-		found = found || ok
+		row[i], found = value, found || ok
 	}
 	return found || strings.EqualFold(cells[d.required()-1], "nan")
 }

@@ -1,0 +1,75 @@
+package fabricate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/metric"
+)
+
+// StepCost is what a printer's step height does to the forward images of the ten digits, on average.
+type StepCost struct {
+	StepMM        float64 `json:"step_mm"` // 0 for the model as it is
+	PCCSimulation float64 `json:"pcc_simulation"`
+	PCCObject     float64 `json:"pcc_object"`
+	Efficiency    float64 `json:"efficiency"`
+	Suppression   float64 `json:"suppression"` // forward over backward power
+}
+
+// StepCosts simulates the layers as they are, and then rounded to each step height.
+func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
+	d := k.model.Design
+	simulator, err := design.NewSimulator(k.model, design.Setup{})
+	if err != nil {
+		return nil, err
+	}
+	const digits = 10
+	var objects, ideals [digits]*mat.Dense
+	var exact [digits][]float64
+	for digit := range digits {
+		if objects[digit], err = design.LoadObject(fmt.Sprint("digit:", digit), d); err != nil {
+			return nil, err
+		}
+		ideals[digit] = IdealImage(d, objects[digit], d.Output.Pixels)
+	}
+	for _, step := range slices.Concat([]float64{0}, stepsMM) {
+		for i := range k.model.ThicknessMM {
+			heights := k.LayerHeights(i)
+			if step > 0 {
+				heights.Apply(func(_, _ int, mm float64) float64 { return step * math.Round(mm/step) }, heights)
+			}
+			simulator.SetThickness(i, heights)
+		}
+		cost, backward := StepCost{StepMM: step}, math.SmallestNonzeroFloat32
+		for digit, object := range objects {
+			out := simulator.Run(object, design.Forward)
+			image := metric.Pixels(out.Image())
+			if exact[digit] == nil {
+				exact[digit] = slices.Clone(image)
+			}
+			cost.PCCSimulation += metric.PCC(exact[digit], image) / digits
+			cost.PCCObject += metric.PCC(metric.Pixels(ideals[digit]), image) / digits
+			cost.Efficiency += out.Efficiency() / digits
+			backward += simulator.Run(object, design.Backward).Efficiency() / digits
+		}
+		cost.Suppression = cost.Efficiency / backward
+		costs = append(costs, cost)
+	}
+	return costs, nil
+}
+
+// IdealImage is what a perfect imager would make of an object, at some pixels a side: an amplitude
+// object's square, or a phase object itself.
+func IdealImage(d design.Design, object *mat.Dense, pixels int) *mat.Dense {
+	source := mat.DenseCopyOf(object)
+	if d.Input.Encoding == design.EncodingAmplitude {
+		source.MulElem(object, object)
+	}
+	ideal := mat.NewDense(pixels, pixels, nil)
+	design.NewResizer(d.Input.Pixels, d.Input.Pixels, pixels).Resize(ideal, source)
+	return ideal
+}
