@@ -5,16 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
-	"github.com/thzlab/thzlab/scan/influx"
 )
 
 type judgeArgs struct {
@@ -79,28 +75,12 @@ func (e *experiment) compareOptions(a judgeArgs) (CompareOptions, error) {
 	return o, checkPaths(a.Model)
 }
 
-// scores is what others need of a journalled comparison.
-type scores struct {
-	Verdict     string
-	Reason      string
-	Suppression *float64
-	Images      []map[string]any
-	Decisions   []map[string]any // of a classifier
-}
-
-// scoresOf returns nil for a call that is no comparison.
-func scoresOf(name string, result json.RawMessage) (s *scores) {
-	if name != "compare" && name != "report" || json.Unmarshal(result, &s) != nil {
-		return nil
-	}
-	return s
-}
-
 // lastVerdict is empty if there has been no comparison.
 func lastVerdict(calls []script.Call) string {
 	for _, call := range slices.Backward(calls) {
-		if s := scoresOf(call.Name, call.Result); s != nil {
-			return s.Verdict
+		var result struct{ Verdict string }
+		if (call.Name == "compare" || call.Name == "report") && json.Unmarshal(call.Result, &result) == nil {
+			return result.Verdict
 		}
 	}
 	return ""
@@ -112,33 +92,4 @@ func (e *experiment) reportPath() string {
 		return ""
 	}
 	return filepath.Join(e.dir, compare.ReportFile)
-}
-
-// points gives a verdict, and a score with each of an image's numbers as a field.
-func (s *scores) points(runTags influx.Tags, unixNS int64) []influx.Point {
-	if s == nil {
-		return nil
-	}
-	verdict := influx.Fields{"verdict": s.Verdict, "reason": s.Reason}
-	if s.Suppression != nil {
-		verdict["suppression"] = *s.Suppression
-	}
-	points := []influx.Point{influx.NewPoint("verdict", runTags, verdict, unixNS)}
-	for _, image := range slices.Concat(s.Images, s.Decisions) {
-		tags, fields := maps.Clone(runTags), influx.Fields{}
-		for key, value := range image {
-			text, _ := value.(string)
-			if number, ok := value.(float64); ok {
-				fields[key] = number
-			} else if key == "scan" { // its folder, as some system wrote it
-				tags[key] = strconv.Itoa(scan.Number(text[strings.LastIndexAny(text, `/\`)+1:]))
-			} else if key == "object" || key == "direction" {
-				tags[key] = text
-			}
-		}
-		if len(fields) > 0 {
-			points = append(points, influx.NewPoint("score", tags, fields, unixNS))
-		}
-	}
-	return points
 }

@@ -16,7 +16,7 @@ type InfluxSync struct {
 	Shipped  int    `json:"shipped"`  // of those, how many had to be sent
 }
 
-// SyncInflux ships what a server lacks of a run, finished or not.
+// SyncInflux ships what a server lacks of a run, finished or not, with the scores of each comparison that its scans have been in.
 func SyncInflux(ctx context.Context, run string, config influx.Config) (*InfluxSync, error) {
 	folders, err := scan.List(run)
 	if err != nil {

@@ -60,7 +60,7 @@ func (r *runFeed) discover() (failure error) {
 	return failure
 }
 
-// addScan feeds a scan's readings after a time, and the calibration that gives them their power.
+// addScan feeds a scan's readings after a time, the calibration that gives them their power, and the scan's scores.
 func (r *runFeed) addScan(folder *scan.Folder, afterNS int64) error {
 	power, err := calibrate.PowerFunc(folder)
 	if err != nil {
@@ -70,7 +70,7 @@ func (r *runFeed) addScan(folder *scan.Folder, afterNS int64) error {
 	if err != nil {
 		return err
 	}
-	journal := influx.ScanFeed(folder, power, afterNS)
+	readings, scores := influx.ScanFeed(folder, power, afterNS), scoresFeed(folder)
 	r.feeds[folder.Dir] = func(emit func(...influx.Point) error) error {
 		if cal != nil {
 			if err := emit(summarizeCalibration(cal).point(cal.Simulated, folder.Header.Created.UnixNano())); err != nil {
@@ -78,7 +78,10 @@ func (r *runFeed) addScan(folder *scan.Folder, afterNS int64) error {
 			}
 			cal = nil
 		}
-		return journal(emit)
+		if err := readings(emit); err != nil {
+			return err
+		}
+		return scores(emit)
 	}
 	return nil
 }
@@ -91,7 +94,7 @@ func (c calibrationValue) point(simulated bool, unixNS int64) influx.Point {
 	return influx.NewPoint("calibration", tags, fields, unixNS)
 }
 
-// resultPoints is what InfluxDB gets of a call that has returned.
+// resultPoints is what InfluxDB gets of a call that has returned. Scores come from the scans' folders.
 func resultPoints(h experimentHeader, name string, r script.Record) []influx.Point {
 	var cal calibrationValue
 	var read readValue
@@ -102,7 +105,7 @@ func resultPoints(h experimentHeader, name string, r script.Record) []influx.Poi
 		fields := influx.Fields{"x_mm": read.XMM, "y_mm": read.YMM, "volts": read.Volts, "monitor_v": read.MonitorV, "power": valueOr(read.Power, math.NaN())}
 		return []influx.Point{influx.NewPoint("spot", influx.RunTags(h.Run, h.Simulated), fields, r.UnixNS)}
 	}
-	return scoresOf(name, r.Result).points(influx.RunTags(h.Run, h.Simulated), r.UnixNS)
+	return nil
 }
 
 // experimentFeed follows an experiment's own journal: its events and results.

@@ -138,6 +138,32 @@ func TestInfluxNeverHoldsUpAScan(t *testing.T) {
 	}
 }
 
+func TestSyncShipsTheScoresOfCompare(t *testing.T) {
+	t.Parallel()
+	server := influxtest.Start(t)
+	l := newScriptLab(t, "sim", "calibrate()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')")
+	l.must(l.run(t.Context(), nil))
+	c, err := Compare(t.Context(), CompareOptions{Runs: []string{l.path("run/scan-002"), l.path("run/scan-001")}, Out: l.path("figures")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		if _, err := SyncInflux(t.Context(), l.path("run"), server.Config); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want := map[any]any{"2": c.Images[0].PCCSimulation, "1": c.Images[1].PCCSimulation}
+	scores, verdicts := server.Field("score", "pcc_simulation"), server.Field("verdict", "verdict")
+	if len(scores) != 2 || len(verdicts) != 1 || verdicts[0]["_value"] != c.Verdict {
+		t.Fatalf("the server has the scores %v and the verdicts %v", scores, verdicts)
+	}
+	for _, row := range scores {
+		if row["_value"] != want[row["scan"]] {
+			t.Errorf("got %v, want the scores %v", row, want)
+		}
+	}
+}
+
 func TestAnOldCalibrationDoesNotKeepReadingsBack(t *testing.T) {
 	t.Parallel()
 	server := influxtest.Start(t)
