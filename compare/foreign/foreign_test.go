@@ -99,6 +99,8 @@ func TestAmbiguityIsNamed(t *testing.T) {
 		"0,0,1\n0,1,inf\n1,0,1\n1,1,1\n":                       "out of range",
 		"0,0,1\n1,0,2\n2,0,3\n":                                "a line and not an image",
 		"0,0,1\n1,1,2\n2,2,3\n3,3,4\n4,4,5\n":                  "do not lie on a raster",
+		"5,1,,4,1\n2,7,,1,8\n3,1,,4,1\n5,9,,2,6\n":             "column 3 holds no numbers",
+		"y,a,b,c,d\n-1,5,1,4,1\n0,2,7,1,8\n1,3,1,4,1\n":        "the first row holds no x",
 		"5,1,4,1\n2,7,1,8\n3,1,4,1\n5,9,2,6\n":                 "--step-mm",
 		strings.Repeat(strings.Repeat("5,1,4,1\n", 4)+"\n", 2): "holds 2 planes",
 	} {
@@ -116,6 +118,15 @@ func TestAnUnevenRasterKeepsItsLines(t *testing.T) {
 	}
 	if s, err := Read("f", []byte(file.String()), Options{}); err != nil || !floats.Equal(s.XMM, axis) {
 		t.Errorf("got %v, %v", s, err)
+	}
+	for _, corner := range []string{"", `y\x`} {
+		matrix := corner + ",-12,-6,-1,0,1,6,12\n"
+		for _, y := range axis {
+			matrix += fmt.Sprint(y, ",3,1,4,1,5,9,2\n")
+		}
+		if s, err := Read("f", []byte(matrix), Options{}); err != nil || !floats.Equal(s.XMM, axis) || !floats.Equal(s.YMM, axis) {
+			t.Errorf("a matrix with the corner %q: got %v, %v", corner, s, err)
+		}
 	}
 }
 

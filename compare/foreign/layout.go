@@ -23,7 +23,11 @@ func fromTable(t *table.Table, o Options) (*raster, error) {
 		return nil, err
 	}
 	values, x, y := planes[plane].Matrix()
-	if x != nil && (&column{values: x}).counts() && (&column{values: y}).counts() && o.OriginMM == [2]float64{} {
+	if x == nil {
+		if err := planes[plane].CheckPlainMatrix(); err != nil {
+			return nil, err
+		}
+	} else if (&column{values: x}).counts() && (&column{values: y}).counts() && o.OriginMM == [2]float64{} {
 		x, y = nil, nil // row and column numbers, as pandas writes them
 	}
 	return fromMatrix(values, x, y, o)

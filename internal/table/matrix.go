@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -26,7 +27,7 @@ func ReadMatrix(name string, data []byte) (*mat.Dense, error) {
 }
 
 // Matrix returns the numeric columns as a matrix. If the first row and column label the others, as
-// steady sequences round a corner that is empty, zero or text, they are returned apart as x and y.
+// axes round a corner that is empty, zero or text, they are returned apart as x and y.
 func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
 	var columns [][]float64
 	var names, firstRow []float64
@@ -41,9 +42,10 @@ func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
 	}
 	top := 0
 	switch corner := firstRow[0]; {
-	case names != nil && steady(names[1:]) && steady(columns[0]):
+	case names != nil && isAxis(names[1:]) && isAxis(columns[0]):
 		x, y, columns = names[1:], columns[0], columns[1:]
-	case (math.IsNaN(corner) || corner == 0) && steady(firstRow[1:]) && steady(columns[0][1:]) && !isPlane(columns):
+	case math.IsNaN(corner) && isAxis(firstRow[1:]) && isAxis(columns[0][1:]),
+		corner == 0 && steady(firstRow[1:]) && steady(columns[0][1:]) && !isPlane(columns):
 		x, y, columns, top = firstRow[1:], columns[0][1:], columns[1:], 1
 	case t.Rows > 1 && corner == 0 && steady(firstRow) && firstRow[1] == 1 && !isPlane(columns): // pandas numbers the columns
 		top = 1
@@ -62,6 +64,40 @@ func headerNumber(name string) float64 {
 		}
 	}
 	return math.NaN()
+}
+
+// CheckPlainMatrix fails for a table that has more in it than a matrix without labels.
+func (t *Table) CheckPlainMatrix() error {
+	var columns [][]float64
+	gap := 0
+	for i, column := range t.Columns {
+		switch {
+		case column != nil && gap > 0:
+			return fmt.Errorf("column %d holds no numbers; delete it, or fill it with NaN if it was not measured", gap)
+		case column != nil:
+			columns = append(columns, column)
+		case columns != nil:
+			gap = i + 1
+		}
+	}
+	if steady(columns[0]) && !isPlane(columns) {
+		return errors.New("the first column changes in equal steps, as y does, and the first row holds no x; correct that row, or delete the column")
+	}
+	return nil
+}
+
+// isAxis accepts steady values, and uneven ones that are too many to be in order by chance.
+func isAxis(values []float64) bool {
+	const fewest = 6
+	if steady(values) {
+		return true
+	}
+	for i := 2; i < len(values); i++ {
+		if !((values[i]-values[i-1])*(values[1]-values[0]) > 0) {
+			return false
+		}
+	}
+	return len(values) >= fewest
 }
 
 // steady reports whether three or more values rise or fall in nearly equal steps.

@@ -3,6 +3,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -86,7 +87,7 @@ func parse(t text) (*Table, error) {
 		}
 	}
 	if r.table.Rows == 0 {
-		return nil, errNoTable
+		return nil, cmp.Or(r.doubt, errNoTable)
 	}
 	r.table.Names = d.header(r.preamble)
 	return &r.table, nil
@@ -139,7 +140,7 @@ func (d dialect) lacksOnlyFirst(cells []string) bool {
 	}
 	mended := slices.Clone(cells)
 	mended[first] = "0"
-	return d.parseRow(row, mended) && !steady(row[first+1:d.required()])
+	return d.parseRow(row, mended) && !isAxis(row[first+1:d.required()])
 }
 
 // parseRow fills row and reports whether cells are a row of data.

@@ -62,6 +62,7 @@ func TestDamageIsNamed(t *testing.T) {
 		"1,2,3\n4,5,6,7\n7,8,9\n":          "line 2 has 4 values",
 		"1,200\t3\n4\t5,600\n":             "decimals or thousands",
 		"1.5;2.5\n3.5;4,5\n":               `line 2 has "4,5"`,
+		"1.5;2,5;3,5\n4.5;5,5;6,5\n":       `has "4.5" in column 1`,
 		"1,2,3\n4,,6\n7,8,9\n":             "row 2, column 2 is missing",
 		"1,2,3\nNaN,NaN,NaN\n7,8,9\n":      "row 2, column 1 is missing",
 		"1,2,3\n4,inf,6\n7,8,9\n10,11,12":  "not finite",
