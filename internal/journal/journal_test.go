@@ -64,6 +64,7 @@ func TestACutAnywhereLosesOnlyTheLastRecord(t *testing.T) {
 func TestDamageIsRefusedAndKept(t *testing.T) {
 	for _, c := range []struct{ old, damaged, want string }{
 		{"two", "twx", "journal:2: damaged"},
+		{"\n", "\r", "journal:1: damaged"},
 		{`"`, "'", "journal:1: damaged"}, // no line is left whole, as after an editor's search and replace
 	} {
 		path := filepath.Join(t.TempDir(), "journal")
@@ -77,6 +78,19 @@ func TestDamageIsRefusedAndKept(t *testing.T) {
 		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), c.want) || !bytes.Equal(after, data) || InUse(path) {
 			t.Errorf("got %v, and the file is now %q", err, after)
 		}
+	}
+}
+
+func TestAnEditorsSpacesAndBlankLinesDoNoHarm(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	write(t, path, "one", "two")
+	data, _ := os.ReadFile(path)
+	if err := os.WriteFile(path, bytes.ReplaceAll(data, []byte("\n"), []byte(" \r\n\r\n\r\n")), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	write(t, path, "next")
+	if got, err := readAll(NewReader(path)); err != nil || !slices.Equal(got, []string{"one", "two", "next"}) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
