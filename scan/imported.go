@@ -44,7 +44,9 @@ func CreateImported(dir string, header Header, table Table, files map[string][]b
 			described.Points++
 		}
 	}
+	const headersBytes = 4096
 	var data bytes.Buffer
+	data.Grow(8*(len(values.Data)+len(table.XMM)+len(table.YMM)) + headersBytes) // growing by doubling would hold the values twice more
 	arrays := map[string]ndarray.Array{"x_mm": ndarray.Vector(table.XMM), "y_mm": ndarray.Vector(table.YMM), "values": values}
 	if err := (ndarray.Archive{Arrays: arrays}).Write(&data); err != nil {
 		return nil, err
