@@ -47,13 +47,12 @@ type TimedPrompt struct {
 func RunScript(ctx context.Context, request ScriptRequest, o LabOptions) (*ScriptResult, error) {
 	e := &experiment{dir: request.Out, options: o, isNew: true}
 	e.header = experimentHeader{Script: request.Script, Settings: request.Settings, Base: absolute("."), Lab: absolute(o.Dir)}
-	text, err := configs.Experiments.Read(request.Script)
+	text, path, err := readScript(request.Script)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(configs.Experiments.Names(), request.Script) {
-		e.source.Path = absolute(request.Script)
-		e.header.Base = filepath.Dir(e.source.Path)
+	if path != "" {
+		e.source.Path, e.header.Base = path, filepath.Dir(path)
 	}
 	if err := e.compile(request.Script, text); err != nil {
 		return nil, err
@@ -70,6 +69,16 @@ func RunScript(ctx context.Context, request ScriptRequest, o LabOptions) (*Scrip
 		return nil, err
 	}
 	return e.run(ctx, nil)
+}
+
+// readScript also gives the absolute path, which a built-in script lacks.
+func readScript(nameOrPath string) (text []byte, path string, err error) {
+	if _, missing := os.Stat(nameOrPath); missing != nil || slices.Contains(configs.Experiments.Names(), nameOrPath) {
+		text, err = configs.Experiments.Read(nameOrPath) // whose error lists the built-in ones
+		return text, "", err
+	}
+	text, err = safefile.ReadAtMost(nameOrPath, script.MaxBytes)
+	return text, absolute(nameOrPath), err
 }
 
 // ResumeRequest is what ResumeScript continues.

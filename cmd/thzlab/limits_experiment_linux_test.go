@@ -22,7 +22,7 @@ func TestExperimentLimits(t *testing.T) {
 		return text.String()
 	}
 	requireRefusals(t, []limitCase{
-		{name: "script file", zeros: map[string]int64{"a.star": 2 << 20}, command: rehearse, want: "the limit is 1 MB"},
+		{name: "script file", zeros: map[string]int64{"a.star": 900 << 20}, command: rehearse, want: "the limit is 1 MB"},
 		script("nesting", "x = "+strings.Repeat("[", 400_000), "a.star:1: .*excessive nesting"),
 		script("steps", "n = 1\nwhile n: n += 1", "a.star:2: .*30 million steps"),
 		script("memory by one product", "x = [0] * 1000000000", "a.star:1: .*10 million items"),
