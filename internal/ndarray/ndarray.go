@@ -11,14 +11,16 @@ import (
 
 // Array holds real or complex values in row-major order. A scalar has an empty Shape.
 type Array struct {
-	Shape  []int
-	Data   []float64
-	Imag   []float64 // nil for a real array
-	single bool
+	Shape []int
+	Data  []float64
+	Imag  []float64 // nil for a real array
+
+	compress, single bool // how it is written
 }
 
-// Narrowed returns the array marked to be written as float32, if that loses nothing.
+// Narrowed returns the array marked to be written small: compressed and, if that loses nothing, as float32.
 func (a Array) Narrowed() Array {
+	a.compress = true
 	a.single = !slices.ContainsFunc(a.Data, func(v float64) bool { return float64(float32(v)) != v })
 	return a
 }

@@ -31,7 +31,7 @@ func (a Archive) Write(w io.Writer) error {
 func (a Archive) writeEntry(files *zip.Writer, name string) error {
 	array, isArray := a.Arrays[name]
 	header := &zip.FileHeader{Name: name + ".npy", Method: zip.Deflate}
-	if isArray && !array.single { // measured numbers hardly compress, and trying takes ten times as long as writing
+	if isArray && !array.compress { // measured numbers hardly compress, and trying takes ten times as long as writing
 		header.Method = zip.Store
 	}
 	file, err := files.CreateHeader(header)
