@@ -17,6 +17,12 @@ type operand struct {
 	stride, step int
 }
 
+// skip returns the operand as it is after some turns.
+func (o operand) skip(turns int) operand {
+	o.data = o.data[turns*o.step:]
+	return o
+}
+
 // rows walks along the complex rows of a strip.
 func rows(data []float32) operand { return operand{data: data, step: rowSize} }
 

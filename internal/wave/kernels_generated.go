@@ -11,6 +11,7 @@ type kernelSet struct {
 	transpose  kernel // a[row][lane] = b[lane][row], on 16 rows
 	multiply   kernel // a = b c, with c conjugated if p[0] is -1
 	scale      kernel // a = b c, for a real c
+	turn       kernel // a *= b[0] + i b[1]
 	addScaled  kernel // a += p[0] b
 	overlap    kernel // a += Re(conj(b) c (p[0] + i p[1])), for a real a
 	transmit   kernel // a = c exp(-p[0] b + 2 pi i p[1] b), for real b and c
@@ -44,6 +45,7 @@ var goKernels = kernelSet{
 	transpose:  transposeGo,
 	multiply:   multiplyGo,
 	scale:      scaleGo,
+	turn:       turnGo,
 	addScaled:  addScaledGo,
 	overlap:    overlapGo,
 	transmit:   transmitGo,
@@ -13734,6 +13736,25 @@ func scaleGo(n int, a, b, c, d operand) {
 	}
 }
 
+func turnGo(n int, a, b, c, d operand) {
+	for i := range n {
+		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
+		a0At16 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+16:])
+		v2 := b.data[i*b.step+0]
+		v3 := b.data[i*b.step+1]
+		for lane := range lanes {
+			v0 := a0At0[lane]
+			v1 := a0At16[lane]
+			v4 := v1 * v3
+			v5 := v0*v2 - v4
+			v6 := v1 * v2
+			v7 := v0*v3 + v6
+			a0At0[lane] = v5
+			a0At16[lane] = v7
+		}
+	}
+}
+
 func addScaledGo(n int, a, b, c, d operand) {
 	for i := range n {
 		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
@@ -13889,84 +13910,74 @@ func planeWavesGo(n int, a, b, c, d operand) {
 	for i := range n {
 		v2 := d.data[i*d.step+0]
 		b0At0 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+0:])
-		b0At16 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+16:])
-		v5 := c.data[i*c.step+0]
-		v11 := d.data[i*d.step+3]
-		v13 := d.data[i*d.step+4]
-		v52 := c.data[i*c.step+1]
-		v54 := d.data[i*d.step+2]
-		b0At32 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+32:])
-		v58 := c.data[i*c.step+2]
-		v60 := d.data[i*d.step+1]
+		v4 := c.data[i*c.step+0]
+		v10 := d.data[i*d.step+3]
+		v12 := d.data[i*d.step+4]
+		v51 := d.data[i*d.step+2]
+		v54 := d.data[i*d.step+1]
 		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
 		a0At16 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+16:])
 		for lane := range lanes {
 			v3 := b0At0[lane]
-			v4 := b0At16[lane]
-			v6 := v3 + v5
-			v7 := float32(1) - v6
-			v8 := max(v7, float32(0))
-			v9 := v8 - v7
-			v10 := v8 + v9
-			v12 := v10 - v11
-			v14 := v12 * v13
-			v15 := max(v14, float32(0))
-			v16 := min(v15, float32(1))
-			v17 := float32(math.Sqrt(float64(v16)))
-			v18 := v17 * v17
-			v21 := float32(3) - v17*float32(2)
-			v22 := v18 * v21
-			v23 := float32(math.Sqrt(float64(v9)))
-			v24 := v23 * v2
-			v27 := v24 * float32(6.2831855)
-			v28 := min(v27, float32(28))
-			v31 := float32(3.784422e-10)*v28 + float32(1.211015e-08)
-			v33 := v31*v28 + float32(3.390842e-07)
-			v35 := v33*v28 + float32(8.138021e-06)
-			v37 := v35*v28 + float32(0.00016276042)
-			v39 := v37*v28 + float32(0.0026041667)
-			v41 := v39*v28 + float32(0.03125)
-			v43 := v41*v28 + float32(0.25)
-			v44 := v43*v28 + float32(1)
-			v45 := float32(1) / v44
+			v5 := v3 + v4
+			v6 := float32(1) - v5
+			v7 := max(v6, float32(0))
+			v8 := v7 - v6
+			v9 := v7 + v8
+			v11 := v9 - v10
+			v13 := v11 * v12
+			v14 := max(v13, float32(0))
+			v15 := min(v14, float32(1))
+			v16 := float32(math.Sqrt(float64(v15)))
+			v17 := v16 * v16
+			v20 := float32(3) - v16*float32(2)
+			v21 := v17 * v20
+			v22 := float32(math.Sqrt(float64(v8)))
+			v23 := v22 * v2
+			v26 := v23 * float32(6.2831855)
+			v27 := min(v26, float32(28))
+			v30 := float32(3.784422e-10)*v27 + float32(1.211015e-08)
+			v32 := v30*v27 + float32(3.390842e-07)
+			v34 := v32*v27 + float32(8.138021e-06)
+			v36 := v34*v27 + float32(0.00016276042)
+			v38 := v36*v27 + float32(0.0026041667)
+			v40 := v38*v27 + float32(0.03125)
+			v42 := v40*v27 + float32(0.25)
+			v43 := v42*v27 + float32(1)
+			v44 := float32(1) / v43
+			v45 := v44 * v44
 			v46 := v45 * v45
-			v47 := v46 * v46
-			v48 := min(v6, float32(1))
-			v49 := float32(math.Sqrt(float64(v8)))
-			v50 := float32(1) + v49
-			v51 := v48 / v50
-			v53 := v4 + v52
-			v55 := v53 + v54
-			v56 := v55 - v51*v2
-			v57 := b0At32[lane]
-			v59 := v57 * v58
-			v61 := v59 * v60
-			v62 := v47 * v22
-			v63 := v62 * v61
-			v64 := float32(math.RoundToEven(float64(v56)))
-			v65 := v56 - v64
-			v66 := v65 * v65
-			v69 := float32(0.0019295743)*v66 + float32(-0.02580689)
-			v71 := v69*v66 + float32(0.23533063)
-			v73 := v71*v66 + float32(-1.3352628)
-			v75 := v73*v66 + float32(4.058712)
-			v77 := v75*v66 + float32(-4.934802)
-			v78 := v77*v66 + float32(1)
-			v81 := float32(-0.007370431)*v66 + float32(0.082145885)
-			v83 := v81*v66 + float32(-0.5992645)
-			v85 := v83*v66 + float32(2.550164)
-			v87 := v85*v66 + float32(-5.1677127)
-			v89 := v87*v66 + float32(3.1415927)
-			v90 := v65 * v89
-			v91 := v78 - v90
-			v92 := v78 + v90
-			v93 := v91 * v92
-			v94 := v63 * v93
-			v95 := v63 * v90
-			v96 := v78 + v78
-			v97 := v95 * v96
-			a0At0[lane] = v94
-			a0At16[lane] = v97
+			v47 := min(v5, float32(1))
+			v48 := float32(math.Sqrt(float64(v7)))
+			v49 := float32(1) + v48
+			v50 := v47 / v49
+			v52 := v51 - v50*v2
+			v53 := v46 * v21
+			v55 := v53 * v54
+			v56 := float32(math.RoundToEven(float64(v52)))
+			v57 := v52 - v56
+			v58 := v57 * v57
+			v61 := float32(0.0019295743)*v58 + float32(-0.02580689)
+			v63 := v61*v58 + float32(0.23533063)
+			v65 := v63*v58 + float32(-1.3352628)
+			v67 := v65*v58 + float32(4.058712)
+			v69 := v67*v58 + float32(-4.934802)
+			v70 := v69*v58 + float32(1)
+			v73 := float32(-0.007370431)*v58 + float32(0.082145885)
+			v75 := v73*v58 + float32(-0.5992645)
+			v77 := v75*v58 + float32(2.550164)
+			v79 := v77*v58 + float32(-5.1677127)
+			v81 := v79*v58 + float32(3.1415927)
+			v82 := v57 * v81
+			v83 := v70 - v82
+			v84 := v70 + v82
+			v85 := v83 * v84
+			v86 := v55 * v85
+			v87 := v55 * v82
+			v88 := v70 + v70
+			v89 := v87 * v88
+			a0At0[lane] = v86
+			a0At16[lane] = v89
 		}
 	}
 }

@@ -27,6 +27,7 @@ var avx2Kernels = kernelSet{
 	transpose:  transposeAVX2,
 	multiply:   multiplyAVX2,
 	scale:      scaleAVX2,
+	turn:       turnAVX2,
 	addScaled:  addScaledAVX2,
 	overlap:    overlapAVX2,
 	transmit:   transmitAVX2,
@@ -93,6 +94,7 @@ func inverse20AVX2(n int, a, b, c, d operand)
 func filter20AVX2(n int, a, b, c, d operand)
 func multiplyAVX2(n int, a, b, c, d operand)
 func scaleAVX2(n int, a, b, c, d operand)
+func turnAVX2(n int, a, b, c, d operand)
 func addScaledAVX2(n int, a, b, c, d operand)
 func overlapAVX2(n int, a, b, c, d operand)
 func transmitAVX2(n int, a, b, c, d operand)
@@ -125,6 +127,7 @@ var avx512Kernels = kernelSet{
 	transpose:  transposeAVX512,
 	multiply:   multiplyAVX512,
 	scale:      scaleAVX512,
+	turn:       turnAVX512,
 	addScaled:  addScaledAVX512,
 	overlap:    overlapAVX512,
 	transmit:   transmitAVX512,
@@ -191,6 +194,7 @@ func inverse20AVX512(n int, a, b, c, d operand)
 func filter20AVX512(n int, a, b, c, d operand)
 func multiplyAVX512(n int, a, b, c, d operand)
 func scaleAVX512(n int, a, b, c, d operand)
+func turnAVX512(n int, a, b, c, d operand)
 func addScaledAVX512(n int, a, b, c, d operand)
 func overlapAVX512(n int, a, b, c, d operand)
 func transmitAVX512(n int, a, b, c, d operand)

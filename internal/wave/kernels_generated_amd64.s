@@ -17845,6 +17845,46 @@ part:
 	VZEROUPPER
 	RET
 
+// func turnAVX2(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, FMA3
+TEXT ·turnAVX2(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ n+0(FP), DX
+
+loop:
+	LEAQ 63(SP), BX
+	ANDQ $-64, BX
+	MOVQ $0x00000002, BX
+
+part:
+	VMOVUPS      64(AX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VMULPS       Y1, Y0, Y2
+	VMOVUPS      (AX), Y3
+	VBROADCASTSS (CX), Y4
+	VFMSUB231PS  Y4, Y3, Y2
+	VMULPS       Y4, Y0, Y0
+	VFMADD231PS  Y1, Y3, Y0
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y0, 64(AX)
+	ADDQ         $+32, AX
+	DECQ         BX
+	JG           part
+	ADDQ         $-64, AX
+	MOVQ         a_step+40(FP), BX
+	LEAQ         (AX)(BX*4), AX
+	MOVQ         b_step+80(FP), BX
+	LEAQ         (CX)(BX*4), CX
+	DECQ         DX
+	JG           loop
+	VZEROUPPER
+	RET
+
 // func addScaledAVX2(n int, a operand, b operand, c operand, d operand)
 // Requires: AVX, FMA3
 TEXT ·addScaledAVX2(SB), $64-168
@@ -18231,19 +18271,11 @@ part:
 	VSQRTPS      Y4, Y4
 	VADDPS       Y4, Y1, Y4
 	VDIVPS       Y4, Y0, Y0
-	VMOVUPS      64(CX), Y4
-	VBROADCASTSS 4(DX), Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS 8(BX), Y6
-	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS 8(BX), Y4
 	VFNMADD231PS Y5, Y0, Y4
-	VMOVUPS      128(CX), Y0
-	VBROADCASTSS 8(DX), Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS 4(BX), Y5
-	VMULPS       Y5, Y0, Y0
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y0, Y2, Y0
+	VMULPS       Y3, Y2, Y0
+	VBROADCASTSS 4(BX), Y2
+	VMULPS       Y2, Y0, Y0
 	VROUNDPS     $0x00, Y4, Y2
 	VSUBPS       Y2, Y4, Y2
 	VMULPS       Y2, Y2, Y3
@@ -33616,6 +33648,39 @@ loop:
 	VZEROUPPER
 	RET
 
+// func turnAVX512(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, AVX512F
+TEXT ·turnAVX512(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ n+0(FP), DX
+
+loop:
+	LEAQ         63(SP), BX
+	ANDQ         $-64, BX
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VMULPS       Z1, Z0, Z2
+	VMOVUPS      (AX), Z3
+	VBROADCASTSS (CX), Z4
+	VFMSUB231PS  Z4, Z3, Z2
+	VMULPS       Z4, Z0, Z0
+	VFMADD231PS  Z1, Z3, Z0
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z0, 64(AX)
+	MOVQ         a_step+40(FP), BX
+	LEAQ         (AX)(BX*4), AX
+	MOVQ         b_step+80(FP), BX
+	LEAQ         (CX)(BX*4), CX
+	DECQ         DX
+	JG           loop
+	VZEROUPPER
+	RET
+
 // func addScaledAVX512(n int, a operand, b operand, c operand, d operand)
 // Requires: AVX, AVX512F
 TEXT ·addScaledAVX512(SB), $64-168
@@ -33959,19 +34024,11 @@ loop:
 	VSQRTPS      Z4, Z4
 	VADDPS       Z4, Z1, Z4
 	VDIVPS       Z4, Z0, Z0
-	VMOVUPS      64(CX), Z4
-	VBROADCASTSS 4(DX), Z6
-	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS 8(BX), Z6
-	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS 8(BX), Z4
 	VFNMADD231PS Z5, Z0, Z4
-	VMOVUPS      128(CX), Z0
-	VBROADCASTSS 8(DX), Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS 4(BX), Z5
-	VMULPS       Z5, Z0, Z0
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z0, Z2, Z0
+	VMULPS       Z3, Z2, Z0
+	VBROADCASTSS 4(BX), Z2
+	VMULPS       Z2, Z0, Z0
 	VRNDSCALEPS  $0x00, Z4, Z2
 	VSUBPS       Z2, Z4, Z2
 	VMULPS       Z2, Z2, Z3

@@ -79,8 +79,7 @@ func resized(f **Field, size int) *Field {
 // A strip that leaves one hop enters the next while it is still in the cache, and in the same place in middle.
 
 func (p *Pass) enter(h *Hop, s int, src []float32, n int) {
-	h.plan.forward(p.transform, src, n)
-	p.middle.putTransposed(s, p.transform, h.plan.size)
+	h.plan.forwardInto(p.middle.band(s), p.transform, src, n)
 }
 
 func (p *Pass) cross(h *Hop, adjoint bool) {
@@ -94,8 +93,7 @@ func (p *Pass) cross(h *Hop, adjoint bool) {
 }
 
 func (p *Pass) leave(h *Hop, s int, dst []float32, n int) {
-	p.middle.getTransposed(s, p.transform, h.plan.size)
-	h.plan.inverse(dst, p.transform, n)
+	h.plan.inverseFrom(dst, p.transform, p.middle.band(s), n)
 }
 
 // start takes a caller's field into a hop, by way of a copy in kept if that is not nil.
@@ -196,31 +194,6 @@ func (p *Pass) export(f *Field) *Field {
 	c := NewField(f.height)
 	copyRows(c.data, f.data, p.backward)
 	return c
-}
-
-// HopSlopes returns the derivatives of the loss with respect to ShiftX, ShiftY and Gap of the stack's hop at index,
-// after an Adjoint with keep. The cache serves until that hop changes.
-func (p *Pass) HopSlopes(index int, cache *Slopes) (slopes [3]float64) {
-	i := min(p.plane(index), p.plane(index+1))
-	p.buildSlopes(cache, p.hop(i))
-	src, n := p.fields[i], p.size(i)
-	change := resized(&p.spare, p.size(i+1))
-	for axis, h := range cache.hops {
-		for s := range stripsFor(n) {
-			if i == 0 {
-				copy(p.strip, src.strip(s))
-			} else {
-				kernels.multiply(n, rows(p.strip), rows(src.strip(s)), rows(p.mask(i).strip(s)), conjugateIf(p.backward))
-			}
-			p.enter(h, s, p.strip, n)
-		}
-		p.cross(h, p.backward)
-		for s := range stripsFor(change.height) {
-			p.leave(h, s, change.strip(s), change.height)
-		}
-		slopes[axis] = change.Dot(p.adjoints[i+1])
-	}
-	return slopes
 }
 
 // A MaskGradient sums, over passes, the gradient with respect to a real value v in each pixel of each mask,

@@ -10,6 +10,7 @@ type plan struct {
 	size   int
 	stages []stage // at least one
 	inner  int     // the last radix
+	chunk  int     // rows that are whole groups of the last radix, and whole blocks for transposing
 }
 
 // A stage splits each block of rows into radix shorter ones.
@@ -29,6 +30,9 @@ func planFor(least int) *plan {
 	p := &plan{size: 1, inner: radices[len(radices)-1]}
 	for _, radix := range radices {
 		p.size *= radix
+	}
+	for p.chunk < 64 || p.chunk%lanes != 0 {
+		p.chunk += p.inner
 	}
 	block := p.size
 	for _, radix := range radices[:len(radices)-1] {
@@ -133,9 +137,24 @@ func (p *plan) forward(buffer, src []float32, n int) {
 	kernels.inner[p.inner].forward(p.size/p.inner, p.groups(buffer), unused, unused, unused)
 }
 
-// inverse is not normalized.
-func (p *plan) inverse(dst, buffer []float32, n int) {
-	kernels.inner[p.inner].inverse(p.size/p.inner, p.groups(buffer), unused, unused, unused)
+// forwardInto transforms src's first n rows, and makes them the columns of a sheet's band.
+// It ends the transform chunk by chunk, so that each is transposed while it is in the innermost cache.
+func (p *plan) forwardInto(band operand, buffer, src []float32, n int) {
+	p.split(buffer, src, n)
+	for first := 0; first < p.size; first += p.chunk {
+		chunk, count := buffer[first*rowSize:], min(p.chunk, p.size-first)
+		kernels.inner[p.inner].forward(count/p.inner, p.groups(chunk), unused, unused, unused)
+		kernels.transpose(stripsFor(count), band.skip(first/lanes), blocks(chunk), unused, unused)
+	}
+}
+
+// inverseFrom undoes forwardInto, but for a factor of the size.
+func (p *plan) inverseFrom(dst, buffer []float32, band operand, n int) {
+	for first := 0; first < p.size; first += p.chunk {
+		chunk, count := buffer[first*rowSize:], min(p.chunk, p.size-first)
+		kernels.transpose(stripsFor(count), blocks(chunk), band.skip(first/lanes), unused, unused)
+		kernels.inner[p.inner].inverse(count/p.inner, p.groups(chunk), unused, unused, unused)
+	}
 	p.join(dst, buffer, n)
 }
 
@@ -144,42 +163,4 @@ func (p *plan) convolve(strip, buffer, spectrum []float32, in, out int, conjugat
 	p.split(buffer, strip, in)
 	kernels.inner[p.inner].filter(p.size/p.inner, p.groups(buffer), p.groups(spectrum), conjugateIf(conjugate), unused)
 	p.join(strip, buffer, out)
-}
-
-// A sheet is a set of strips in one block of memory.
-type sheet struct {
-	data   []float32
-	height int // rows in a strip
-}
-
-func stripsFor(columns int) int { return (columns + lanes - 1) / lanes }
-
-// resize keeps the memory where it can, and does not clear it.
-func (s *sheet) resize(columns, height int) {
-	s.data, s.height = grow(s.data, stripsFor(columns)*height*rowSize), height
-}
-
-func grow(data []float32, n int) []float32 {
-	if cap(data) < n {
-		return make([]float32, n)
-	}
-	return data[:n]
-}
-
-func (s sheet) strip(i int) []float32 { return s.data[i*s.height*rowSize : (i+1)*s.height*rowSize] }
-
-// band walks across the strips at the i-th 16 rows.
-func (s sheet) band(i int) operand {
-	return operand{data: s.data[i*lanes*rowSize:], step: s.height * rowSize}
-}
-
-func blocks(strip []float32) operand { return operand{data: strip, step: lanes * rowSize} }
-
-// putTransposed makes the first n rows of strip the columns of band i; getTransposed is its inverse.
-func (s sheet) putTransposed(i int, strip []float32, n int) {
-	kernels.transpose(stripsFor(n), s.band(i), blocks(strip), unused, unused)
-}
-
-func (s sheet) getTransposed(i int, strip []float32, n int) {
-	kernels.transpose(stripsFor(n), blocks(strip), s.band(i), unused, unused)
 }

@@ -117,7 +117,7 @@ func TestEveryRadixMatchesGonum(t *testing.T) {
 func checkTransform(t *testing.T, p *plan, n int) {
 	const lane = 11
 	rng := rand.New(rand.NewPCG(1, 2))
-	src, buffer, back := make([]float32, n*rowSize), make([]float32, p.size*rowSize), make([]float32, n*rowSize)
+	src, buffer, back := make([]float32, n*rowSize), make([]float32, lanes*stripsFor(p.size)*rowSize), make([]float32, n*rowSize)
 	for i := range src {
 		src[i] = rng.Float32() - 0.5
 	}
@@ -135,7 +135,10 @@ func checkTransform(t *testing.T, p *plan, n int) {
 			t.Fatalf("size %d, %d rows, frequency %d: got %v, want %v", p.size, n, f, got, want[f])
 		}
 	}
-	p.inverse(back, buffer, n)
+	var transposed sheet
+	transposed.resize(p.size, lanes)
+	p.forwardInto(transposed.band(0), buffer, src, n)
+	p.inverseFrom(back, buffer, transposed.band(0), n)
 	for i := range back {
 		if got := back[i] / float32(p.size); math.Abs(float64(got-src[i])) > 1e-6 {
 			t.Fatalf("size %d, %d rows, round trip: got %v, want %v", p.size, n, got, src[i])

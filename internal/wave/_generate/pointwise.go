@@ -20,6 +20,9 @@ func pointwise() []*kernel {
 		z, c := k.loadRow(1, 0), k.load(realRow(2))
 		k.storeRow(0, 0, number{k.mul(z.re, c), k.mul(z.im, c)})
 	})
+	define("turn", "a *= b[0] + i b[1]", func(k *kernel) {
+		k.storeRow(0, 0, k.product(k.loadRow(0, 0), number{k.broadcast(1, 0), k.broadcast(1, 1)}))
+	})
 	define("addScaled", "a += p[0] b", func(k *kernel) {
 		sum, z, c := k.loadRow(0, 0), k.loadRow(1, 0), k.broadcast(2, 0)
 		k.storeRow(0, 0, number{k.mulAdd(z.re, c, sum.re), k.mulAdd(z.im, c, sum.im)})
@@ -53,12 +56,11 @@ func wavelet(k *kernel) {
 	k.storeRow(0, 0, number{k.mulAdd(z.re, nearField, z.im), k.mulAdd(z.im, nearField, z.re.times(-1))})
 }
 
-// planeWaves takes a direction's squared sine, a phase in turns and a weight, by lane in b and by row in c,
+// planeWaves takes a direction's squared sine, by lane in b and by row in c,
 // and p = gap in wavelengths, gain, the gap's fraction, and the squared cosine and slope of a taper on grazing rays.
 func planeWaves(k *kernel) {
 	zero, one, gap := k.constant(0), k.constant(1), k.broadcast(3, 0)
-	lane := k.loadRow(1, 0)
-	sine2 := k.add(lane.re, k.broadcast(2, 0))
+	sine2 := k.add(k.load(address{operand: 1}), k.broadcast(2, 0))
 	cosine2 := k.sub(one, sine2)
 	travelling := k.apply(opMax, cosine2, zero)
 	evanescent := k.sub(travelling, cosine2)
@@ -67,9 +69,8 @@ func planeWaves(k *kernel) {
 	taper := k.mul(k.mul(ramp, ramp), k.add(k.constant(3), ramp.times(-2)))
 	amplitude := k.decay(k.mul(k.apply(opSqrt, evanescent), gap).times(2 * math.Pi))
 	lag := k.apply(opDiv, k.apply(opMin, sine2, one), k.add(one, k.apply(opSqrt, travelling))) // 1 - cosine
-	turns := k.mulAdd(lag.times(-1), gap, k.add(k.add(lane.im, k.broadcast(2, 1)), k.broadcast(3, 2)))
-	weight := k.mul(k.mul(k.load(address{1, 0, rowSize}), k.broadcast(2, 2)), k.broadcast(3, 1))
-	k.storeRow(0, 0, k.polar(k.mul(k.mul(amplitude, taper), weight), turns))
+	turns := k.mulAdd(lag.times(-1), gap, k.broadcast(3, 2))
+	k.storeRow(0, 0, k.polar(k.mul(k.mul(amplitude, taper), k.broadcast(3, 1)), turns))
 }
 
 // adam takes p = 1 - beta1, 1 - beta2, the step, epsilon, and what weight decay keeps.

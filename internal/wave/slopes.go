@@ -1,0 +1,65 @@
+package wave
+
+// Slopes holds a hop's derivatives with respect to its ShiftX, ShiftY and Gap. The zero value is ready for use.
+type Slopes struct {
+	of    Geometry
+	hops  [3]*Hop
+	minus *Hop
+}
+
+// buildSlopes takes central differences of the kernel over a fiftieth of a wavelength, which is good to about 1e-3 in float32.
+func (b *builder) buildSlopes(s *Slopes, h *Hop) {
+	if s.minus == nil || s.minus.In != h.In || s.minus.Out != h.Out {
+		*s = Slopes{minus: NewHop(h.In, h.Out, h.geometry)}
+		for i := range s.hops {
+			s.hops[i] = NewHop(h.In, h.Out, h.geometry)
+		}
+	}
+	if s.of == h.geometry {
+		return
+	}
+	s.of = h.geometry
+	for axis, slope := range s.hops {
+		plus, minus := h.geometry, h.geometry
+		length := func(g *Geometry) *float64 { return [...]*float64{&g.ShiftX, &g.ShiftY, &g.Gap}[axis] }
+		*length(&plus) += h.geometry.Wavelength / 100
+		*length(&minus) -= h.geometry.Wavelength / 100
+		minus.Gap = max(minus.Gap, 0)
+		slope.geometry, slope.built = plus, false
+		b.build(slope)
+		s.minus.Set(minus)
+		b.build(s.minus)
+		weight := float32(1 / (*length(&plus) - *length(&minus)))
+		for lane := range lanes {
+			b.byLane[lane] = weight
+		}
+		data := slope.spectrum.data
+		kernels.addScaled(len(data)/rowSize, rows(data), rows(s.minus.spectrum.data), fixed(signs[1:]), unused)
+		kernels.scale(len(data)/rowSize, rows(data), rows(data), fixed(b.byLane[:]), unused)
+	}
+}
+
+// HopSlopes returns the derivatives of the loss with respect to ShiftX, ShiftY and Gap of the stack's hop at index,
+// after an Adjoint with keep. The cache serves until that hop changes.
+func (p *Pass) HopSlopes(index int, cache *Slopes) (slopes [3]float64) {
+	i := min(p.plane(index), p.plane(index+1))
+	p.buildSlopes(cache, p.hop(i))
+	src, n := p.fields[i], p.size(i)
+	change := resized(&p.spare, p.size(i+1))
+	for axis, h := range cache.hops {
+		for s := range stripsFor(n) {
+			if i == 0 {
+				copy(p.strip, src.strip(s))
+			} else {
+				kernels.multiply(n, rows(p.strip), rows(src.strip(s)), rows(p.mask(i).strip(s)), conjugateIf(p.backward))
+			}
+			p.enter(h, s, p.strip, n)
+		}
+		p.cross(h, p.backward)
+		for s := range stripsFor(change.height) {
+			p.leave(h, s, change.strip(s), change.height)
+		}
+		slopes[axis] = change.Dot(p.adjoints[i+1])
+	}
+	return slopes
+}
