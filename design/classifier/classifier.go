@@ -17,12 +17,13 @@ import (
 
 // A Head turns a classifier's output into detector powers, and those into a decision or a loss. It belongs to one goroutine.
 type Head struct {
-	design                     design.Design
-	places                     []image.Rectangle
-	powers, slopes             []float64 // by detector
-	scores, target, scoreSlope []float64 // by signal
-	order                      []int
-	slope                      *mat.Dense
+	design         design.Design
+	places         []image.Rectangle
+	powers, slopes []float64 // by detector
+	scores, target []float64 // by signal
+	choice         choice
+	order          []int
+	slope          *mat.Dense
 }
 
 // NewHead returns the head of a classifier's design.
@@ -30,7 +31,7 @@ func NewHead(d design.Design) *Head {
 	places, signals := d.DetectorPixels(), d.Signals()
 	return &Head{
 		design: d, places: places, powers: make([]float64, len(places)), slopes: make([]float64, len(places)),
-		scores: make([]float64, signals), target: make([]float64, signals), scoreSlope: make([]float64, signals),
+		scores: make([]float64, signals), target: make([]float64, signals),
 		order: make([]int, signals), slope: mat.NewDense(d.Output.Pixels, d.Output.Pixels, nil),
 	}
 }
@@ -117,50 +118,6 @@ func (h *Head) Confidence(powers []float64, class int) (probability float64) {
 		probability += math.Exp(scores[signal] - total)
 	}
 	return probability
-}
-
-// Loss is the cross-entropy for objects of these classes (Eq. 2, 3 and 11), with its slope with respect to each power.
-func (h *Head) Loss(powers []float64, classes []int) (loss float64, slopes []float64) {
-	scores, signals := h.Scores(powers), len(h.scores)
-	h.setTarget(scores, classes)
-	total := floats.LogSumExp(scores)
-	for i, score := range scores {
-		loss -= h.target[i] * (score - total)
-		h.scoreSlope[i] = math.Exp(score-total) - h.target[i]
-	}
-	copy(h.slopes, h.scoreSlope)
-	if h.design.Detectors.Differential {
-		floats.ScaleTo(h.slopes[signals:2*signals], -1, h.scoreSlope)
-	}
-	scale := h.scale(powers)
-	if h.design.Detectors.Layout == design.LayoutIndicator {
-		sign := -1.0
-		if classes[0] == classes[1] {
-			sign = 1
-		}
-		odds := math.Exp(-sign * indicator(powers) * scale)
-		loss += math.Log1p(odds)
-		h.slopes[len(powers)-2], h.slopes[len(powers)-1] = -sign*odds/(1+odds), sign*odds/(1+odds)
-	}
-	floats.Scale(scale, h.slopes)
-	brightest := floats.MaxIdx(powers) // which also divides all the others
-	h.slopes[brightest] -= floats.Dot(h.slopes, powers) / (powers[brightest] + 1e-30)
-	return loss, h.slopes
-}
-
-// setTarget shares the label among the objects. Where a class has several signals, each object takes the largest
-// that is still free, which is the least of Eq. 2's terms.
-func (h *Head) setTarget(scores []float64, classes []int) {
-	clear(h.target)
-	for _, class := range classes {
-		best := class
-		for signal := class; signal < len(scores); signal += h.design.Detectors.Classes {
-			if h.target[signal] == 0 && (h.target[best] != 0 || scores[signal] > scores[best]) {
-				best = signal
-			}
-		}
-		h.target[best] += 1 / float64(len(classes))
-	}
 }
 
 // Winner is the signal with the largest score, and so also the number of its positive detector.

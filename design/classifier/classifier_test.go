@@ -13,8 +13,8 @@ import (
 	"github.com/thzlab/thzlab/design/dataset"
 )
 
-func headOf(t *testing.T, name string) *Head {
-	d, err := design.Load(name, "training.temperature=0.1")
+func headOf(t *testing.T, name string, settings ...string) *Head {
+	d, err := design.Load(name, append(settings, "training.temperature=0.1")...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,8 +32,9 @@ func randomPowers(h *Head, rng *rand.Rand) []float64 {
 func TestLossSlopeMatchesFiniteDifferences(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, name := range []string{"classifier", "overlap-d1", "overlap-d1d", "overlap-d2", "overlap-d2d", "overlap-five"} {
-		h := headOf(t, name)
-		for _, classes := range [][]int{{3, 3, 3, 1, 1}, {7, 2, 9, 0, 4}} {
+		for i := range 4 {
+			h := headOf(t, name, "training.loss="+[]string{design.LossDecision, design.LossPaper}[i/2])
+			classes := [][]int{{3, 3, 3, 1, 1}, {7, 2, 9, 0, 4}}[i%2]
 			classes, powers := classes[:h.design.Input.Objects], randomPowers(h, rng)
 			want := fd.Gradient(nil, func(x []float64) float64 {
 				loss, _ := h.Loss(x, classes)
@@ -47,7 +48,7 @@ func TestLossSlopeMatchesFiniteDifferences(t *testing.T) {
 }
 
 func TestLossIsTheLeastOfEquation2(t *testing.T) {
-	h, rng := headOf(t, "overlap-d1"), rand.New(rand.NewPCG(2, 2))
+	h, rng := headOf(t, "overlap-d1", "training.loss=paper"), rand.New(rand.NewPCG(2, 2))
 	for range 200 {
 		powers, a, b := randomPowers(h, rng), rng.IntN(10), rng.IntN(10)
 		normalized := floats.ScaleTo(make([]float64, 20), 10/floats.Max(powers), powers)
@@ -58,6 +59,25 @@ func TestLossIsTheLeastOfEquation2(t *testing.T) {
 		}
 		if got, _ := h.Loss(powers, []int{a, b}); math.Abs(got-want) > 1e-9 {
 			t.Fatalf("classes %d and %d: got %v, want %v", a, b, got, want)
+		}
+	}
+}
+
+func TestDecisionLossIsTheShareOfRightPairs(t *testing.T) {
+	h, rng := headOf(t, "overlap-d1"), rand.New(rand.NewPCG(3, 3))
+	for range 200 {
+		powers, a, b := randomPowers(h, rng), rng.IntN(10), rng.IntN(10)
+		var right, all float64
+		for i := range powers {
+			for j := range i {
+				share := math.Exp((powers[i] + powers[j]) * 10 / floats.Max(powers))
+				if all += share; i%10 == a && j%10 == b || i%10 == b && j%10 == a {
+					right += share
+				}
+			}
+		}
+		if got, _ := h.Loss(powers, []int{a, b}); math.Abs(got+math.Log(right/all)) > 1e-9 {
+			t.Fatalf("classes %d and %d: got %v, want %v", a, b, got, -math.Log(right/all))
 		}
 	}
 }

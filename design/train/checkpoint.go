@@ -62,7 +62,7 @@ func (t *trainer) restore() error {
 	}
 	for layer, phases := range t.state.Phases {
 		copy(phases, saved.Phases[layer])
-		t.relief.shape(t.thickness[layer], phases, true)
+		t.reliefAfter(saved.Step).shape(t.thickness[layer], phases)
 	}
 	saved.Phases = t.state.Phases
 	t.state = saved

@@ -11,31 +11,32 @@ type relief struct {
 	meanMM, mmPerRadian float32
 	limit               float32 // the phase at the top of the relief
 	levelRadians        float32 // 0 if continuous
-	cyclic              bool    // the relief spans nearly a wave, so leaving it at the top is entering at the bottom
+	wraps               bool    // leaving the relief at the top is entering at the bottom, which needs it to span nearly a wave
 }
 
-func newRelief(d design.Design) relief {
+// reliefAt returns the relief once a share of training, from 0 to 1, is done.
+func reliefAt(d design.Design, progress float64) relief {
 	l, mmPerRadian := d.Layers, d.WaveMM()/(2*math.Pi)
 	r := relief{
 		meanMM: float32(l.BaseMM + l.ReliefMM/2), mmPerRadian: float32(mmPerRadian),
-		limit: float32(l.ReliefMM / 2 / mmPerRadian), cyclic: l.ReliefMM > 0.9*d.WaveMM(),
+		limit: float32(l.ReliefMM / 2 / mmPerRadian), wraps: l.ReliefMM > 0.9*d.WaveMM() && progress <= d.Training.WrapUntil,
 	}
-	if l.Bits > 0 {
+	if l.Bits > 0 && progress >= d.Training.RoundFrom {
 		r.levelRadians = 2 * r.limit / float32(int(1)<<l.Bits-1)
 	}
 	return r
 }
 
-// shape brings the phases back into the relief, by a whole wave if wrap allows, and sets the thickness from them.
+// shape brings the phases back into the relief and sets the thickness from them.
 // Gradients pass straight through the rounding to levels.
-func (r relief) shape(thicknessMM, phases []float32, wrap bool) {
+func (r relief) shape(thicknessMM, phases []float32) {
 	bound := r.limit
-	if wrap = wrap && r.cyclic; wrap {
+	if r.wraps {
 		bound = max(bound, math.Pi)
 	}
 	for i, phase := range phases {
 		if phase > bound || phase < -bound {
-			if wrap {
+			if r.wraps {
 				phase -= float32(math.Copysign(2*math.Pi, float64(phase)))
 			}
 			phase = clamp(phase, bound)

@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -65,9 +66,25 @@ func (w *worker) classifierTask() func(samples int) {
 			powers := head.Powers(w.readout.Image(out))
 			value, slopes := head.Loss(powers, classes)
 			detected := floats.Sum(powers)
-			floats.AddConst(-w.recipe.EfficiencyWeight/detected, slopes)
-			simulator.BackpropagateThickness(w.readout.Seed(out, head.ImageSlope(slopes)))
 			w.loss, w.count = w.loss+value-w.recipe.EfficiencyWeight*math.Log(detected*out.EfficiencyPerLevel()), w.count+1
+			if weight := rouletteWeight(value, w.recipe.SkipBelow, w.rng); weight > 0 {
+				floats.AddConst(-w.recipe.EfficiencyWeight/detected, slopes)
+				floats.Scale(weight, slopes)
+				simulator.BackpropagateThickness(w.readout.Seed(out, head.ImageSlope(slopes)))
+			}
 		}
 	}
+}
+
+// rouletteWeight is 0 for most samples whose loss is far below the threshold, as they teach little. Its mean is always 1,
+// so the gradient stays unbiased.
+func rouletteWeight(loss, threshold float64, rng *rand.Rand) float64 {
+	if loss >= threshold {
+		return 1
+	}
+	const rarest = 0.05
+	if chance := max(loss/threshold, rarest); rng.Float64() < chance {
+		return 1 / chance
+	}
+	return 0
 }

@@ -78,7 +78,6 @@ type trainer struct {
 	recipe    design.Training
 	steps     int
 	groupSize int // of the samples that share one draw of errors and wavelength
-	relief    relief
 	state     state
 	thickness [][]float32 // by layer, shared by all simulators
 	parts     []part
@@ -102,7 +101,7 @@ func newTrainer(o Options) (*trainer, error) {
 			return nil, err
 		}
 	}
-	t := &trainer{Options: o, recipe: d.Training, relief: newRelief(d)}
+	t := &trainer{Options: o, recipe: d.Training}
 	t.steps = (t.recipe.Samples + t.recipe.Batch - 1) / t.recipe.Batch
 	workers := min(d.Workers(), t.recipe.Batch)
 	t.groupSize = min(t.recipe.Group, (t.recipe.Batch+workers-1)/workers)
@@ -111,7 +110,7 @@ func newTrainer(o Options) (*trainer, error) {
 	for layer := range d.Layers.Count {
 		t.state.Phases = append(t.state.Phases, make([]float32, features))
 		t.thickness = append(t.thickness, make([]float32, features))
-		t.relief.shape(t.thickness[layer], t.state.Phases[layer], false)
+		t.reliefAfter(0).shape(t.thickness[layer], t.state.Phases[layer])
 		for first := 0; first < features; first += partSize {
 			end := min(first+partSize, features)
 			t.parts = append(t.parts, part{layer, first, end, wave.NewAdam(end - first)})
@@ -180,12 +179,13 @@ func (t *trainer) step() error {
 	return nil
 }
 
-// progress runs from 0 to just below 1.
-func (t *trainer) progress() float64 { return float64(t.state.Step) / float64(t.steps) }
+func (t *trainer) reliefAfter(steps int) relief {
+	return reliefAt(t.Design, float64(steps)/float64(t.steps))
+}
 
 func (t *trainer) adamStep() wave.AdamStep {
 	rate := t.recipe.Rate
-	switch p := t.progress(); t.recipe.Schedule {
+	switch p := float64(t.state.Step) / float64(t.steps); t.recipe.Schedule {
 	case "cosine":
 		rate *= (1 + math.Cos(math.Pi*p)) / 2
 	case "linear":

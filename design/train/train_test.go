@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -136,5 +137,43 @@ func TestAStepDoesNotAllocate(t *testing.T) {
 	defer trainer.startWorkers()()
 	if allocations := testing.AllocsPerRun(10, func() { _ = trainer.step() }); allocations > 0 {
 		t.Errorf("%v allocations a step", allocations)
+	}
+}
+
+func TestRouletteIsUnbiased(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, loss := range []float64{0, 0.1, 0.39, 2} {
+		const draws = 200_000
+		sum, skipped := 0.0, 0
+		for range draws {
+			weight := rouletteWeight(loss, 0.4, rng)
+			if sum += weight; weight == 0 {
+				skipped++
+			}
+		}
+		if math.Abs(sum/draws-1) > 0.04 || (skipped > 0) != (loss < 0.4) {
+			t.Errorf("loss %v: mean weight %v, %d skipped", loss, sum/draws, skipped)
+		}
+	}
+}
+
+func TestRoundingLateStillGivesPrintableLevels(t *testing.T) {
+	m := must(Run(t.Context(), options("layers.bits=2", "training.round_from=1", "training.samples=160"))).Model
+	levels := slices.Compact(slices.Sorted(slices.Values(m.ThicknessMM[1].RawMatrix().Data)))
+	if len(levels) < 2 || len(levels) > 4 {
+		t.Errorf("got %d levels", len(levels))
+	}
+}
+
+// BenchmarkTrain is for profiles; BenchmarkBesidePeers in cmd/thzlab times whole commands.
+func BenchmarkTrain(b *testing.B) {
+	for _, name := range []string{"imager", "imager-bench", "overlap-d1d"} {
+		b.Run(name, func(b *testing.B) {
+			o := options()
+			o.Design = must(design.Load(name, "training.samples=2560"))
+			for b.Loop() {
+				must(Run(b.Context(), o))
+			}
+		})
 	}
 }

@@ -117,7 +117,7 @@ func (w *worker) differentiate() {
 
 // update needs no mean over the batch, and no mm per radian, as Adam does not depend on the gradient's scale.
 func (w *worker) update() {
-	step, wrap := w.adamStep(), w.progress() < w.recipe.WrapUntil
+	step, relief := w.adamStep(), w.reliefAfter(w.state.Step+1)
 	for i := w.index; i < len(w.parts); i += len(w.workers) {
 		p := w.parts[i]
 		share := func(of *worker) blas32.Vector {
@@ -129,7 +129,7 @@ func (w *worker) update() {
 		}
 		phases := w.state.Phases[p.layer][p.first:p.end]
 		p.adam.Update(phases, sum.Data, step)
-		w.relief.shape(w.thickness[p.layer][p.first:p.end], phases, wrap)
+		relief.shape(w.thickness[p.layer][p.first:p.end], phases)
 	}
 }
 
