@@ -27,8 +27,8 @@ type EvaluateOptions struct {
 	Split        string  // empty is the test set
 	Images       int     // the first so many; 0 is all
 	Bench        string  // to score an imager also through its illumination and probe, and a classifier only so
-	WavelengthMM float64 // to score an imager at another wavelength than the design's
-	Misaligned   bool    // to score an imager also under its vaccination's errors
+	WavelengthMM float64 // to score at another wavelength than the design's
+	Misaligned   bool    // to score also under the vaccination's errors
 	Report       string  // a folder for the full analysis, with figures
 	Beside       string  // a second model, to evaluate alike
 }
@@ -58,10 +58,11 @@ type ImagerEvaluation struct {
 // A ClassifierEvaluation has the accuracies, and more.
 type ClassifierEvaluation struct {
 	classifier.Performance
-	DifferentClasses []classifier.Crowd   `json:"different_classes,omitempty"`
-	SameClass        []classifier.Crowd   `json:"same_class,omitempty"`
-	Decoding         *decoder.Performance `json:"decoding,omitempty"`
-	GPAM             *gpam.Study          `json:"gpam,omitempty"`
+	UnderErrors      *classifier.Performance `json:"under_errors,omitempty"`
+	DifferentClasses []classifier.Crowd      `json:"different_classes,omitempty"`
+	SameClass        []classifier.Crowd      `json:"same_class,omitempty"`
+	Decoding         *decoder.Performance    `json:"decoding,omitempty"`
+	GPAM             *gpam.Study             `json:"gpam,omitempty"`
 }
 
 // Evaluate scores a model on a data set and, for a report, runs the papers' analyses.
@@ -79,7 +80,7 @@ func Evaluate(ctx context.Context, o EvaluateOptions) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
-	tolerance := imager.Tolerated(model.Design)
+	tolerance := model.Design.Tolerated()
 	e, err := o.evaluate(ctx, model, tolerance, start)
 	if err != nil {
 		return nil, err
@@ -109,7 +110,8 @@ func (o EvaluateOptions) evaluate(ctx context.Context, model *design.Model, tole
 	e := &Evaluation{Model: o.Model, Data: set.Name, Images: set.Len(), figures: map[string]figure.Figure{}}
 	scored := func(samples int) { e.SamplesPerSecond = float64(samples) / time.Since(start).Seconds() }
 	if model.Design.Task == design.TaskClassifier {
-		return e, o.evaluateClassifier(ctx, e, classifier.Test{Model: model, Set: set, Probe: probe, Illumination: illumination}, scored)
+		test := classifier.Test{Model: model, Set: set, Probe: probe, Illumination: illumination, WavelengthMM: o.WavelengthMM}
+		return e, o.evaluateClassifier(ctx, e, test, tolerance, scored)
 	}
 	return e, o.evaluateImager(ctx, e, imager.Test{Model: model, Set: set, Probe: probe, Illumination: illumination}, tolerance, scored)
 }
@@ -159,19 +161,28 @@ const (
 	gpamPictures = 500
 )
 
-func (o EvaluateOptions) evaluateClassifier(ctx context.Context, e *Evaluation, test classifier.Test, scored func(int)) error {
-	if o.Misaligned || o.WavelengthMM != 0 {
-		return errors.New("scores under misalignment or at another wavelength are for imagers")
-	}
+func (o EvaluateOptions) evaluateClassifier(ctx context.Context, e *Evaluation, test classifier.Test, tolerance design.Vaccination, scored func(int)) error {
 	performance, err := test.Score(ctx)
 	if err != nil {
 		return err
 	}
 	scored(e.Images * min(test.Model.Design.Input.Objects, 3))
-	if e.ClassifierEvaluation = (&ClassifierEvaluation{Performance: *performance}); o.Report == "" {
+	e.ClassifierEvaluation = &ClassifierEvaluation{Performance: *performance}
+	if o.Misaligned {
+		misaligned := test
+		misaligned.Errors = tolerance
+		if e.UnderErrors, err = misaligned.Score(ctx); err != nil {
+			return err
+		}
+	}
+	if o.Report == "" {
 		return nil
 	}
 	maps.Copy(e.figures, performance.Figures())
+	return o.studyClassifier(ctx, e, test)
+}
+
+func (o EvaluateOptions) studyClassifier(ctx context.Context, e *Evaluation, test classifier.Test) (err error) {
 	if test.Model.Design.Input.Objects == 1 {
 		if e.GPAM, err = gpam.Evaluate(ctx, test.Model, test.Set.First(gpamPictures)); err == nil {
 			e.figures["gpam"] = e.GPAM.Figure()

@@ -49,7 +49,11 @@ func Explain(o ExplainOptions) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	simulator, err := SimulateOptions{Model: o.Model}.simulator()
+	model, err := design.LoadModel(o.Model)
+	if err != nil {
+		return nil, err
+	}
+	simulator, err := design.NewSimulator(model, design.Setup{})
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package thzlab
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -47,26 +48,29 @@ func Simulate(ctx context.Context, o SimulateOptions) (*Simulation, error) {
 	if err := safefile.CheckFree(o.Out); err != nil {
 		return nil, err
 	}
-	simulator, err := o.simulator()
+	model, setup, err := o.load()
 	if err != nil {
 		return nil, err
 	}
-	objects, stack, err := design.LoadObjects(o.Object, simulator.Design())
+	objects, stack, err := design.LoadObjects(o.Object, model.Design)
 	if err != nil {
 		return nil, err
 	}
-	result := &Simulation{Out: o.Out}
-	var intensities, images []*mat.Dense
-	for _, object := range objects {
-		out := simulator.Run(object, direction)
-		if most := ndarray.MaxElements / (out.Size() * out.Size()); len(objects) > most {
-			return nil, fmt.Errorf("%s holds %d objects; the limit for this design is %d, so split it", o.Object, len(objects), most)
+	n, side := len(objects), int(math.Round(model.Design.Output.SideMM()/model.Design.SamplingMM))
+	if most := ndarray.MaxElements / (side * side); n > most {
+		return nil, fmt.Errorf("%s holds %d objects; the limit for this design is %d, so split it", o.Object, n, most)
+	}
+	result := &Simulation{Out: o.Out, Efficiency: make([]float64, n)}
+	intensities, images := make([]*mat.Dense, n), make([]*mat.Dense, n)
+	err = design.Each(ctx, model, setup, n, func(simulator *design.Simulator) func(int) error {
+		return func(i int) error {
+			out := simulator.Run(objects[i], direction)
+			intensities[i], images[i], result.Efficiency[i] = out.Intensity(), mat.DenseCopyOf(out.Image()), out.Efficiency()
+			return nil
 		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		intensities, images = append(intensities, out.Intensity()), append(images, mat.DenseCopyOf(out.Image()))
-		result.Efficiency = append(result.Efficiency, out.Efficiency())
+	})
+	if err != nil {
+		return nil, err
 	}
 	arrays := map[string]ndarray.Array{
 		"intensity": ndarray.Stack(intensities).Narrowed(), "image": ndarray.Stack(images), "efficiency": ndarray.Vector(result.Efficiency),
@@ -80,16 +84,10 @@ func Simulate(ctx context.Context, o SimulateOptions) (*Simulation, error) {
 	return result, safefile.Create(o.Out, ndarray.Archive{Arrays: arrays}.Write)
 }
 
-func (o SimulateOptions) simulator() (*design.Simulator, error) {
-	model, err := design.LoadModel(o.Model)
-	if err != nil {
-		return nil, err
+func (o SimulateOptions) load() (model *design.Model, setup design.Setup, err error) {
+	setup.WavelengthMM = o.WavelengthMM
+	if model, err = design.LoadModel(o.Model); err == nil && o.Misalignment != "" {
+		setup.Misalignment, err = design.LoadMisalignment(o.Misalignment, model.Design)
 	}
-	setup := design.Setup{WavelengthMM: o.WavelengthMM}
-	if o.Misalignment != "" {
-		if setup.Misalignment, err = design.LoadMisalignment(o.Misalignment, model.Design); err != nil {
-			return nil, err
-		}
-	}
-	return design.NewSimulator(model, setup)
+	return model, setup, err
 }

@@ -15,14 +15,17 @@ import (
 var files embed.FS
 
 // Kind is one folder of built-in files.
-type Kind struct{ noun, folder, extension string }
+type Kind struct {
+	noun, folder, extension string
+	maxBytes                int64 // of a user's file
+}
 
 // The kinds of built-in file.
 var (
-	Benches     = Kind{"bench", "benches", ".toml"}
-	Designs     = Kind{"design", "designs", ".toml"}
-	Experiments = Kind{"experiment", "experiments", ".star"}
-	Models      = Kind{"model", "models", ".npz"}
+	Benches     = Kind{"bench", "benches", ".toml", safefile.MaxSmallBytes}
+	Designs     = Kind{"design", "designs", ".toml", safefile.MaxSmallBytes}
+	Experiments = Kind{"experiment", "experiments", ".star", safefile.MaxSmallBytes}
+	Models      = Kind{"model", "models", ".npz", safefile.MaxBytes}
 )
 
 // Names lists the built-in files of this kind.
@@ -45,5 +48,5 @@ func (k Kind) Read(nameOrPath string) ([]byte, error) {
 	if _, err := os.Stat(nameOrPath); err != nil {
 		return nil, fmt.Errorf("no %s %q; give the path of a file or one of: %s", k.noun, nameOrPath, strings.Join(k.Names(), ", "))
 	}
-	return safefile.Read(nameOrPath)
+	return safefile.ReadAtMost(nameOrPath, k.maxBytes)
 }

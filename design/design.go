@@ -86,6 +86,14 @@ type Vaccination struct {
 	AxialMM   float64 `toml:"axial_mm"`
 }
 
+// Tolerated is the design's vaccination range or, without one, the imager paper's in wavelengths.
+func (d Design) Tolerated() Vaccination {
+	if d.Vaccination != (Vaccination{}) {
+		return d.Vaccination
+	}
+	return Vaccination{LateralMM: min(0.64*d.WavelengthMM, d.Layers.SideMM()/4), AxialMM: 2 * d.WavelengthMM}
+}
+
 // Load reads a built-in design or a design file. Each change, such as "training.rate=0.1", replaces one key.
 func Load(nameOrPath string, changes ...string) (Design, error) {
 	data, err := configs.Designs.Read(nameOrPath)

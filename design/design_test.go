@@ -71,6 +71,21 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
+func FuzzDecodeModel(f *testing.F) {
+	var file bytes.Buffer
+	if err := smallModel(rand.New(rand.NewPCG(4, 4))).Write(&file); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(file.Bytes())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if m, err := DecodeModel("fuzz", data); err == nil && m.Design.MemoryBytes() < 1<<24 {
+			if _, err := NewSimulator(m, Setup{}); err != nil {
+				t.Errorf("a model that opens cannot be simulated: %v", err)
+			}
+		}
+	})
+}
+
 func TestModelFile(t *testing.T) {
 	model := smallModel(rand.New(rand.NewPCG(4, 4)))
 	model.Provenance = Provenance{Source: "trained", Probe: &Probe{ProbeMode, 1.3}}
@@ -207,7 +222,7 @@ func TestSurveyByBasisEqualsPropagation(t *testing.T) {
 		objects[i] = randomMatrix(5, 0, 1, rng)
 	}
 	got := make([][]float64, len(objects))
-	survey := Survey{model, setup, Backward, len(objects), func() (func(int) *mat.Dense, func(int, *mat.Dense, *Output)) {
+	survey := Survey{Model: model, Setup: setup, Direction: Backward, Count: len(objects), Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *Output)) {
 		return func(i int) *mat.Dense { return objects[i] },
 			func(i int, _ *mat.Dense, out *Output) {
 				got[i] = append([]float64{out.Efficiency()}, out.Image().RawMatrix().Data...)

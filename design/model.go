@@ -85,6 +85,9 @@ func decodeModel(data []byte) (*Model, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
+			if _, _, found := outside(planes[0], -math.MaxFloat32, math.MaxFloat32); found {
+				return nil, fmt.Errorf("%s holds values that are not finite; train the decoder again", name)
+			}
 			if m.Decoder == nil {
 				m.Decoder = map[string]*mat.Dense{}
 			}

@@ -76,7 +76,7 @@ func loadPart(spec string, d Design) (objects []*mat.Dense, stack bool, err erro
 		return nil, false, fmt.Errorf("object %w", err)
 	}
 	if bytes.HasPrefix(data, []byte("\x89PNG")) {
-		picture, err := DecodePNG(data)
+		picture, err := DecodePNG(bytes.NewReader(data))
 		if err != nil {
 			return nil, false, fmt.Errorf("%s: %w", spec, err)
 		}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"image/color"
 	"image/png"
+	"io"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -14,15 +16,16 @@ import (
 const MaxPicturePixels = 8192
 
 // DecodePNG returns a picture's brightness from 0 to 1. Transparent pixels are dark.
-func DecodePNG(data []byte) (*mat.Dense, error) {
-	config, err := png.DecodeConfig(bytes.NewReader(data))
+func DecodePNG(r io.Reader) (*mat.Dense, error) {
+	var header bytes.Buffer
+	config, err := png.DecodeConfig(io.TeeReader(r, &header))
 	if err != nil {
 		return nil, err
 	}
 	if max(config.Width, config.Height) > MaxPicturePixels {
 		return nil, fmt.Errorf("the picture is %d x %d; the limit is %d pixels a side", config.Width, config.Height, MaxPicturePixels)
 	}
-	picture, err := png.Decode(bytes.NewReader(data))
+	picture, err := png.Decode(io.MultiReader(&header, r))
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +40,13 @@ func DecodePNG(data []byte) (*mat.Dense, error) {
 // and enlarges bilinearly, as PyTorch's "area" and "bilinear" modes do. A picture that is not square is centred on black.
 type Resizer struct {
 	rows, columns []taps
-	line          []float64
+	across        *mat.Dense // the picture, resized along its rows only
 }
 
 // NewResizer returns a resizer from rows x columns to size x size. It belongs to one goroutine.
 func NewResizer(rows, columns, size int) *Resizer {
 	side := max(rows, columns)
-	return &Resizer{resizeTaps(rows, side, size), resizeTaps(columns, side, size), make([]float64, columns)}
+	return &Resizer{resizeTaps(rows, side, size), resizeTaps(columns, side, size), mat.NewDense(rows, size, nil)}
 }
 
 // resizeTaps serves an axis of n pixels, centred in side.
@@ -74,22 +77,38 @@ func resizeTaps(n, side, size int) []taps {
 
 // Resize fills dst from a picture.
 func (r *Resizer) Resize(dst, picture *mat.Dense) {
-	for y, along := range r.rows {
-		clear(r.line)
-		for j, w := range along.weights {
-			for x, v := range picture.RawRowView(along.first + j) {
-				r.line[x] += w * v
-			}
-		}
-		row := dst.RawRowView(y)
-		for x, across := range r.columns {
+	for y := range r.across.RawMatrix().Rows {
+		from, to := picture.RawRowView(y), r.across.RawRowView(y)
+		for x, t := range r.columns {
 			sum := 0.0
-			for i, w := range across.weights {
-				sum += w * r.line[across.first+i]
+			for i, w := range t.weights {
+				sum += w * from[t.first+i]
 			}
-			row[x] = sum
+			to[x] = sum
 		}
 	}
+	for y, t := range r.rows {
+		row := dst.RawRowView(y)
+		clear(row)
+		for i, w := range t.weights {
+			floats.AddScaled(row, w, r.across.RawRowView(t.first+i))
+		}
+	}
+}
+
+// Ideal fills the square dst with what a perfect imager makes of an object: an amplitude object's square, or a phase
+// object itself. It allocates only if the two differ in size.
+func (in Input) Ideal(dst, object *mat.Dense) *mat.Dense {
+	n, _ := object.Dims()
+	switch size, _ := dst.Dims(); {
+	case size != n:
+		NewResizer(n, n, size).Resize(dst, in.Ideal(mat.NewDense(n, n, nil), object))
+	case in.Encoding == EncodingPhase:
+		dst.Copy(object)
+	default:
+		dst.MulElem(object, object)
+	}
+	return dst
 }
 
 // Binarize applies the input's threshold, if it has one, to a resized picture.

@@ -34,7 +34,7 @@ type Misalignment struct {
 
 // LoadMisalignment reads a TOML file of assembly errors for a design.
 func LoadMisalignment(path string, d Design) (m Misalignment, err error) {
-	data, err := safefile.Read(path)
+	data, err := safefile.ReadAtMost(path, safefile.MaxSmallBytes)
 	if err != nil {
 		return m, err
 	}

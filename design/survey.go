@@ -3,6 +3,7 @@ package design
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"runtime"
 
 	"gonum.org/v1/gonum/mat"
@@ -32,13 +33,18 @@ type Survey struct {
 	Model     *Model
 	Setup     Setup
 	Direction Direction
-	Count     int
+	// Errors, if not zero, is the range from which every few objects get a new misalignment, in place of the setup's.
+	Errors Vaccination
+	Count  int
 	// Start is called once for each core. It returns a function that gives the i-th object, and one that takes its output.
 	Start func() (object func(i int) *mat.Dense, take func(i int, object *mat.Dense, out *Output))
 }
 
 // Run returns when every output has been taken.
 func (s Survey) Run(ctx context.Context) error {
+	if s.Errors != (Vaccination{}) {
+		return s.runMisaligned(ctx)
+	}
 	if s.suitsBasis() {
 		return s.runByBasis(ctx)
 	}
@@ -47,6 +53,27 @@ func (s Survey) Run(ctx context.Context) error {
 		return func(i int) error {
 			o := object(i)
 			take(i, o, simulator.Run(o, s.Direction))
+			return nil
+		}
+	})
+}
+
+func (s Survey) runMisaligned(ctx context.Context) error {
+	const objectsPerDraw = 4 // as new kernels cost more than an object does
+	d := s.Model.Design
+	return Each(ctx, s.Model, s.Setup, (s.Count+objectsPerDraw-1)/objectsPerDraw, func(simulator *Simulator) func(int) error {
+		object, take := s.Start()
+		setup := s.Setup
+		setup.Misalignment = Aligned(d)
+		return func(draw int) error {
+			setup.Draw(d, s.Errors, rand.New(rand.NewPCG(0, uint64(draw))))
+			if err := simulator.Set(setup); err != nil {
+				return err
+			}
+			for i := draw * objectsPerDraw; i < min(s.Count, (draw+1)*objectsPerDraw); i++ {
+				o := object(i)
+				take(i, o, simulator.Run(o, s.Direction))
+			}
 			return nil
 		}
 	})

@@ -39,8 +39,8 @@ func evalCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.Split, "split", "test", "test, validation (for tuning) or train")
 	cmd.Flags().IntVar(&o.Images, "images", 0, "use only the first so many images")
 	cmd.Flags().StringVar(&o.Bench, "bench", "", "show what this bench's probe and illumination would read")
-	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "score an imager at another wavelength than the design's")
-	cmd.Flags().BoolVar(&o.Misaligned, "misaligned", false, "also score an imager under its vaccination's errors")
+	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "score at another wavelength than the design's")
+	cmd.Flags().BoolVar(&o.Misaligned, "misaligned", false, "also score under the vaccination's errors")
 	cmd.Flags().StringVar(&o.Report, "report", "", "folder for the full analysis and its figures")
 	cmd.Flags().StringVar(&o.Beside, "beside", "", "a second model to evaluate alike, such as an unvaccinated one")
 	return cmd
@@ -108,6 +108,11 @@ func printClassifier(w io.Writer, e *thzlab.ClassifierEvaluation) {
 	percent("pairs right (T2)", e.AccuracyPairs)
 	percent("groups of the design's size right", e.AccuracyGroups)
 	percent("power on the detectors", &e.Efficiency)
+	if m := e.UnderErrors; m != nil {
+		percent("single objects right, misaligned", &m.Accuracy)
+		percent("pairs right, misaligned", m.AccuracyPairs)
+		percent("groups right, misaligned", m.AccuracyGroups)
+	}
 	for _, c := range e.DifferentClasses {
 		percent(fmt.Sprintf("%d objects of different classes", c.Objects), &c.Accuracy)
 	}

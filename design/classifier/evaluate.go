@@ -31,6 +31,8 @@ type Test struct {
 	// Probe and Illumination are a bench's. Without a probe, detectors take in all the power that falls on them.
 	Probe        *design.Probe
 	Illumination design.Illumination
+	WavelengthMM float64            // 0 is the design's
+	Errors       design.Vaccination // the range of random assembly errors, if any
 }
 
 // A Trial is pictures on top of one another, and what the detectors made of them.
@@ -71,8 +73,8 @@ func (t Test) Measure(ctx context.Context, trials []Trial) error {
 		return err
 	}
 	return design.Survey{
-		Model: t.Model, Direction: design.Forward, Count: len(trials),
-		Setup: design.Setup{Illumination: t.Illumination, WindowMM: design.NewReadout(d, t.Probe).WindowMM},
+		Model: t.Model, Direction: design.Forward, Errors: t.Errors, Count: len(trials),
+		Setup: design.Setup{WavelengthMM: t.WavelengthMM, Illumination: t.Illumination, WindowMM: design.NewReadout(d, t.Probe).WindowMM},
 		Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *design.Output)) {
 			loader, head, readout := t.Set.Loader(d.Input), NewHead(d), design.NewReadout(d, t.Probe)
 			object := func(i int) *mat.Dense { return loader.Object(trials[i].Pictures...) }

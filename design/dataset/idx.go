@@ -140,8 +140,9 @@ func decodeIDX(r io.Reader, dimensions int) (shape []int, values []byte, err err
 		}
 		shape = append(shape, int(n))
 	}
-	values = make([]byte, size)
-	if _, err := io.ReadFull(r, values); err != nil {
+	var content bytes.Buffer
+	content.Grow(int(min(size, 64<<20)) + bytes.MinRead) // no more on the header's word alone
+	if _, err := io.CopyN(&content, r, int64(size)); err != nil {
 		return nil, nil, err
 	}
 	// Reading on to the end makes gzip check its checksum.
@@ -150,5 +151,5 @@ func decodeIDX(r io.Reader, dimensions int) (shape []int, values []byte, err err
 	} else if !errors.Is(err, io.EOF) {
 		return nil, nil, err
 	}
-	return shape, values, nil
+	return shape, content.Bytes(), nil
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/thzlab/thzlab/design"
 )
 
@@ -34,11 +36,7 @@ func readPNGs(files fs.FS, test bool, size int) (*Set, error) {
 	}
 	set, classes := &Set{Rows: size, Columns: size}, classesOf(all)
 	for _, name := range names {
-		data, err := fs.ReadFile(files, name)
-		if err != nil {
-			return nil, err
-		}
-		picture, err := design.DecodePNG(data)
+		picture, err := readPNG(files, name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -50,6 +48,15 @@ func readPNGs(files fs.FS, test bool, size int) (*Set, error) {
 		}
 	}
 	return set, nil
+}
+
+func readPNG(files fs.FS, name string) (*mat.Dense, error) {
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return design.DecodePNG(file)
 }
 
 func listPNGs(files fs.FS) (names []string, err error) {

@@ -84,14 +84,6 @@ func (t Test) Analyze(ctx context.Context, c Channel, tolerance design.Vaccinati
 	return a, nil
 }
 
-// Tolerated is the design's vaccination range or, without one, the paper's in wavelengths.
-func Tolerated(d design.Design) design.Vaccination {
-	if d.Vaccination != (design.Vaccination{}) {
-		return d.Vaccination
-	}
-	return design.Vaccination{LateralMM: min(0.64*d.WavelengthMM, d.Layers.SideMM()/4), AxialMM: 2 * d.WavelengthMM}
-}
-
 func (t Test) budgets(ctx context.Context, c Channel, a *Analysis) error {
 	d, setup := t.Model.Design, t.setup(c.WavelengthMM)
 	setup.WindowMM = d.Layers.SideMM()

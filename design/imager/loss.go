@@ -27,27 +27,22 @@ func Channels(d design.Design) []Channel {
 	return channels
 }
 
-// ideal fills dst with the perfect image of an amplitude object: its square.
-func ideal(dst []float64, object *mat.Dense) []float64 {
-	return floats.MulTo(dst, metric.Pixels(object), metric.Pixels(object))
-}
-
 // A Loss computes an imager's loss and its slope with respect to each pixel of the image. It belongs to one goroutine.
 type Loss struct {
-	recipe design.Training
-	target []float64
-	slope  *mat.Dense
+	recipe        design.Training
+	input         design.Input
+	target, slope *mat.Dense
 }
 
 // NewLoss returns the loss of a design's recipe.
 func NewLoss(d design.Design) *Loss {
 	n := d.Output.Pixels
-	return &Loss{d.Training, make([]float64, n*n), mat.NewDense(n, n, nil)}
+	return &Loss{d.Training, d.Input, mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
 }
 
 // Passing is 1 - PCC - EfficiencyWeight log(efficiency), for an image whose sum times perLevel is its efficiency.
 func (l *Loss) Passing(object, image *mat.Dense, perLevel float64) (loss float64, slope *mat.Dense) {
-	target, pixels, slopes := ideal(l.target, object), metric.Pixels(image), metric.Pixels(l.slope)
+	target, pixels, slopes := metric.Pixels(l.input.Ideal(l.target, object)), metric.Pixels(image), metric.Pixels(l.slope)
 	floats.AddConst(-stat.Mean(target, nil), target)
 	sum := floats.Sum(pixels) + 1e-30
 	copy(slopes, pixels)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -57,22 +56,21 @@ func (t Test) setup(wavelengthMM float64) design.Setup {
 
 // Score measures the aligned model in both directions.
 func (t Test) Score(ctx context.Context, c Channel) (Performance, error) {
-	return t.performance(c, func(direction design.Direction, tally *tally) error {
-		return design.Survey{
-			Model: t.Model, Setup: t.setup(c.WavelengthMM), Direction: direction, Count: t.Set.Len(),
+	return t.ScoreMisaligned(ctx, c, design.Vaccination{})
+}
+
+// ScoreMisaligned is Score under random assembly errors from a range.
+func (t Test) ScoreMisaligned(ctx context.Context, c Channel, within design.Vaccination) (Performance, error) {
+	p, n := Performance{WavelengthMM: c.WavelengthMM}, t.Set.Len()
+	for _, direction := range []design.Direction{design.Forward, design.Backward} {
+		tally := &tally{make([]float64, n), make([]float64, n), make([]float64, n)}
+		err := design.Survey{
+			Model: t.Model, Setup: t.setup(c.WavelengthMM), Direction: direction, Errors: within, Count: n,
 			Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *design.Output)) {
 				loader := t.Set.Loader(t.Model.Design.Input)
 				return func(i int) *mat.Dense { return loader.Object(i) }, t.scorer(tally)
 			},
 		}.Run(ctx)
-	})
-}
-
-func (t Test) performance(c Channel, measure func(design.Direction, *tally) error) (Performance, error) {
-	p, n := Performance{WavelengthMM: c.WavelengthMM}, t.Set.Len()
-	for _, direction := range []design.Direction{design.Forward, design.Backward} {
-		tally := &tally{make([]float64, n), make([]float64, n), make([]float64, n)}
-		err := measure(direction, tally)
 		if err == nil {
 			*p.In(direction), err = tally.scores()
 		}
@@ -90,15 +88,15 @@ type tally struct{ pcc, nmse, efficiency []float64 }
 // scorer returns a function for one goroutine.
 func (t Test) scorer(into *tally) func(i int, object *mat.Dense, out *design.Output) {
 	d := t.Model.Design
-	readout, target := design.NewReadout(d, t.Probe), make([]float64, d.Input.Pixels*d.Input.Pixels)
+	readout, target := design.NewReadout(d, t.Probe), mat.NewDense(d.Input.Pixels, d.Input.Pixels, nil)
 	return func(i int, object *mat.Dense, out *design.Output) {
 		if out.InputPower == 0 {
 			into.pcc[i], into.nmse[i], into.efficiency[i] = math.NaN(), math.NaN(), math.NaN()
 			return
 		}
 		image := readout.Image(out)
-		into.pcc[i] = metric.PCC(ideal(target, object), metric.Pixels(image))
-		into.nmse[i] = metric.NMSE(target, metric.Pixels(image))
+		into.pcc[i] = metric.PCC(metric.Pixels(d.Input.Ideal(target, object)), metric.Pixels(image))
+		into.nmse[i] = metric.NMSE(metric.Pixels(target), metric.Pixels(image))
 		into.efficiency[i] = mat.Sum(image) * out.EfficiencyPerLevel()
 	}
 }
@@ -114,27 +112,4 @@ func (t *tally) scores() (s Scores, err error) {
 	s.NMSE, s.NMSEStd = summary(t.nmse)
 	s.Efficiency, s.EfficiencyStd = summary(t.efficiency)
 	return s, err
-}
-
-// ScoreMisaligned gives every few objects a new draw of assembly errors from a range.
-func (t Test) ScoreMisaligned(ctx context.Context, c Channel, within design.Vaccination) (Performance, error) {
-	const objectsPerDraw = 4
-	d, n := t.Model.Design, t.Set.Len()
-	return t.performance(c, func(direction design.Direction, tally *tally) error {
-		return design.Each(ctx, t.Model, t.setup(c.WavelengthMM), (n+objectsPerDraw-1)/objectsPerDraw, func(simulator *design.Simulator) func(int) error {
-			loader, score, setup := t.Set.Loader(d.Input), t.scorer(tally), t.setup(c.WavelengthMM)
-			setup.Misalignment = design.Aligned(d)
-			return func(draw int) error {
-				setup.Draw(d, within, rand.New(rand.NewPCG(0, uint64(draw))))
-				if err := simulator.Set(setup); err != nil {
-					return err
-				}
-				for i := draw * objectsPerDraw; i < min(n, (draw+1)*objectsPerDraw); i++ {
-					object := loader.Object(i)
-					score(i, object, simulator.Run(object, direction))
-				}
-				return nil
-			}
-		})
-	})
 }
