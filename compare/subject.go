@@ -14,7 +14,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/design/fabricate"
 	"github.com/thzlab/thzlab/design/metric"
 )
 
@@ -114,8 +113,9 @@ func commonGains(subjects []*subject) map[string]float64 {
 func (s *subject) simulatedPower() float64 { return stat.Mean(s.measured(s.simulated), nil) }
 
 func (s *subject) score(d design.Design, gain float64) Image {
+	pixels := scoreGrid(d).Pixels
 	image := Image{Scan: s.Name, Object: s.ObjectName, Direction: s.Direction, Power: s.power, AtFloor: s.AtFloor, WavelengthMM: s.WavelengthMM,
-		Ideal: fabricate.IdealImage(d, s.Object, scoreGrid(d).Pixels), Simulated: s.simulated, Measured: new(mat.Dense)}
+		Ideal: d.Input.Ideal(mat.NewDense(pixels, pixels, nil), s.Object), Simulated: s.simulated, Measured: new(mat.Dense)}
 	image.Measured.Scale(gain, s.image)
 	image.PCCSimulation, image.NMSESimulation, image.SSIMSimulation, image.PSNRSimulation = s.against(s.simulated)
 	image.PCCObject, image.NMSEObject, image.SSIMObject, image.PSNRObject = s.against(image.Ideal)

@@ -34,7 +34,7 @@ func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
 		if objects[digit], err = design.LoadObject(fmt.Sprint("digit:", digit), d); err != nil {
 			return nil, err
 		}
-		ideals[digit] = IdealImage(d, objects[digit], d.Output.Pixels)
+		ideals[digit] = d.Input.Ideal(mat.NewDense(d.Output.Pixels, d.Output.Pixels, nil), objects[digit])
 	}
 	for _, step := range slices.Concat([]float64{0}, stepsMM) {
 		for i := range k.model.ThicknessMM {
@@ -60,16 +60,4 @@ func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
 		costs = append(costs, cost)
 	}
 	return costs, nil
-}
-
-// IdealImage is what a perfect imager would make of an object, at some pixels a side: an amplitude
-// object's square, or a phase object itself.
-func IdealImage(d design.Design, object *mat.Dense, pixels int) *mat.Dense {
-	source := mat.DenseCopyOf(object)
-	if d.Input.Encoding == design.EncodingAmplitude {
-		source.MulElem(object, object)
-	}
-	ideal := mat.NewDense(pixels, pixels, nil)
-	design.NewResizer(d.Input.Pixels, d.Input.Pixels, pixels).Resize(ideal, source)
-	return ideal
 }
