@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/instruments/twin"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -44,9 +43,9 @@ func LoadScanParts(folder *scan.Folder, model *design.Model) (ScanParts, error) 
 	if parts.Model == nil {
 		return parts, nil
 	}
-	parts.WavelengthMM = twin.WavelengthMM(parts.Model.Design, folder.Header.FrequencyGHz)
+	parts.WavelengthMM = parts.Model.Design.WavelengthAt(folder.Header.FrequencyGHz)
 	if data := files[scan.ObjectFile]; data != nil {
-		if parts.Object, err = twin.DecodeObject(data, parts.Model.Design); err != nil {
+		if parts.Object, err = design.DecodeObject(data, parts.Model.Design); err != nil {
 			return parts, fmt.Errorf("%s: %w", folder.Path(scan.ObjectFile), err)
 		}
 	}

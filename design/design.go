@@ -146,6 +146,21 @@ func (d Design) featurePixels() wave.Pixels {
 // WaveMM is the thickness that delays the design's wavelength by one full wave.
 func (d Design) WaveMM() float64 { return d.WavelengthMM / (d.Layers.Index - 1) }
 
+// SpeedOfLight is in mm times GHz.
+const SpeedOfLight = 299.792458
+
+// WavelengthAt is the wavelength at which a design is simulated for a source's frequency. Designs give theirs
+// rounded, such as 0.75 mm for 400 GHz, so one that agrees to 0.2% is taken as meant. So is it for a frequency of 0.
+func (d Design) WavelengthAt(frequencyGHz float64) (mm float64) {
+	mm = SpeedOfLight / frequencyGHz
+	for _, meant := range []float64{d.WavelengthMM, d.ReverseWavelengthMM} {
+		if frequencyGHz == 0 || math.Abs(mm/meant-1) < 0.002 {
+			return meant
+		}
+	}
+	return mm
+}
+
 // A Direction is the way that light goes through the stack.
 type Direction string
 

@@ -56,6 +56,18 @@ func LoadObjects(spec string, d Design) (objects []*mat.Dense, stack bool, err e
 	return []*mat.Dense{sum}, false, nil
 }
 
+// DecodeObject reads the .npy file of an object as mounted, and checks it against a design.
+func DecodeObject(data []byte, d Design) (*mat.Dense, error) {
+	array, err := ndarray.DecodeNPY(data)
+	if err != nil {
+		return nil, err
+	}
+	if n := d.Input.Pixels; len(array.Shape) != 2 || array.Shape[0] != n || array.Shape[1] != n {
+		return nil, fmt.Errorf("the object has the shape %v, and %s takes %d x %[3]d pixels; use the model that it was scanned with", array.Shape, d.Name, n)
+	}
+	return mat.NewDense(d.Input.Pixels, d.Input.Pixels, array.Data), nil
+}
+
 var errNoSuchDigit = errors.New("the built-in objects are digit:0 to digit:9")
 
 func loadPart(spec string, d Design) (objects []*mat.Dense, stack bool, err error) {

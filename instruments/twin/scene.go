@@ -8,7 +8,6 @@ import (
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/internal/ndarray"
 )
 
 // scene is what is mounted, and the light behind it.
@@ -50,7 +49,7 @@ func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
 	case instruments.OpenBeam:
 		return s, nil
 	case instruments.AlignmentTarget:
-		s.truth.Model, s.object, err = alignmentTarget(speedOfLight / t.config.Source.FrequencyGHz)
+		s.truth.Model, s.object, err = alignmentTarget(design.SpeedOfLight / t.config.Source.FrequencyGHz)
 	default:
 		if m.Direction == instruments.Backward {
 			s.direction = design.Backward
@@ -71,24 +70,12 @@ func (t *Twin) assemble(m instruments.Mount) (Truth, *mat.Dense, error) {
 	if err != nil {
 		return Truth{}, nil, err
 	}
-	object, err := DecodeObject(m.ObjectFile, model.Design)
+	object, err := design.DecodeObject(m.ObjectFile, model.Design)
 	if err != nil {
 		return Truth{}, nil, err
 	}
 	truth, err := t.settings.Stack.Build(model, t.settings.Seed)
 	return truth, object, err
-}
-
-// DecodeObject reads the .npy file of an object as mounted, and checks it against a design.
-func DecodeObject(data []byte, d design.Design) (*mat.Dense, error) {
-	array, err := ndarray.DecodeNPY(data)
-	if err != nil {
-		return nil, err
-	}
-	if n := d.Input.Pixels; len(array.Shape) != 2 || array.Shape[0] != n || array.Shape[1] != n {
-		return nil, fmt.Errorf("the object has the shape %v, and %s takes %d x %[3]d pixels; use the model that it was scanned with", array.Shape, d.Name, n)
-	}
-	return mat.NewDense(d.Input.Pixels, d.Input.Pixels, array.Data), nil
 }
 
 // alignmentTarget is the plate with its holes, 10 mm from the probe, as a design whose one layer is air.
@@ -118,7 +105,7 @@ func alignmentTarget(wavelengthMM float64) (*design.Model, *mat.Dense, error) {
 // light propagates the beam through a scene, onto a plane that reaches well past the field of view.
 func (t *Twin) light(s *scene, frequencyGHz float64) error {
 	d, setup := s.truth.Model.Design, s.truth.Setup
-	setup.Illumination, setup.WavelengthMM = t.illumination, WavelengthMM(d, frequencyGHz)
+	setup.Illumination, setup.WavelengthMM = t.illumination, d.WavelengthAt(frequencyGHz)
 	setup.WindowMM = min(1.5*d.Output.SideMM()+2*t.probe.ReachMM(d.SamplingMM), design.MaxSamples*d.SamplingMM)
 	s.field, s.frequencyGHz, s.lastPlace.XMM = nil, frequencyGHz, math.NaN()
 	simulator, err := design.NewSimulator(s.truth.Model, setup)

@@ -150,17 +150,3 @@ func (t Truth) Ripple(xMM, yMM float64) float64 {
 	}
 	return 1 + t.ripple*math.Cos(t.rippleKX*xMM+t.rippleKY*yMM+t.ripplePhase)
 }
-
-// WavelengthMM is the wavelength at which a design is simulated for a source's frequency. Designs give theirs
-// rounded, such as 0.75 mm for 400 GHz, so one that agrees to 0.2% is taken as meant. So is it for a frequency of 0.
-func WavelengthMM(d design.Design, frequencyGHz float64) float64 {
-	mm := speedOfLight / frequencyGHz
-	for _, meant := range []float64{d.WavelengthMM, d.ReverseWavelengthMM} {
-		if frequencyGHz == 0 || math.Abs(mm/meant-1) < 0.002 {
-			return meant
-		}
-	}
-	return mm
-}
-
-const speedOfLight = 299.792458 // mm GHz
