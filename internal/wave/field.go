@@ -178,13 +178,18 @@ func (f *Field) SumPower(p Pixels, values []float32) {
 // Dot returns the real part of the sum of conj(f) g.
 func (f *Field) Dot(g *Field) (sum float64) {
 	mustMatch(g.height, f.height)
-	sums := f.scratch[:lanes]
 	for s := range stripsFor(f.height) {
-		clear(sums)
-		kernels.overlap(f.height, fixed(sums), rows(f.strip(s)), rows(g.strip(s)), fixed(realUnit))
-		for _, v := range sums[:min(lanes, f.height-s*lanes)] {
-			sum += float64(v)
-		}
+		sum += dotStrips(f.scratch[:lanes], f.strip(s), g.strip(s), f.height, f.height-s*lanes)
+	}
+	return sum
+}
+
+// dotStrips is Dot on the first n rows of two strips, and up to so many columns.
+func dotStrips(scratch, a, b []float32, n, columns int) (sum float64) {
+	clear(scratch)
+	kernels.overlap(n, fixed(scratch), rows(a), rows(b), fixed(realUnit))
+	for _, v := range scratch[:min(lanes, columns)] {
+		sum += float64(v)
 	}
 	return sum
 }

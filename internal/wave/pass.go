@@ -20,7 +20,7 @@ type Pass struct {
 	fields, adjoints []*Field // as they arrive at each plane, conjugated in a backward pass
 	middle           sheet    // transformed along y, and transposed
 	strip, transform []float32
-	spare            *Field
+	spare            sheet // a second middle, for HopSlopes
 	rate             [2]float32
 }
 
@@ -65,14 +65,10 @@ func (p *Pass) kept(list *[]*Field, i int) *Field {
 	for len(*list) <= i {
 		*list = append(*list, nil)
 	}
-	return resized(&(*list)[i], p.size(i))
-}
-
-func resized(f **Field, size int) *Field {
-	if *f == nil || (*f).height != size {
-		*f = NewField(size)
+	if f := (*list)[i]; f == nil || f.height != p.size(i) {
+		(*list)[i] = NewField(p.size(i))
 	}
-	return *f
+	return (*list)[i]
 }
 
 // A hop has three steps: enter for each strip of the input, cross once, and leave for each strip of the output.

@@ -44,22 +44,33 @@ func (b *builder) buildSlopes(s *Slopes, h *Hop) {
 func (p *Pass) HopSlopes(index int, cache *Slopes) (slopes [3]float64) {
 	i := min(p.plane(index), p.plane(index+1))
 	p.buildSlopes(cache, p.hop(i))
-	src, n := p.fields[i], p.size(i)
-	change := resized(&p.spare, p.size(i+1))
-	for axis, h := range cache.hops {
-		for s := range stripsFor(n) {
-			if i == 0 {
-				copy(p.strip, src.strip(s))
-			} else {
-				kernels.multiply(n, rows(p.strip), rows(src.strip(s)), rows(p.mask(i).strip(s)), conjugateIf(p.backward))
-			}
-			p.enter(h, s, p.strip, n)
+	h, n := p.hop(i), p.size(i)
+	for s := range stripsFor(n) {
+		leaving := p.fields[i].strip(s)
+		if i > 0 {
+			kernels.multiply(n, rows(p.strip), rows(leaving), rows(p.mask(i).strip(s)), conjugateIf(p.backward))
+			leaving = p.strip
 		}
-		p.cross(h, p.backward)
-		for s := range stripsFor(change.height) {
-			p.leave(h, s, change.strip(s), change.height)
+		p.enter(h, s, leaving, n)
+	}
+	gradient, m := p.adjoints[i+1], p.size(i+1)
+	p.spare.resize(h.plan.size, p.middle.height)
+	for s := range stripsFor(m) {
+		h.plan.forwardInto(p.spare.band(s), p.transform, gradient.strip(s), m)
+	}
+	// By Parseval's theorem each slope is a sum over frequencies, so nothing has to be transformed back.
+	size, sums := h.plan.size, p.byLane[:]
+	for s := range stripsFor(size) {
+		h.plan.forward(p.strip, p.middle.strip(s), n)
+		h.plan.forward(p.transform, p.spare.strip(s), m)
+		plain, conjugated := p.transform, p.strip
+		if p.backward {
+			plain, conjugated = conjugated, plain
 		}
-		slopes[axis] = change.Dot(p.adjoints[i+1])
+		kernels.multiply(size, rows(p.strip), rows(plain), rows(conjugated), conjugateIf(true))
+		for axis, slope := range cache.hops {
+			slopes[axis] += dotStrips(sums, p.strip, slope.spectrum.strip(s), size, size-s*lanes)
+		}
 	}
 	return slopes
 }
