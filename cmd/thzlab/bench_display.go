@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -25,7 +24,7 @@ func (d *scanDisplay) note(text string) {
 		d.bar = nil
 	}
 	d.noted = time.Now()
-	fmt.Fprintln(os.Stderr, text)
+	fmt.Fprintln(screen(), text)
 }
 
 func (d *scanDisplay) progress(p scan.Progress) {

@@ -73,7 +73,7 @@ func trainingProgress() func(done, total int) {
 
 func showTraining(cmd *cobra.Command, t *thzlab.Training, err error) error {
 	if errors.Is(err, context.Canceled) {
-		fmt.Fprintln(cmd.ErrOrStderr()) // to leave the progress bar's line
+		fmt.Fprintln(screen()) // to leave the progress bar's line
 	}
 	if err != nil {
 		return err

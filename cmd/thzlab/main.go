@@ -24,7 +24,9 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := untilSignalled()
 	defer stop()
-	switch err := rootCommand().ExecuteContext(ctx); {
+	err := rootCommand().ExecuteContext(ctx)
+	screen().settle()
+	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errVerdictFailed):

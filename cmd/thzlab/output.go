@@ -14,6 +14,7 @@ import (
 
 // show prints a command's result: as JSON under --json, otherwise through text, whose tabs become columns.
 func show(cmd *cobra.Command, result any, text func(w io.Writer)) error {
+	screen().settle()
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
 	}
@@ -29,7 +30,7 @@ func newProgressBar(total int, label string) *progressbar.ProgressBar {
 		interval = 100 * time.Millisecond
 	}
 	return progressbar.NewOptions(total,
-		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetWriter(screen()),
 		progressbar.OptionSetDescription(label),
 		progressbar.OptionShowCount(),
 		progressbar.OptionSetWidth(20),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +26,7 @@ func watched[T any](cmd *cobra.Command, run string, o thzlab.LabOptions, job fun
 	listen := cmd.Flag("listen").Value.String()
 	return thzlab.Watched(cmd.Context(), thzlab.WatchOptions{
 		Run: run, Influx: influx.FromEnv(), Page: page || listen != "", Listen: listen,
-		Tell: func(text string) { fmt.Fprintln(os.Stderr, text) },
+		Tell: func(text string) { fmt.Fprintln(screen(), text) },
 	}, o, job)
 }
 
