@@ -190,6 +190,31 @@ func TestTheProbeIsParkedBeforeAMount(t *testing.T) {
 	}
 }
 
+func TestTheHomeCheckAsksBeforeItLeavesAFarParkPosition(t *testing.T) {
+	for _, tc := range []struct {
+		parkMM    float64
+		pathClear bool
+		asks      bool
+	}{{40, false, true}, {40, true, false}, {4, false, false}} {
+		c, declined := config(), errors.New("declined")
+		c.Stages.Park, c.Stages.PathClear = instruments.Point{XMM: tc.parkMM, YMM: tc.parkMM}, tc.pathClear
+		rig := newRig(c, sim.Quirks{})
+		decline := instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return declined })
+		b, err := bench.Open(t.Context(), c, bench.Options{Dial: rig.Dial, Clock: rig, Operator: decline})
+		if err == nil {
+			err = errors.Join(b.Home(t.Context(), true), b.MoveTo(t.Context(), instruments.Point{XMM: 60, YMM: 60}))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = b.CheckHome(t.Context())
+		at := rig.Motors[0].CarriageMM(rig.Elapsed())
+		if tc.asks && (!errors.Is(err, declined) || math.Abs(at-tc.parkMM) > 1e-4) || !tc.asks && (err != nil || at > 1e-4) {
+			t.Errorf("%+v: ended at %g mm with %v", tc, at, err)
+		}
+	}
+}
+
 // Whatever the link's delays, no stall is reported where there was none, and no homing runs far without the operator.
 func TestCheckHome(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/apt"
@@ -28,6 +27,9 @@ type leg struct {
 	profile instruments.Profile
 }
 
+// parksAtHome says that the park position, which the user has vouched for, is within a few mm of home.
+func (s Stages) parksAtHome() bool { return max(s.Park.XMM, s.Park.YMM) <= 2*nearHomeMM }
+
 // wayHome retraces the way by the park position to home. It ends at the former if the travel or a keep-out region bars the rest.
 func (s Stages) wayHome(from instruments.Point) []leg {
 	gentle := instruments.Profile{SpeedMMS: gentleness * s.SpeedMMS, AccelerationMMS2: gentleness * s.AccelerationMMS2}
@@ -41,7 +43,7 @@ func (s Stages) wayHome(from instruments.Point) []leg {
 	switch {
 	case !open(s.Park, near) || !open(near, home):
 		return legs[:1]
-	case max(s.Park.XMM, s.Park.YMM) <= 2*nearHomeMM && open(from, near): // the park position is on the way
+	case s.parksAtHome() && open(from, near): // the park position is on the way
 		return legs[1:]
 	}
 	return legs
@@ -60,20 +62,22 @@ func (s Stages) HomeCheckSeconds(from instruments.Point) float64 {
 }
 
 // CheckHome fails with an ErrPosition if a stage has lost steps since it was homed, and leaves both at home.
-// It gets there by ordinary, checked moves, so it needs the operator only if the config allows none.
+// It gets there by ordinary, checked moves. Unless the config says that the path is clear, it asks the operator
+// before it goes on from a park position that is far from home, or from which the limits allow no such move.
 func (b *Bench) CheckHome(ctx context.Context) error {
 	config := b.config.Stages
-	for _, next := range config.wayHome(b.Position()) {
-		if err := b.moveAt(ctx, next.to, next.profile); err != nil {
+	legs := config.wayHome(b.Position())
+	ask := !config.PathClear && (!config.parksAtHome() || legs[len(legs)-1].to != instruments.Point{})
+	for i, next := range legs {
+		err := b.moveAt(ctx, next.to, next.profile)
+		if err == nil && ask && i == 0 { // the first leg is then to the park position
+			err = b.askToHome(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	from := b.Position()
-	if math.Hypot(from.XMM, from.YMM) > sameMM && !config.PathClear {
-		if err := b.askToHome(ctx); err != nil {
-			return err
-		}
-	}
 	if err := b.renameHoming(); err != nil {
 		return err
 	}
