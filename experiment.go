@@ -73,12 +73,11 @@ func RunScript(ctx context.Context, request ScriptRequest, o LabOptions) (*Scrip
 
 // readScript also gives the absolute path, which a built-in script lacks.
 func readScript(nameOrPath string) (text []byte, path string, err error) {
-	if _, missing := os.Stat(nameOrPath); missing != nil || slices.Contains(configs.Experiments.Names(), nameOrPath) {
-		text, err = configs.Experiments.Read(nameOrPath) // whose error lists the built-in ones
-		return text, "", err
+	if !slices.Contains(configs.Experiments.Names(), nameOrPath) {
+		path = absolute(nameOrPath)
 	}
-	text, err = safefile.ReadAtMost(nameOrPath, script.MaxBytes)
-	return text, absolute(nameOrPath), err
+	text, err = configs.Experiments.Read(nameOrPath)
+	return text, path, err
 }
 
 // ResumeRequest is what ResumeScript continues.
