@@ -47,8 +47,8 @@ func (h *Head) Powers(image *mat.Dense) []float64 {
 	return h.powers
 }
 
-// ImageSlope is the adjoint of Powers.
-func (h *Head) ImageSlope(byDetector []float64) *mat.Dense {
+// imageSlope is the adjoint of Powers.
+func (h *Head) imageSlope(byDetector []float64) *mat.Dense {
 	for i, place := range h.places {
 		for y := place.Min.Y; y < place.Max.Y; y++ {
 			row := h.slope.RawRowView(y)[place.Min.X:place.Max.X]

@@ -37,10 +37,10 @@ func TestLossSlopeMatchesFiniteDifferences(t *testing.T) {
 			classes := [][]int{{3, 3, 3, 1, 1}, {7, 2, 9, 0, 4}}[i%2]
 			classes, powers := classes[:h.design.Input.Objects], randomPowers(h, rng)
 			want := fd.Gradient(nil, func(x []float64) float64 {
-				loss, _ := h.Loss(x, classes)
+				loss, _ := h.loss(x, classes)
 				return loss
 			}, powers, &fd.Settings{Formula: fd.Central})
-			if _, got := h.Loss(powers, classes); !floats.EqualApprox(got, want, 1e-5) {
+			if _, got := h.loss(powers, classes); !floats.EqualApprox(got, want, 1e-5) {
 				t.Errorf("%s, %v: got %v, want %v", name, classes, got, want)
 			}
 		}
@@ -57,7 +57,7 @@ func TestLossIsTheLeastOfEquation2(t *testing.T) {
 		if a != b {
 			want = min(want, entropy(b, a+10), entropy(a, b), entropy(a+10, b+10))
 		}
-		if got, _ := h.Loss(powers, []int{a, b}); math.Abs(got-want) > 1e-9 {
+		if got, _ := h.loss(powers, []int{a, b}); math.Abs(got-want) > 1e-9 {
 			t.Fatalf("classes %d and %d: got %v, want %v", a, b, got, want)
 		}
 	}
@@ -76,7 +76,7 @@ func TestDecisionLossIsTheShareOfRightPairs(t *testing.T) {
 				}
 			}
 		}
-		if got, _ := h.Loss(powers, []int{a, b}); math.Abs(got+math.Log(right/all)) > 1e-9 {
+		if got, _ := h.loss(powers, []int{a, b}); math.Abs(got+math.Log(right/all)) > 1e-9 {
 			t.Fatalf("classes %d and %d: got %v, want %v", a, b, got, -math.Log(right/all))
 		}
 	}
@@ -122,5 +122,22 @@ func TestPairsUseEachPictureTwice(t *testing.T) {
 func TestOverlap(t *testing.T) {
 	if got := overlap([]byte{100, 100, 200, 0}, []byte{0, 30, 0, 10}); got != 0.75 {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestRouletteIsUnbiased(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, loss := range []float64{0, 0.1, 0.39, 2} {
+		const draws = 200_000
+		sum, skipped := 0.0, 0
+		for range draws {
+			weight := rouletteWeight(loss, 0.4, rng)
+			if sum += weight; weight == 0 {
+				skipped++
+			}
+		}
+		if math.Abs(sum/draws-1) > 0.04 || (skipped > 0) != (loss < 0.4) {
+			t.Errorf("loss %v: mean weight %v, %d skipped", loss, sum/draws, skipped)
+		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/thzlab/thzlab/design"
 )
 
-// Loss is the design's training loss for objects of these classes, with its slope with respect to each power.
-func (h *Head) Loss(powers []float64, classes []int) (loss float64, slopes []float64) {
+// loss is the design's training loss for objects of these classes, with its slope with respect to each power.
+func (h *Head) loss(powers []float64, classes []int) (loss float64, slopes []float64) {
 	scores := h.Scores(powers)
 	byScore := h.slopes[:len(scores)]
 	clear(h.slopes)

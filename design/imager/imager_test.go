@@ -12,6 +12,7 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/dataset"
 	"github.com/thzlab/thzlab/design/metric"
+	"github.com/thzlab/thzlab/design/task"
 )
 
 func TestLossSlopeMatchesFiniteDifferences(t *testing.T) {
@@ -20,11 +21,16 @@ func TestLossSlopeMatchesFiniteDifferences(t *testing.T) {
 	object, image := mat.NewDense(4, 4, nil), mat.NewDense(4, 4, nil)
 	object.Apply(random, object)
 	image.Apply(random, image)
-	loss := NewLoss(design.Design{Output: design.Grid{Pixels: 4}, Training: design.Training{EfficiencyWeight: 0.3, BlockingWeight: 2}})
-	for name, of := range map[string]func(*mat.Dense) (float64, *mat.Dense){
-		"passing":  func(image *mat.Dense) (float64, *mat.Dense) { return loss.Passing(object, image, 0.05) },
-		"blocking": func(image *mat.Dense) (float64, *mat.Dense) { return loss.Blocking(image, 0.05) },
-	} {
+	grid := design.Grid{Pixels: 4}
+	d := design.Design{Input: design.Input{Grid: grid}, Output: grid, Training: design.Training{EfficiencyWeight: 0.3, BlockingWeight: 2}}
+	objective, err := NewObjective(d, &dataset.Set{Rows: 4, Columns: 4})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, sample := range map[string]task.Sample{"passing": {Target: object}, "blocking": {Penalty: true}} {
+		of := func(image *mat.Dense) (float64, *mat.Dense) {
+			return objective.Loss(sample, task.Result{Image: image, InputPower: 2, EfficiencyPerLevel: 0.05})
+		}
 		want := fd.Gradient(nil, func(x []float64) float64 {
 			value, _ := of(mat.NewDense(4, 4, x))
 			return value

@@ -25,7 +25,11 @@ type state struct {
 }
 
 func (t *trainer) job() [sha256.Size]byte {
-	description, _ := json.Marshal([]any{t.Design, t.Probe, t.Illumination, t.Data.Checksum()}) // checked values always encode
+	var data uint32
+	if t.Data != nil {
+		data = t.Data.Checksum()
+	}
+	description, _ := json.Marshal([]any{t.Design, t.Probe, t.Illumination, data}) // checked values always encode
 	return sha256.Sum256(description)
 }
 
@@ -55,7 +59,8 @@ func (t *trainer) restore() error {
 		return fmt.Errorf("the checkpoint %s is damaged (%w); remove it to start again", t.Checkpoint, err)
 	}
 	if saved.Job != t.job() || len(saved.Phases) != len(t.thickness) || len(saved.Moments) != len(t.parts) {
-		return fmt.Errorf("%s is from training with another design, recipe or data; repeat that command, remove the file, or choose another output", t.Checkpoint)
+		return fmt.Errorf("%s is from training with another design, recipe or data; "+
+			"repeat that training, remove the file, or choose another output", t.Checkpoint)
 	}
 	for i, p := range t.parts {
 		copy(p.adam.Moments, saved.Moments[i])

@@ -14,13 +14,17 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/classifier"
 	"github.com/thzlab/thzlab/design/dataset"
+	"github.com/thzlab/thzlab/design/imager"
+	"github.com/thzlab/thzlab/design/task"
 	"github.com/thzlab/thzlab/internal/wave"
 )
 
 // Options says what to train. The recipe is the design's.
 type Options struct {
 	Design design.Design
-	Data   *dataset.Set
+	Data   *dataset.Set // nil for an objective that needs none
+	// NewObjective gives the samples and their loss. Nil is the objective of the design's task.
+	NewObjective task.NewObjective
 	// Probe and Illumination are those of a bench to train through, if any.
 	Probe        *design.Probe
 	Illumination design.Illumination
@@ -29,6 +33,8 @@ type Options struct {
 	// Progress, if not nil, is told the number of samples done after each batch.
 	Progress func(samples int)
 }
+
+var builtIn = map[string]task.NewObjective{design.TaskImager: imager.NewObjective, design.TaskClassifier: classifier.NewObjective}
 
 // A Result is a trained model with the course of its training.
 type Result struct {
@@ -42,6 +48,8 @@ type Result struct {
 const (
 	checkpointEvery = 30 * time.Second
 	curvePoints     = 200
+	adamBeta2       = 0.999
+	adamEpsilon     = 1e-12 // single features have tiny gradients, which the usual 1e-8 would swamp
 )
 
 // Run trains a model. The same options give the same layers on the same machine, also across checkpoints.
@@ -96,10 +104,8 @@ func newTrainer(o Options) (*trainer, error) {
 	if err := d.Check(); err != nil {
 		return nil, err
 	}
-	if d.Task == design.TaskClassifier {
-		if err := classifier.CheckLabels(d, o.Data); err != nil {
-			return nil, err
-		}
+	if o.NewObjective == nil {
+		o.NewObjective = builtIn[d.Task]
 	}
 	t := &trainer{Options: o, recipe: d.Training}
 	t.steps = (t.recipe.Samples + t.recipe.Batch - 1) / t.recipe.Batch
@@ -116,9 +122,8 @@ func newTrainer(o Options) (*trainer, error) {
 			t.parts = append(t.parts, part{layer, first, end, wave.NewAdam(end - first)})
 		}
 	}
-	start := t.model()
 	for index := range workers {
-		w, err := newWorker(t, start, index)
+		w, err := newWorker(t, index)
 		if err != nil {
 			return nil, err
 		}
@@ -163,8 +168,8 @@ func (t *trainer) step() error {
 		t.state.LossSum += w.loss
 		t.state.LossCount += w.count
 	}
-	if math.IsNaN(t.state.LossSum) {
-		return fmt.Errorf("the loss is not a number after %d samples; check that light reaches the output", t.samplesDone())
+	if math.IsNaN(t.state.LossSum) || math.IsInf(t.state.LossSum, 0) {
+		return fmt.Errorf("the loss is not finite after %d samples; check that light reaches the output", t.samplesDone())
 	}
 	t.onAllWorkers((*worker).update)
 	t.state.Step++
@@ -193,14 +198,18 @@ func (t *trainer) adamStep() wave.AdamStep {
 	case "step": // the paper's: halved after each fifth
 		rate *= math.Exp2(-math.Floor(5 * p))
 	}
-	// Single features have tiny gradients, so the usual epsilon of 1e-8 would swamp them.
-	return wave.AdamStep{Number: t.state.Step + 1, Rate: rate, Beta1: t.recipe.Momentum, Beta2: 0.999, Epsilon: 1e-12, WeightDecay: t.recipe.WeightDecay}
+	return wave.AdamStep{
+		Number: t.state.Step + 1, Rate: rate, Beta1: t.recipe.Momentum, Beta2: adamBeta2, Epsilon: adamEpsilon, WeightDecay: t.recipe.WeightDecay,
+	}
 }
 
 func (t *trainer) model() *design.Model {
 	m := &design.Model{Design: t.Design, Provenance: design.Provenance{
-		Source: "trained", Data: t.Data.Name, Samples: t.samplesDone(), Seconds: math.Round(t.state.Seconds), Probe: t.Probe,
+		Source: "trained", Samples: t.samplesDone(), Seconds: math.Round(t.state.Seconds), Probe: t.Probe,
 	}}
+	if t.Data != nil {
+		m.Provenance.Data = t.Data.Name
+	}
 	if t.Illumination != (design.Illumination{}) {
 		m.Provenance.Illumination = &t.Illumination
 	}

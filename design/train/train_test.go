@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/thzlab/thzlab/design/classifier"
 	"github.com/thzlab/thzlab/design/dataset"
 	"github.com/thzlab/thzlab/design/imager"
+	"github.com/thzlab/thzlab/design/task"
 )
 
 func must[T any](v T, err error) T {
@@ -140,23 +140,6 @@ func TestAStepDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestRouletteIsUnbiased(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 1))
-	for _, loss := range []float64{0, 0.1, 0.39, 2} {
-		const draws = 200_000
-		sum, skipped := 0.0, 0
-		for range draws {
-			weight := rouletteWeight(loss, 0.4, rng)
-			if sum += weight; weight == 0 {
-				skipped++
-			}
-		}
-		if math.Abs(sum/draws-1) > 0.04 || (skipped > 0) != (loss < 0.4) {
-			t.Errorf("loss %v: mean weight %v, %d skipped", loss, sum/draws, skipped)
-		}
-	}
-}
-
 func TestRoundingLateStillGivesPrintableLevels(t *testing.T) {
 	m := must(Run(t.Context(), options("layers.bits=2", "training.round_from=1", "training.samples=160"))).Model
 	levels := slices.Compact(slices.Sorted(slices.Values(m.ThicknessMM[1].RawMatrix().Data)))
@@ -175,5 +158,39 @@ func BenchmarkTrain(b *testing.B) {
 				must(Run(b.Context(), o))
 			}
 		})
+	}
+}
+
+// faulty is an imager's objective with one mistake.
+type faulty struct {
+	task.Objective
+	sample *task.Sample
+	slope  *mat.Dense
+}
+
+func (f faulty) Draw(group task.Group, count int) {
+	if f.sample != nil {
+		group.Add(*f.sample)
+	}
+	f.Objective.Draw(group, count)
+}
+
+func (f faulty) Loss(task.Sample, task.Result) (float64, *mat.Dense) { return math.Inf(1), f.slope }
+
+func TestAFaultyObjectiveGetsAnError(t *testing.T) {
+	for want, f := range map[string]faulty{
+		"gave no object":    {sample: &task.Sample{}},
+		"object is 2 x 2":   {sample: &task.Sample{Object: mat.NewDense(2, 2, nil)}},
+		"unknown direction": {sample: &task.Sample{Object: mat.NewDense(6, 6, nil)}},
+		"slope is 2 x 2":    {slope: mat.NewDense(2, 2, nil)},
+		"not finite":        {},
+	} {
+		o := options()
+		o.NewObjective = func(d design.Design, data *dataset.Set) (task.Objective, error) {
+			return faulty{must(imager.NewObjective(d, data)), f.sample, f.slope}, nil
+		}
+		if _, err := Run(t.Context(), o); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -1,6 +1,8 @@
 package train
 
 import (
+	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -8,20 +10,20 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/design/dataset"
+	"github.com/thzlab/thzlab/design/task"
 )
 
 // A worker computes the gradient of its share of each batch, and then updates its share of the phases.
+// It is the task.Group of its objective, and runs each sample as soon as that is added.
 type worker struct {
 	*trainer
 	index     int
 	jobs      chan func(*worker)
-	task      func(samples int)
+	objective task.Objective
 	views     []*view
+	view      *view // of the samples that are being added; nil until the group has a wavelength
 	errors    design.Misalignment
 	readout   *design.Readout
-	loader    *dataset.Loader
-	moved     *mat.Dense
 	seed      rand.PCG
 	rng       *rand.Rand
 	gradients [][]float32 // by layer
@@ -37,60 +39,91 @@ type view struct {
 	used         bool // in this batch
 }
 
-func newWorker(t *trainer, start *design.Model, index int) (*worker, error) {
+func newWorker(t *trainer, index int) (w *worker, err error) {
 	d := t.Design
-	w := &worker{
-		trainer: t, index: index, jobs: make(chan func(*worker), 1), errors: design.Aligned(d),
-		readout: design.NewReadout(d, t.Probe), loader: t.Data.Loader(d.Input), moved: mat.NewDense(d.Input.Pixels, d.Input.Pixels, nil),
-	}
+	w = &worker{trainer: t, index: index, jobs: make(chan func(*worker), 1), errors: design.Aligned(d), readout: design.NewReadout(d, t.Probe)}
 	w.rng = rand.New(&w.seed)
 	for _, thickness := range t.thickness {
 		w.gradients = append(w.gradients, make([]float32, len(thickness)))
 	}
-	if d.Task == design.TaskClassifier {
-		w.task = w.classifierTask()
-	} else {
-		w.task = w.imagerTask()
+	w.objective, err = t.NewObjective(d, t.Data)
+	return w, err
+}
+
+func (w *worker) Rand() *rand.Rand { return w.rng }
+
+func (w *worker) SetWavelength(mm float64) {
+	w.view = w.viewAt(w.recipe.Wavelengths[w.rng.IntN(len(w.recipe.Wavelengths))] * mm)
+	w.err = cmp.Or(w.err, w.refresh(w.view))
+}
+
+// viewAt finds or adds the view for a wavelength. Views are kept in order, so that their gradients are summed alike after a checkpoint.
+func (w *worker) viewAt(mm float64) *view {
+	at, found := slices.BinarySearchFunc(w.views, mm, func(v *view, mm float64) int { return cmp.Compare(v.wavelengthMM, mm) })
+	if !found {
+		w.views = slices.Insert(w.views, at, &view{wavelengthMM: mm})
 	}
-	for _, v := range w.views {
-		var err error
-		if v.Simulator, err = design.NewSimulator(start, w.setup(v)); err != nil {
-			return nil, err
+	return w.views[at]
+}
+
+// refresh gives a view the current layers and errors.
+func (w *worker) refresh(v *view) (err error) {
+	setup := design.Setup{Misalignment: w.errors, WavelengthMM: v.wavelengthMM, Illumination: w.Illumination, WindowMM: w.readout.WindowMM}
+	if v.Simulator == nil {
+		if v.Simulator, err = design.NewSimulator(w.model(), setup); err != nil {
+			return err
 		}
 	}
-	return w, nil
-}
-
-// viewsAround returns a view for each of the recipe's multiples of a wavelength.
-func (w *worker) viewsAround(wavelengthMM float64) (views []*view) {
-	for _, factor := range w.recipe.Wavelengths {
-		at := slices.IndexFunc(w.views, func(v *view) bool { return v.wavelengthMM == factor*wavelengthMM })
-		if at < 0 {
-			at, w.views = len(w.views), append(w.views, &view{wavelengthMM: factor * wavelengthMM})
-		}
-		views = append(views, w.views[at])
-	}
-	return views
-}
-
-func (w *worker) setup(v *view) design.Setup {
-	return design.Setup{Misalignment: w.errors, WavelengthMM: v.wavelengthMM, Illumination: w.Illumination, WindowMM: w.readout.WindowMM}
-}
-
-// pick returns one of the views at random, with the current layers and errors.
-func (w *worker) pick(views []*view) *design.Simulator {
-	v := views[w.rng.IntN(len(views))]
 	if !v.used {
 		for layer, thickness := range w.thickness {
 			v.ShareThickness(layer, thickness)
 		}
 		v.used = true
 	}
-	if err := v.Set(w.setup(v)); err != nil {
-		w.err = err
-	}
-	return v.Simulator
+	return v.Set(setup)
 }
+
+func (w *worker) Add(sample task.Sample) (inputPower float64) {
+	if w.view == nil {
+		w.SetWavelength(w.Design.WavelengthMM)
+	}
+	if w.err = cmp.Or(w.err, checkSize("object", sample.Object, w.Design.Input.Pixels)); w.err != nil {
+		return 0
+	}
+	if _, w.err = design.ParseDirection(string(sample.Direction)); w.err != nil {
+		return 0
+	}
+	out := w.view.Trace(sample.Object, sample.Direction)
+	if out.InputPower == 0 {
+		return 0
+	}
+	result := task.Result{Image: w.readout.Image(out), InputPower: out.InputPower, EfficiencyPerLevel: out.EfficiencyPerLevel(), Rand: w.rng}
+	loss, slope := w.objective.Loss(sample, result)
+	w.loss += loss
+	if !sample.Penalty {
+		w.count++
+	}
+	if slope != nil {
+		if w.err = checkSize("slope", slope, w.Design.Output.Pixels); w.err != nil {
+			return 0
+		}
+		w.view.BackpropagateThickness(w.readout.Seed(out, slope))
+	}
+	return result.InputPower
+}
+
+func checkSize(name string, m *mat.Dense, pixels int) error {
+	if m == nil {
+		return fmt.Errorf("the objective gave no %s", name)
+	}
+	if rows, columns := m.Dims(); rows != pixels || columns != pixels {
+		return fmt.Errorf("the objective's %s is %d x %d, and the design needs %d x %[4]d", name, rows, columns, pixels)
+	}
+	return nil
+}
+
+// seedStride spreads the numbers of samples over the generator's states. It is 2^64 over the golden ratio.
+const seedStride = 0x9E3779B97F4A7C15
 
 func (w *worker) differentiate() {
 	w.loss, w.count = 0, 0
@@ -98,9 +131,10 @@ func (w *worker) differentiate() {
 	batch := min(w.recipe.Batch, w.recipe.Samples-done)
 	end := (w.index + 1) * batch / len(w.workers)
 	for first := w.index * batch / len(w.workers); first < end; first += w.groupSize {
-		w.seed.Seed(w.recipe.Seed, uint64(done+first)*0x9E3779B97F4A7C15) // so a checkpoint needs no generator's state
+		w.seed.Seed(w.recipe.Seed, uint64(done+first)*seedStride) // so a checkpoint needs no generator's state
 		w.errors.Draw(w.Design, w.Design.Vaccination, w.rng)
-		w.task(min(w.groupSize, end-first))
+		w.view = nil
+		w.objective.Draw(w, min(w.groupSize, end-first))
 	}
 	for layer, gradient := range w.gradients {
 		clear(gradient)
@@ -131,26 +165,4 @@ func (w *worker) update() {
 		p.adam.Update(phases, sum.Data, step)
 		relief.shape(w.thickness[p.layer][p.first:p.end], phases)
 	}
-}
-
-// object loads pictures, and moves and mirrors them at random. What leaves the field of view is lost.
-func (w *worker) object(pictures ...int) *mat.Dense {
-	object, n, reach := w.loader.Object(pictures...), w.Design.Input.Pixels, w.recipe.ShiftPixels
-	if reach == 0 && !w.recipe.Flip {
-		return object
-	}
-	dx, dy := w.rng.IntN(2*reach+1)-reach, w.rng.IntN(2*reach+1)-reach
-	flipX, flipY := w.recipe.Flip && w.rng.IntN(2) == 0, w.recipe.Flip && w.rng.IntN(2) == 0
-	w.moved.Zero()
-	for y := max(0, dy); y < min(n, n+dy); y++ {
-		row := w.moved.RawRowView(y)
-		if flipY {
-			row = w.moved.RawRowView(n - 1 - y)
-		}
-		copy(row[max(0, dx):], object.RawRowView(y - dy)[max(0, -dx):])
-		if flipX {
-			slices.Reverse(row)
-		}
-	}
-	return w.moved
 }
