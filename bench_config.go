@@ -21,12 +21,6 @@ const (
 	MaxServedSpeed = 1e3
 )
 
-// Optics is how a bench lights a stack and looks at it.
-type Optics struct {
-	Probe        design.Probe        `toml:"probe" json:"probe"`
-	Illumination design.Illumination `toml:"illumination" json:"illumination"`
-}
-
 // BenchConfig is a bench config file.
 type BenchConfig struct {
 	Name string `toml:"-"` // the built-in name or the path
@@ -34,7 +28,7 @@ type BenchConfig struct {
 
 	Model string `toml:"model,omitempty"` // what is mounted unless a scan says otherwise
 	bench.Config
-	Optics
+	design.Optics
 	Twin   *twin.Settings `toml:"twin,omitempty"`   // makes the bench a twin in this process
 	Served *Served        `toml:"served,omitempty"` // says that the ports lead to a twin in another
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 )
 
 // A lab is opened for one job: here a calibration and a scan on the simulated bench, which is then judged.
@@ -27,7 +28,7 @@ func ExampleWithLab() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	comparison, err := thzlab.Compare(ctx, thzlab.CompareOptions{Runs: []string{scanned.Dir}})
+	comparison, err := runs.Compare(ctx, runs.Options{Runs: []string{scanned.Dir}})
 	if err != nil {
 		log.Fatal(err)
 	}

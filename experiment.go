@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/thzlab/thzlab/configs"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
@@ -46,7 +47,7 @@ type TimedPrompt struct {
 // RunScript runs a Starlark experiment into a new folder. With o.Rehearse it runs on a throw-away twin, and keeps nothing.
 func RunScript(ctx context.Context, request ScriptRequest, o LabOptions) (*ScriptResult, error) {
 	e := &experiment{dir: request.Out, options: o, isNew: true}
-	e.header = experimentHeader{Script: request.Script, Settings: request.Settings, Base: absolute("."), Lab: absolute(o.Dir)}
+	e.header = logbook.Header{Script: request.Script, Settings: request.Settings, Base: absolute("."), Lab: absolute(o.Dir)}
 	text, path, err := readScript(request.Script)
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func ResumeScript(ctx context.Context, request ResumeRequest, o LabOptions) (*Sc
 	if o.Rehearse {
 		return nil, errors.New("a rehearsal would add its readings to the run; rehearse the script from its start")
 	}
-	header, err := readExperiment(request.Dir)
+	header, err := logbook.ReadHeader(request.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +122,7 @@ func ResumeScript(ctx context.Context, request ResumeRequest, o LabOptions) (*Sc
 
 // recall compiles the script as it now is: the named one, the file that was last run, or failing those the folder's copy.
 func (e *experiment) recall(named string) error {
-	last, kept := e.journal.Source, filepath.Join(e.dir, scriptFile)
+	last, kept := e.journal.Source, filepath.Join(e.dir, logbook.ScriptFile)
 	path := kept
 	if named != "" {
 		path = named
@@ -150,7 +151,7 @@ func (e *experiment) run(ctx context.Context, redo []int) (*ScriptResult, error)
 	e.journal.Observe = e.observe
 	err := e.perform(ctx, redo)
 	if err != nil && e.begun {
-		_ = e.journal.Append(script.Record{Kind: script.KindStop, Text: stopReason(err)}) // the journal itself may be what failed
+		_ = e.journal.Append(logbook.Record{Kind: logbook.KindStop, Text: stopReason(err)}) // the journal itself may be what failed
 	}
 	if e.lab != nil {
 		err = e.lab.closeAfter(err)
@@ -178,7 +179,7 @@ func (e *experiment) perform(ctx context.Context, redo []int) error {
 	if err := e.begin(ctx, false); err != nil {
 		return err
 	}
-	return e.journal.Append(script.Record{Kind: script.KindComplete})
+	return e.journal.Append(logbook.Record{Kind: logbook.KindComplete})
 }
 
 // scriptStopped is the error of a script that ended early, and can be resumed.

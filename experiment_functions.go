@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/internal/script"
 )
 
@@ -35,9 +36,9 @@ func (e *experiment) functions() []script.Function {
 		script.Func("calibrate", e.calibrate, costly),
 		script.Func("find_axis", e.findAxis, costly),
 		script.Func("scan", e.scan, costly),
-		judge(e, "compare", Compare),
-		judge(e, "diagnose", Diagnose),
-		judge(e, "report", Report),
+		judge(e, "compare", runs.Compare),
+		judge(e, "diagnose", runs.Diagnose),
+		judge(e, "report", runs.Report),
 		script.Func("export", e.export, desk, costly),
 		script.Func("measure", e.measure, desk, costly),
 		script.Func("plot", e.plot, desk, costly),

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/thzlab/thzlab/compare"
+	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -40,7 +42,7 @@ type judgement struct {
 
 // judge makes a script function of Compare, Diagnose or Report. Without scans, it takes all so far.
 // The same question twice running is answered once, or a rehearsal would take hours to find a loop that never ends.
-func judge[R any](e *experiment, name string, job func(context.Context, CompareOptions) (R, error)) script.Function {
+func judge[R any](e *experiment, name string, job func(context.Context, runs.Options) (R, error)) script.Function {
 	return script.Func(name, func(ctx context.Context, a judgeArgs) (any, error) {
 		o, err := e.compareOptions(a)
 		if err != nil {
@@ -57,8 +59,8 @@ func judge[R any](e *experiment, name string, job func(context.Context, CompareO
 	}, script.Desk, script.Costly)
 }
 
-func (e *experiment) compareOptions(a judgeArgs) (CompareOptions, error) {
-	o := CompareOptions{Model: e.path(a.Model), Out: e.dir, ReadOnlyCache: e.options.Rehearse}
+func (e *experiment) compareOptions(a judgeArgs) (runs.Options, error) {
+	o := runs.Options{Model: e.path(a.Model), Out: e.dir, ReadOnlyCache: e.options.Rehearse}
 	numbers := e.journal.CurrentScans()
 	if a.Scans != nil {
 		var err error
@@ -76,7 +78,7 @@ func (e *experiment) compareOptions(a judgeArgs) (CompareOptions, error) {
 }
 
 // lastVerdict is empty if there has been no comparison.
-func lastVerdict(calls []script.Call) string {
+func lastVerdict(calls []logbook.Call) string {
 	for _, call := range slices.Backward(calls) {
 		var result struct{ Verdict string }
 		if (call.Name == "compare" || call.Name == "report") && json.Unmarshal(call.Result, &result) == nil {
@@ -88,7 +90,7 @@ func lastVerdict(calls []script.Call) string {
 
 // reportPath is empty unless the script has made a report.
 func (e *experiment) reportPath() string {
-	if !slices.ContainsFunc(e.journal.Calls, func(c script.Call) bool { return c.Name == "report" }) {
+	if !slices.ContainsFunc(e.journal.Calls, func(c logbook.Call) bool { return c.Name == "report" }) {
 		return ""
 	}
 	return filepath.Join(e.dir, compare.ReportFile)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
-	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/internal/logbook"
 )
 
 type textArgs struct {
@@ -33,7 +33,7 @@ func (e *experiment) note(_ context.Context, a textArgs) (*nothing, error) {
 		return nil, err
 	}
 	e.notify(a.Text)
-	return nil, e.journal.Append(script.Record{Kind: script.KindNote, Text: a.Text})
+	return nil, e.journal.Append(logbook.Record{Kind: logbook.KindNote, Text: a.Text})
 }
 
 func (e *experiment) notify(text string) {
@@ -45,9 +45,9 @@ func (e *experiment) notify(text string) {
 // prompted journals a prompt when it is asked, and when it has been carried out.
 func (e *experiment) prompted(prompt instruments.Prompt, done bool) error {
 	if done {
-		return e.journal.Append(script.Record{Kind: script.KindPrompt, Text: prompt.Text})
+		return e.journal.Append(logbook.Record{Kind: logbook.KindPrompt, Text: prompt.Text})
 	}
-	err := e.journal.Append(script.Record{Kind: script.KindAsk, Text: prompt.Text})
+	err := e.journal.Append(logbook.Record{Kind: logbook.KindAsk, Text: prompt.Text})
 	timed := TimedPrompt{AtSeconds: e.journal.BenchSeconds, Text: prompt.Text}
 	if e.journal.Pending != nil {
 		timed.Line = e.journal.Pending.Line

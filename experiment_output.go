@@ -15,9 +15,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/internal/figure"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
-	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -107,7 +108,7 @@ func (e *experiment) export(_ context.Context, a exportArgs) (*nothing, error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	_, err = Export(ExportOptions{Run: scan.Numbered(e.dir, number), Out: path})
+	_, err = runs.Export(runs.ExportOptions{Run: scan.Numbered(e.dir, number), Out: path})
 	return nil, err
 }
 
@@ -126,7 +127,7 @@ func (e *experiment) claimName(name string, scanNumber int) error {
 }
 
 // journalledOutputs is experiment.outputs as earlier sessions left it.
-func journalledOutputs(calls []script.Call) map[string]int {
+func journalledOutputs(calls []logbook.Call) map[string]int {
 	outputs := map[string]int{}
 	for _, call := range calls {
 		var a exportArgs // a plot's name decodes too

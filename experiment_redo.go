@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -61,7 +61,7 @@ func (e *experiment) redoScan(ctx context.Context, number int) error {
 		err = e.lab.SetSource(ctx, first.Header.FrequencyGHz, first.Header.SourceDBm)
 	}
 	if err == nil && e.journal.Redo == nil {
-		err = e.journal.Append(script.Record{Kind: script.KindRedo, Scan: e.journal.Scans + 1, Replaces: number})
+		err = e.journal.Append(logbook.Record{Kind: logbook.KindRedo, Scan: e.journal.Scans + 1, Replaces: number})
 	}
 	if err != nil {
 		return err
@@ -71,5 +71,5 @@ func (e *experiment) redoScan(ctx context.Context, number int) error {
 		return err
 	}
 	e.notify(fmt.Sprintf("Scan %d now counts in place of scan %d, which is kept.", again, number))
-	return e.journal.Append(script.Record{Kind: script.KindReplaced, Scan: again, Replaces: number})
+	return e.journal.Append(logbook.Record{Kind: logbook.KindReplaced, Scan: again, Replaces: number})
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -83,14 +83,14 @@ func (e *experiment) scan(ctx context.Context, a scanArgs) (v scanValue, err err
 		return v, err
 	}
 	if e.journal.Pending.Scan == 0 {
-		if err := e.journal.Append(script.Record{Kind: script.KindScan, Scan: e.journal.Scans + 1}); err != nil {
+		if err := e.journal.Append(logbook.Record{Kind: logbook.KindScan, Scan: e.journal.Scans + 1}); err != nil {
 			return v, err
 		}
 	}
 	number := e.journal.Pending.Scan
 	h, err := e.acquire(ctx, a, number)
 	if err == nil && replaces != 0 {
-		err = e.journal.Append(script.Record{Kind: script.KindReplaced, Scan: number, Replaces: replaces})
+		err = e.journal.Append(logbook.Record{Kind: logbook.KindReplaced, Scan: number, Replaces: replaces})
 	}
 	if err != nil {
 		return v, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
@@ -19,11 +20,11 @@ import (
 // a call, so a script that is refused changes nothing.
 type experiment struct {
 	dir     string
-	header  experimentHeader
+	header  logbook.Header
 	options LabOptions
 	program *script.Program
-	source  script.Source
-	journal script.Journal
+	source  logbook.Source
+	journal logbook.Journal
 
 	isNew    bool // the folder has yet to be made
 	begun    bool // this session is in the journal
@@ -84,11 +85,11 @@ func (e *experiment) begin(ctx context.Context, needsBench bool) error {
 		}
 	}
 	// The copy comes second: after a kill between the two, the journal still says which file was run.
-	if err := e.journal.Append(script.Record{Kind: script.KindStart, Source: &e.source}); err != nil {
+	if err := e.journal.Append(logbook.Record{Kind: logbook.KindStart, Source: &e.source}); err != nil {
 		return err
 	}
 	e.begun = true
-	return safefile.Replace(filepath.Join(e.dir, scriptFile), safefile.Bytes([]byte(e.source.Text)))
+	return safefile.Replace(filepath.Join(e.dir, logbook.ScriptFile), safefile.Bytes([]byte(e.source.Text)))
 }
 
 func (e *experiment) createFolder() error {
@@ -98,7 +99,7 @@ func (e *experiment) createFolder() error {
 	if !slices.Contains(configs.Benches.Names(), config.Name) {
 		e.header.Bench = absolute(config.Name)
 	}
-	if err := e.header.create(e.dir, map[string][]byte{scriptFile: []byte(e.source.Text), scan.BenchFile: config.Text}); err != nil {
+	if err := e.header.Create(e.dir, map[string][]byte{logbook.ScriptFile: []byte(e.source.Text), scan.BenchFile: config.Text}); err != nil {
 		return err
 	}
 	e.isNew = false

@@ -15,6 +15,7 @@ import (
 
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -87,7 +88,7 @@ func (l *scriptLab) noted(word string, numbers ...any) {
 }
 
 func (l *scriptLab) currentNumbers() (numbers []int) {
-	folders, err := currentScans(l.path("run"))
+	folders, err := logbook.CurrentScans(l.path("run"))
 	if err != nil {
 		l.Fatal(err)
 	}
@@ -305,7 +306,7 @@ plot("curve", [1, 2], [1, 2])
 func TestPathsCountFromTheScript(t *testing.T) {
 	l := newScriptLab(t, "", "")
 	l.write("c+d.png", "")
-	e := experiment{header: experimentHeader{Base: l.dir}}
+	e := experiment{header: logbook.Header{Base: l.dir}}
 	for name, want := range map[string]string{
 		"": "", "digit:3+digit:4": "digit:3+digit:4", "a.png": l.path("a.png"), "c+d.png": l.path("c+d.png"),
 		"digit:3+b.png": "digit:3+" + l.path("b.png"), "a.png+b.png": l.path("a.png") + "+" + l.path("b.png"),
@@ -354,7 +355,7 @@ func TestAnExperimentOfFormatOneResumes(t *testing.T) {
 	if l.noted("filter", &ms); ms != 10 || len(l.asked) != 1 || l.asked[0].Text != "second" {
 		t.Errorf("asked %v, with the filter at %g ms", l.asked, ms)
 	}
-	l.write("run/"+experimentFile, `{"format": 2}`)
+	l.write("run/"+logbook.HeaderFile, `{"format": 2}`)
 	if _, err := l.resume(); err == nil || !strings.Contains(err.Error(), "update thzlab") {
 		t.Errorf("a newer format gave %v", err)
 	}

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/thzlab/thzlab/calibrate"
-	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 	"github.com/thzlab/thzlab/scan/influx"
 )
@@ -41,14 +41,14 @@ func (r *runFeed) each(emit func(...influx.Point) error) error {
 }
 
 func (r *runFeed) discover() (failure error) {
-	if r.feeds[""] == nil && IsExperiment(r.dir) {
-		header, err := readExperiment(r.dir)
+	if r.feeds[""] == nil && logbook.IsExperiment(r.dir) {
+		header, err := logbook.ReadHeader(r.dir)
 		if err != nil {
 			return err
 		}
 		r.feeds[""] = experimentFeed(r.dir, header)
 	}
-	for _, dir := range scanDirs(r.dir) {
+	for _, dir := range logbook.ScanDirs(r.dir) {
 		if r.feeds[dir] == nil {
 			folder, err := scan.Open(dir)
 			if err == nil {
@@ -95,7 +95,7 @@ func (c calibrationValue) point(simulated bool, unixNS int64) influx.Point {
 }
 
 // resultPoints is what InfluxDB gets of a call that has returned. Scores come from the scans' folders.
-func resultPoints(h experimentHeader, name string, r script.Record) []influx.Point {
+func resultPoints(h logbook.Header, name string, r logbook.Record) []influx.Point {
 	var cal calibrationValue
 	var read readValue
 	switch {
@@ -109,17 +109,17 @@ func resultPoints(h experimentHeader, name string, r script.Record) []influx.Poi
 }
 
 // experimentFeed follows an experiment's own journal: its events and results.
-func experimentFeed(dir string, header experimentHeader) influx.Feed {
-	follower := followExperiment(dir)
+func experimentFeed(dir string, header logbook.Header) influx.Feed {
+	follower := logbook.Follow(dir)
 	tags := influx.RunTags(header.Run, header.Simulated)
 	return func(emit func(...influx.Point) error) error {
-		return follower.Each(func(r script.Record) error {
+		return follower.Each(func(r logbook.Record) error {
 			switch r.Kind {
-			case script.KindResult:
+			case logbook.KindResult:
 				return emit(resultPoints(header, follower.Pending.Name, r)...)
-			case script.KindReplaced:
+			case logbook.KindReplaced:
 				r.Text = fmt.Sprintf("scan %d counts in place of scan %d", r.Scan, r.Replaces)
-			case script.KindCall, script.KindScan, script.KindRedo:
+			case logbook.KindCall, logbook.KindScan, logbook.KindRedo:
 				return nil
 			}
 			return emit(influx.Event(tags, string(r.Kind), r.Text, r.UnixNS))

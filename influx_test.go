@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 	"github.com/thzlab/thzlab/scan/influx"
 	"github.com/thzlab/thzlab/scan/influx/influxtest"
@@ -143,7 +145,7 @@ func TestSyncShipsTheScoresOfCompare(t *testing.T) {
 	server := influxtest.Start(t)
 	l := newScriptLab(t, "sim", "calibrate()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')")
 	l.must(l.run(t.Context(), nil))
-	c, err := Compare(t.Context(), CompareOptions{Runs: []string{l.path("run/scan-002"), l.path("run/scan-001")}, Out: l.path("figures")})
+	c, err := runs.Compare(t.Context(), runs.Options{Runs: []string{l.path("run/scan-002"), l.path("run/scan-001")}, Out: l.path("figures")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -202,7 +204,7 @@ func TestDashboardQueries(t *testing.T) {
 	if err := json.Unmarshal([]byte(influx.Dashboard), &dashboard); err != nil {
 		t.Fatal(err)
 	}
-	header, _ := readExperiment(l.path("run"))
+	header, _ := logbook.ReadHeader(l.path("run"))
 	fill := strings.NewReplacer("${bucket}", server.Bucket, "${run:doublequote}", strconv.Quote(header.Run),
 		"v.timeRangeStart", "-1h", "v.timeRangeStop", "now()", "v.windowPeriod", "1m").Replace
 	queries := map[string]string{}

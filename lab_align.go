@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/fabricate"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -95,7 +97,7 @@ func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, a *cal
 			return nil, err
 		}
 		header.Object, header.Direction, header.OpenBeam = instruments.AlignmentTarget, a.Direction, false
-		if _, err := l.createScan(dir, header, ScanParts{Optics: l.config.Optics}, nil); err != nil {
+		if _, err := l.createScan(dir, header, runs.Parts{Optics: l.config.Optics}, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -125,4 +127,13 @@ func (l *Lab) frame(direction string) (frame instruments.Frame, source string, e
 		}
 	}
 	return configured, "the bench config", nil
+}
+
+// AlignmentTarget is the plate that FindAxis scans, for printing.
+func AlignmentTarget() *fabricate.AlignmentTarget {
+	target := &fabricate.AlignmentTarget{Name: instruments.AlignmentTarget, HoleMM: instruments.TargetHoleMM}
+	for _, hole := range instruments.TargetHoles {
+		target.Holes = append(target.Holes, design.Point{XMM: hole.XMM, YMM: hole.YMM})
+	}
+	return target
 }

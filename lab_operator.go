@@ -61,7 +61,7 @@ func (l *Lab) Mount(ctx context.Context, object, direction, model string) error 
 	if err != nil {
 		return err
 	}
-	files, err := parts.files()
+	files, err := parts.Files()
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/version"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -85,7 +87,7 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 }
 
 // partsFor loads what a request names.
-func (l *Lab) partsFor(request ScanRequest) (parts ScanParts, mount instruments.Mount, err error) {
+func (l *Lab) partsFor(request ScanRequest) (parts runs.Parts, mount instruments.Mount, err error) {
 	parts.Optics = l.config.Optics
 	if parts.Direction, err = design.ParseDirection(cmp.Or(request.Direction, instruments.Forward)); err != nil {
 		return parts, mount, err
@@ -121,10 +123,10 @@ func (l *Lab) calibrationFor(h *scan.Header) (*calibrate.Calibration, error) {
 	return cal, err
 }
 
-func (l *Lab) createScan(dir string, header scan.Header, parts ScanParts, cal *calibrate.Calibration) (*scan.Folder, error) {
-	header.Program, header.Simulated, header.Bench = scanProgram(), l.simulated, l.config.Name
+func (l *Lab) createScan(dir string, header scan.Header, parts runs.Parts, cal *calibrate.Calibration) (*scan.Folder, error) {
+	header.Program, header.Simulated, header.Bench = version.Program(), l.simulated, l.config.Name
 	header.Lab, _ = filepath.Abs(l.options.Dir) // without it, resume takes the lab that it is given
-	files, err := parts.files()
+	files, err := parts.Files()
 	if err == nil && cal != nil {
 		files[scan.CalibrationFile], err = cal.Encode()
 	}

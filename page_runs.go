@@ -10,6 +10,7 @@ import (
 
 	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/internal/journal"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -34,11 +35,11 @@ type runVersion struct {
 	inUse                bool
 }
 
-func isRun(dir string) bool { return scan.IsFolder(dir) || IsExperiment(dir) }
+func isRun(dir string) bool { return scan.IsFolder(dir) || logbook.IsExperiment(dir) }
 
 // madeAt tells a run from an earlier one of the same name. It is zero until there is one.
 func madeAt(dir string) time.Time {
-	for _, header := range []string{scan.HeaderFile, experimentFile} {
+	for _, header := range []string{scan.HeaderFile, logbook.HeaderFile} {
 		if info, err := os.Stat(filepath.Join(dir, header)); err == nil {
 			return info.ModTime()
 		}
@@ -83,7 +84,7 @@ func (p *page) list() []*runEntry {
 }
 
 func (p *page) findRuns() (dirs []string) {
-	walkFolders(p.root, func(dir string) bool {
+	logbook.Walk(p.root, func(dir string) bool {
 		if !isRun(dir) {
 			return dir == filepath.Join(p.root, alignmentsDir)
 		}
@@ -106,7 +107,7 @@ func versionOf(dir string) runVersion {
 }
 
 func (e *runEntry) readHeader() {
-	if header, err := readExperiment(e.dir); err == nil {
+	if header, err := logbook.ReadHeader(e.dir); err == nil {
 		e.Created, e.Simulated = header.Created, header.Simulated
 	} else if folder, err := scan.Open(e.dir); err == nil {
 		e.Created, e.Simulated = folder.Header.Created, folder.Header.Simulated
@@ -117,7 +118,7 @@ func (e *runEntry) readHeader() {
 
 // readJournal leaves an experiment's scans unread.
 func (p *page) readJournal(entry *runEntry) {
-	if !IsExperiment(entry.dir) {
+	if !logbook.IsExperiment(entry.dir) {
 		entry.State = scanState(entry.dir, entry.version.inUse)
 		return
 	}

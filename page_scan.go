@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -209,7 +210,7 @@ func (v *scanView) readImport() error {
 // simulate is what the probe would read behind a flawless stack. It is nil if the scan names no stack and object,
 // or lies beyond what can be simulated; the measured image is worth showing all the same.
 func (v *scanView) simulate() *pixelRows {
-	parts, err := LoadScanParts(v.folder, nil)
+	parts, err := runs.LoadParts(v.folder, nil)
 	if err != nil || parts.Object == nil || parts.Direction == "" {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/journal"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/internal/web"
 	"github.com/thzlab/thzlab/scan"
@@ -86,8 +87,8 @@ type runView struct {
 	page   *page
 	dir    string
 	made   time.Time
-	header experimentHeader
-	script *script.Follower // nil unless the run is an experiment
+	header logbook.Header
+	script *logbook.Follower // nil unless the run is an experiment
 	notes  []pageMessage
 	scans  map[string]*scanView // by name
 }
@@ -116,7 +117,7 @@ func (v *runView) scanNamed(name string) *scanView {
 	if v.scans[name] != nil {
 		return v.scans[name]
 	}
-	for _, dir := range scanDirs(v.dir) {
+	for _, dir := range logbook.ScanDirs(v.dir) {
 		if v.page.name(dir) == name {
 			return v.scansIn(dir)[0]
 		}
@@ -129,13 +130,13 @@ func (v *runView) followScript() (state, reason string) {
 	inUse := journal.InUse(filepath.Join(v.dir, scan.JournalFile)) // first, or a run that ends just now would seem interrupted
 	var err error
 	if v.script == nil {
-		if v.header, err = readExperiment(v.dir); err != nil {
+		if v.header, err = logbook.ReadHeader(v.dir); err != nil {
 			return stateUnreadable, err.Error()
 		}
-		v.script = followExperiment(v.dir)
+		v.script = logbook.Follow(v.dir)
 	}
-	err = v.script.Each(func(r script.Record) error {
-		if r.Kind == script.KindNote {
+	err = v.script.Each(func(r logbook.Record) error {
+		if r.Kind == logbook.KindNote {
 			v.notes = keepLast(v.notes, pageMessage{Time: time.Unix(0, r.UnixNS), Text: r.Text})
 		}
 		return nil
@@ -153,7 +154,7 @@ func (v *runView) state(live *liveRun) *pageState {
 	if live != nil {
 		news = live.latest()
 	}
-	if IsExperiment(v.dir) {
+	if logbook.IsExperiment(v.dir) {
 		v.describeScript(s)
 	}
 	current := v.listScans(s)
@@ -175,7 +176,7 @@ func (v *runView) state(live *liveRun) *pageState {
 
 // listScans returns the scan that is running, or else the last.
 func (v *runView) listScans(s *pageState) (current *scanView) {
-	for _, view := range v.scansIn(scanDirs(v.dir)...) {
+	for _, view := range v.scansIn(logbook.ScanDirs(v.dir)...) {
 		listed := view.pageScan
 		if v.script != nil && v.script.Replaced[listed.Number] != 0 {
 			listed.State = stateRedone
@@ -196,7 +197,7 @@ func (v *runView) describeScript(s *pageState) {
 	}
 	s.Simulated = v.header.Simulated
 	if call := v.script.Pending; call != nil {
-		s.Step = &pageStep{call.Line, call.String()}
+		s.Step = &pageStep{call.Line, script.Spell(*call)}
 	}
 	if s.State == stateRunning && v.script.Asking != "" {
 		s.State, s.Prompt = stateWaiting, &web.Prompt{Text: v.script.Asking}

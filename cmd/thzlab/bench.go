@@ -12,6 +12,7 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -99,7 +100,7 @@ func resumeCommand() *cobra.Command {
 		if !cmd.Flag("lab").Changed {
 			o.Dir = "" // the run's own
 		}
-		if thzlab.IsExperiment(args[0]) {
+		if logbook.IsExperiment(args[0]) {
 			return resumeExperiment(cmd, args[0], o)
 		}
 		if cmd.Flag("redo").Changed || cmd.Flag("script").Changed {

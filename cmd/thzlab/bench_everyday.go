@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/instruments"
 )
 
@@ -21,7 +22,7 @@ func runsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "runs [DIR]", Short: "List the scans in a folder (default the lab folder)", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			scans, err := thzlab.ListScans(append(args, labFolder(cmd))[0])
+			scans, err := runs.List(append(args, labFolder(cmd))[0])
 			if err != nil {
 				return err
 			}

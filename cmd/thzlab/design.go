@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/gpam"
 )
 
 func designCommands() []*cobra.Command {
@@ -24,7 +26,7 @@ func importLayersCommand() *cobra.Command {
 		Short: "Make a model from layers made elsewhere (.npy, .npz or CSV), given from plane A to plane B",
 		Args:  cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			model, err := thzlab.ImportLayers(args[0], args[1:], as, out)
+			model, err := design.ImportLayers(args[0], args[1:], as, out)
 			if err != nil {
 				return err
 			}
@@ -40,14 +42,14 @@ func importLayersCommand() *cobra.Command {
 }
 
 func simulateCommand() *cobra.Command {
-	var o thzlab.SimulateOptions
+	var o design.SimulateJob
 	cmd := &cobra.Command{
 		Use:   "simulate MODEL OBJECT",
 		Short: "Propagate an object, or a stack of objects, through a model",
 		Args:  cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Model, o.Object = args[0], args[1]
-			result, err := thzlab.Simulate(cmd.Context(), o)
+			result, err := o.Run(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -69,7 +71,7 @@ func simulateCommand() *cobra.Command {
 }
 
 func explainCommand() *cobra.Command {
-	var o thzlab.ExplainOptions
+	var o gpam.Job
 	var detector int
 	cmd := &cobra.Command{
 		Use:   "explain MODEL OBJECT",
@@ -79,7 +81,7 @@ func explainCommand() *cobra.Command {
 			if o.Model, o.Object = args[0], args[1]; cmd.Flag("detector").Changed {
 				o.Detector = &detector
 			}
-			e, err := thzlab.Explain(o)
+			e, err := o.Run()
 			if err != nil {
 				return err
 			}
@@ -97,4 +99,17 @@ func explainCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz file to make")
 	require(cmd, "out")
 	return cmd
+}
+
+// benchOptics is the probe and illumination of the bench that --bench names, or nil without one.
+func benchOptics(cmd *cobra.Command) (*design.Optics, error) {
+	name := cmd.Flag("bench").Value.String()
+	if name == "" {
+		return nil, nil
+	}
+	config, err := thzlab.LoadBench(name)
+	if err != nil {
+		return nil, err
+	}
+	return &config.Optics, nil
 }

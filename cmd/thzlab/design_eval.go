@@ -6,21 +6,25 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/design/evaluate"
 	"github.com/thzlab/thzlab/design/gpam"
 	"github.com/thzlab/thzlab/design/imager"
 )
 
 func evalCommand() *cobra.Command {
-	var o thzlab.EvaluateOptions
+	var o evaluate.Job
 	cmd := &cobra.Command{
 		Use:   "eval MODEL",
 		Short: "Score a model on a data set; with --report, run the papers' analyses",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Model = args[0]
-			result, err := thzlab.Evaluate(cmd.Context(), o)
+			var err error
+			if o.Bench, err = benchOptics(cmd); err != nil {
+				return err
+			}
+			result, err := o.Run(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -38,7 +42,7 @@ func evalCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.Data, "data", "", dataHelp)
 	cmd.Flags().StringVar(&o.Split, "split", "test", "test, validation (for tuning) or train")
 	cmd.Flags().IntVar(&o.Images, "images", 0, "use only the first so many images")
-	cmd.Flags().StringVar(&o.Bench, "bench", "", "show what this bench's probe and illumination would read")
+	cmd.Flags().String("bench", "", "show what this bench's probe and illumination would read")
 	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "score at another wavelength than the design's")
 	cmd.Flags().BoolVar(&o.Misaligned, "misaligned", false, "also score under the vaccination's errors")
 	cmd.Flags().StringVar(&o.Report, "report", "", "folder for the full analysis and its figures")
@@ -46,14 +50,14 @@ func evalCommand() *cobra.Command {
 	return cmd
 }
 
-func printEvaluation(w io.Writer, e *thzlab.Evaluation) {
+func printEvaluation(w io.Writer, e *evaluate.Result) {
 	fmt.Fprintf(w, "%s on %d images of %s (%.0f a second)\n\n", e.Model, e.Images, e.Data, e.SamplesPerSecond)
-	if e.ClassifierEvaluation != nil {
-		printClassifier(w, e.ClassifierEvaluation)
+	if e.ClassifierResult != nil {
+		printClassifier(w, e.ClassifierResult)
 		return
 	}
 	fmt.Fprintln(w, "case\tdirection\tPCC\tnormalized MSE\tefficiency, %\tsuppression")
-	for i, p := range []*imager.Performance{&e.ImagerEvaluation.Performance, e.Reverse, e.Misaligned, e.OnBench} {
+	for i, p := range []*imager.Performance{&e.ImagerResult.Performance, e.Reverse, e.Misaligned, e.OnBench} {
 		if p == nil {
 			continue
 		}
@@ -98,7 +102,7 @@ func printAnalysis(w io.Writer, a *imager.Analysis) {
 	}
 }
 
-func printClassifier(w io.Writer, e *thzlab.ClassifierEvaluation) {
+func printClassifier(w io.Writer, e *evaluate.ClassifierResult) {
 	percent := func(name string, share *float64) {
 		if share != nil {
 			fmt.Fprintf(w, "%s\t%.2f%%\n", name, 100**share)

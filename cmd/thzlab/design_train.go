@@ -9,14 +9,14 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/design/dataset"
+	"github.com/thzlab/thzlab/design/train"
 )
 
 const dataHelp = "folder of IDX files or PNGs, or a fetched set's name (default: MNIST if fetched, else a built-in sample of it)"
 
 func trainCommand() *cobra.Command {
-	var o thzlab.TrainOptions
+	var o train.Job
 	cmd := &cobra.Command{
 		Use:   "train DESIGN",
 		Short: "Train a design's layers; after an interruption, the same command continues",
@@ -28,7 +28,11 @@ func trainCommand() *cobra.Command {
 				}
 			}
 			o.Design, o.Progress = args[0], trainingProgress()
-			result, err := thzlab.Train(cmd.Context(), o)
+			var err error
+			if o.Bench, err = benchOptics(cmd); err != nil {
+				return err
+			}
+			result, err := o.Run(cmd.Context())
 			return showTraining(cmd, result, err)
 		},
 	}
@@ -36,21 +40,21 @@ func trainCommand() *cobra.Command {
 	cmd.Flags().Int("samples", 0, "how many samples to train on (default: the design's)")
 	cmd.Flags().Uint64("seed", 0, "seed of all random draws (default: the design's)")
 	cmd.Flags().StringArrayVar(&o.Changes, "set", nil, "change a key of the design, as in training.rate=0.1")
-	cmd.Flags().StringVar(&o.Bench, "bench", "", "train through this bench's illumination and probe")
+	cmd.Flags().String("bench", "", "train through this bench's illumination and probe")
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the model file to make")
 	require(cmd, "out")
 	return cmd
 }
 
 func decoderCommand() *cobra.Command {
-	var o thzlab.DecoderOptions
+	var o train.DecoderJob
 	cmd := &cobra.Command{
 		Use:   "decoder MODEL",
 		Short: "Add a decoder, which recovers both overlapping pictures from a classifier's detectors",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Model, o.Progress = args[0], trainingProgress()
-			result, err := thzlab.TrainDecoder(cmd.Context(), o)
+			result, err := o.Run(cmd.Context())
 			return showTraining(cmd, result, err)
 		},
 	}
@@ -71,7 +75,7 @@ func trainingProgress() func(done, total int) {
 	}
 }
 
-func showTraining(cmd *cobra.Command, t *thzlab.Training, err error) error {
+func showTraining(cmd *cobra.Command, t *train.Summary, err error) error {
 	if errors.Is(err, context.Canceled) {
 		fmt.Fprintln(screen()) // to leave the progress bar's line
 	}
@@ -102,7 +106,7 @@ func fetchCommand() *cobra.Command {
 		Short: "Download a data set and check it",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			folder, err := thzlab.FetchData(cmd.Context(), append(args, dataset.MNIST.Name)[0], folder, url)
+			folder, err := dataset.Fetch(cmd.Context(), append(args, dataset.MNIST.Name)[0], folder, url)
 			if err != nil {
 				return err
 			}

@@ -15,9 +15,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design/metric"
-	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -45,16 +45,16 @@ type answer struct {
 func (l killedLab) history(run string) (h history) {
 	h.cut = map[string]int{}
 	dir, session := filepath.Join(l.dir, run), 0
-	follower := script.Follow(filepath.Join(dir, scan.JournalFile))
-	err := follower.Each(func(r script.Record) error {
+	follower := logbook.Follow(dir)
+	err := follower.Each(func(r logbook.Record) error {
 		switch {
-		case r.Kind == script.KindStart:
+		case r.Kind == logbook.KindStart:
 			if session++; follower.Pending != nil {
 				h.cut[follower.Pending.Name]++
 			}
-		case r.Kind == script.KindPrompt:
+		case r.Kind == logbook.KindPrompt:
 			h.answered = append(h.answered, answer{follower.Pending.ID, session, r.Text})
-		case r.Kind == script.KindResult && follower.Pending.Name == "report":
+		case r.Kind == logbook.KindResult && follower.Pending.Name == "report":
 			return json.Unmarshal(r.Result, &h.scores)
 		}
 		return nil
@@ -64,7 +64,7 @@ func (l killedLab) history(run string) (h history) {
 	}
 	h.calls = len(follower.Calls)
 	// The scans that find the axis count too.
-	all, err := thzlab.ListScans(dir)
+	all, err := runs.List(dir)
 	if err != nil {
 		l.Fatal(err)
 	}
@@ -126,7 +126,7 @@ func (l killedLab) killAfter(calls int, delay time.Duration, args ...string) {
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
-	follower := script.Follow(filepath.Join(l.dir, "run", scan.JournalFile))
+	follower := logbook.Follow(filepath.Join(l.dir, "run"))
 	for deadline := time.Now().Add(hangs); len(follower.Calls) < calls && len(ended) == 0 && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		_ = follower.Each(nil) // fails until the folder is there
 	}
@@ -146,7 +146,7 @@ func (l killedLab) killAfter(calls int, delay time.Duration, args ...string) {
 }
 
 func (l killedLab) startOrResume(start []string) []string {
-	if thzlab.IsExperiment(filepath.Join(l.dir, "run")) {
+	if logbook.IsExperiment(filepath.Join(l.dir, "run")) {
 		return []string{"resume", "run"}
 	}
 	return slices.Clone(start)

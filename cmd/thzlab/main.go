@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/internal/version"
 )
 
 // errVerdictFailed ends a command that has already printed a failed verdict.
@@ -52,7 +52,7 @@ func untilSignalled() (context.Context, context.CancelFunc) {
 
 func rootCommand() *cobra.Command {
 	root := group("thzlab", "Design, scan and validate terahertz diffractive networks")
-	root.Version = thzlab.Version()
+	root.Version = version.Number()
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.PersistentFlags().String("lab", ".", "lab folder, which keeps calibrations and the twin's state")
 	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")

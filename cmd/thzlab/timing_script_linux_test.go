@@ -1,13 +1,11 @@
 package main
 
 import (
-	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
-	"github.com/thzlab/thzlab/internal/script"
-	"github.com/thzlab/thzlab/scan"
 )
 
 // callJobs are scripts of which the last call is timed.
@@ -57,11 +55,11 @@ func (l timedLab) lastCall(b *testing.B, bench, text string) (elapsed time.Durat
 	run := b.TempDir()
 	_, peakMB = timeCommand(b, l.dir, l.env, "run", "call.star", "--bench", bench, "--out", run)
 	var beganNS int64
-	err := script.Follow(filepath.Join(run, scan.JournalFile)).Each(func(r script.Record) error {
+	err := logbook.Follow(run).Each(func(r logbook.Record) error {
 		switch r.Kind {
-		case script.KindCall:
+		case logbook.KindCall:
 			beganNS = r.UnixNS
-		case script.KindResult:
+		case logbook.KindResult:
 			elapsed = time.Duration(r.UnixNS - beganNS)
 		}
 		return nil

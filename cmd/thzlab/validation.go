@@ -11,20 +11,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 )
 
 func validationCommands() []*cobra.Command {
 	return []*cobra.Command{
 		demoCommand(),
-		verdictCommand("compare", "Score scans against simulation, and pass or fail the stack", thzlab.Compare),
+		verdictCommand("compare", "Score scans against simulation, and pass or fail the stack", runs.Compare),
 		diagnoseCommand(),
-		verdictCommand("report", "Compare and diagnose, and write one HTML page with its figures", thzlab.Report),
+		verdictCommand("report", "Compare and diagnose, and write one HTML page with its figures", runs.Report),
 		importScanCommand(), exportCommand(),
 	}
 }
 
 // commandOnRuns is a command on RUN... with the flags that say how to read them.
-func commandOnRuns(name, short string, o *thzlab.CompareOptions) *cobra.Command {
+func commandOnRuns(name, short string, o *runs.Options) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " RUN...", Short: short, Args: cobra.MinimumNArgs(1)}
 	cmd.PreRun = func(_ *cobra.Command, args []string) { o.Runs = expandPatterns(args) }
 	flags := cmd.Flags()
@@ -48,8 +49,8 @@ func expandPatterns(args []string) (paths []string) {
 	return paths
 }
 
-func verdictCommand(name, short string, judge func(context.Context, thzlab.CompareOptions) (*thzlab.Comparison, error)) *cobra.Command {
-	var o thzlab.CompareOptions
+func verdictCommand(name, short string, judge func(context.Context, runs.Options) (*runs.Comparison, error)) *cobra.Command {
+	var o runs.Options
 	cmd := commandOnRuns(name, short, &o)
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder to write to (default the first run)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -94,7 +95,7 @@ func printLines(w io.Writer, prefix string, lines []string) {
 }
 
 // showComparison ends with errVerdictFailed if the stack did not pass.
-func showComparison(cmd *cobra.Command, c *thzlab.Comparison) error {
+func showComparison(cmd *cobra.Command, c *runs.Comparison) error {
 	err := show(cmd, c, func(w io.Writer) {
 		printRows(w, c.Table())
 		printLines(w, "", c.Notes)
@@ -125,10 +126,10 @@ func showComparison(cmd *cobra.Command, c *thzlab.Comparison) error {
 }
 
 func diagnoseCommand() *cobra.Command {
-	var o thzlab.CompareOptions
+	var o runs.Options
 	cmd := commandOnRuns("diagnose", "Find from scans what is wrong with a stack, and what to move", &o)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		d, err := thzlab.Diagnose(cmd.Context(), o)
+		d, err := runs.Diagnose(cmd.Context(), o)
 		if err != nil {
 			return err
 		}

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 )
 
 func importScanCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "import FILE", Short: "Make a run from a scan made elsewhere (CSV, TSV, text, .npy or .npz)", Args: cobra.ExactArgs(1)}
-	var o thzlab.ImportOptions
+	var o runs.ImportOptions
 	flags, format := cmd.Flags(), &o.Format
 	flags.SortFlags = false
 	flags.StringVar(&o.Out, "out", "", "the new run folder")
@@ -52,7 +52,7 @@ func importScanCommand() *cobra.Command {
 		}
 		o.File = args[0]
 		copy(format.OriginMM[:], *origin)
-		r, err := thzlab.ImportScan(o)
+		r, err := runs.Import(o)
 		if err != nil {
 			return err
 		}
@@ -66,14 +66,14 @@ func importScanCommand() *cobra.Command {
 
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export RUN", Short: "Write a scan as .npz, .csv or .mat", Args: cobra.ExactArgs(1)}
-	var o thzlab.ExportOptions
+	var o runs.ExportOptions
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz, .csv or .mat file to make")
 	cmd.Flags().IntVar(&o.Scan, "scan", 0, "the scan's number, in a run that has several")
 	cmd.Flags().StringVar(&o.Calibration, "calibration", "", "a calibration file to use in place of the scan's own")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Run = args[0]
-		r, err := thzlab.Export(o)
+		r, err := runs.Export(o)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/scan"
@@ -124,7 +125,7 @@ func (s *session) scanTo(dir string, request thzlab.ScanRequest) image {
 
 // truth is the noiseless simulation of the twin's stack through the same probe and raster.
 func (im image) truth(config *thzlab.BenchConfig, patch calibrate.Raster) *mat.Dense {
-	parts := must(thzlab.LoadScanParts(im.folder, nil))
+	parts := must(runs.LoadParts(im.folder, nil))
 	built := must(config.Twin.Stack.Build(parts.Model, config.Twin.Seed))
 	built.Setup.WindowMM, built.Setup.WavelengthMM = 46, parts.WavelengthMM
 	light := must(design.NewSimulator(built.Model, built.Setup)).Run(parts.Object, parts.Direction)

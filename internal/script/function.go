@@ -12,6 +12,8 @@ import (
 	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
+
+	"github.com/thzlab/thzlab/internal/logbook"
 )
 
 // Trait marks a Function.
@@ -192,4 +194,19 @@ func fromJSON(decoded any) starlark.Value {
 	default:
 		return starlark.None
 	}
+}
+
+// Spell writes a call much as a script would.
+func Spell(c logbook.Call) string {
+	var args []string
+	decoder := json.NewDecoder(bytes.NewReader(c.Args))
+	decoder.UseNumber()
+	_, err := decoder.Token()
+	for err == nil && decoder.More() {
+		var value any
+		name, _ := decoder.Token()
+		err = decoder.Decode(&value)
+		args = append(args, fmt.Sprintf("%v=%s", name, fromJSON(value)))
+	}
+	return fmt.Sprintf("%s(%.200s)", c.Name, strings.Join(args, ", "))
 }

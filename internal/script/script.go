@@ -11,6 +11,8 @@ import (
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+
+	"github.com/thzlab/thzlab/internal/logbook"
 )
 
 // Limits on a script.
@@ -34,7 +36,7 @@ func errorAt(at syntax.Position, err error) error { return &Error{at.Filename(),
 
 // Host is what a script runs in.
 type Host struct {
-	Journal *Journal
+	Journal *logbook.Journal
 	// Live is called before each call that the journal cannot answer, and before that is journalled.
 	// It may hold the script up, and its error ends it.
 	Live func(ctx context.Context, f Function) error
@@ -69,13 +71,13 @@ func (p *Program) Run(ctx context.Context, host Host) error {
 	if e.calls < len(e.Journal.Calls) {
 		next := e.Journal.Calls[e.calls]
 		return &Error{p.Name, strings.Count(strings.TrimRight(p.Text, "\n"), "\n") + 1,
-			fmt.Errorf("the script ends here, but the run went on with %s; undo that edit, or start a new run", next)}
+			fmt.Errorf("the script ends here, but the run went on with %s; undo that edit, or start a new run", Spell(next))}
 	}
 	return nil
 }
 
 // Replay checks that the script still makes the calls that a journal holds, and makes no other.
-func (p *Program) Replay(ctx context.Context, journal *Journal) error {
+func (p *Program) Replay(ctx context.Context, journal *logbook.Journal) error {
 	caughtUp := errors.New("caught up")
 	err := p.Run(ctx, Host{journal, func(context.Context, Function) error { return caughtUp }, func(string) {}})
 	if errors.Is(err, caughtUp) {
@@ -118,7 +120,7 @@ func (e *execution) call(thread *starlark.Thread, f Function, args starlark.Tupl
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	call := Call{Name: f.Name, Args: encoded, Line: int(thread.CallFrame(1).Pos.Line), Desk: f.Is(Desk)}
+	call := logbook.Call{Name: f.Name, Args: encoded, Line: int(thread.CallFrame(1).Pos.Line), Desk: f.Is(Desk)}
 	e.calls++
 	e.callsOf[f.Name]++
 	switch {
@@ -130,24 +132,24 @@ func (e *execution) call(thread *starlark.Thread, f Function, args starlark.Tupl
 		return e.callLive(f, call)
 	}
 	done := e.Journal.Calls[e.calls-1]
-	if !done.same(call) {
-		return nil, fmt.Errorf("the script now calls %s where the run has %s; undo that edit, or start a new run", call, done)
+	if !done.Same(call) {
+		return nil, fmt.Errorf("the script now calls %s where the run has %s; undo that edit, or start a new run", Spell(call), Spell(done))
 	}
 	return toValue(done.Result)
 }
 
 // callLive makes a call that the journal cannot answer, and journals it.
-func (e *execution) callLive(f Function, call Call) (starlark.Value, error) {
+func (e *execution) callLive(f Function, call logbook.Call) (starlark.Value, error) {
 	defer e.watchdog.rest()()
 	if err := e.Live(e.ctx, f); err != nil {
 		return nil, err
 	}
-	if err := e.Journal.begin(call); err != nil {
+	if err := e.Journal.Begin(call); err != nil {
 		return nil, err
 	}
 	result, err := f.run(e.ctx, call.Args)
 	if err == nil {
-		err = e.Journal.Append(Record{Kind: KindResult, Result: result})
+		err = e.Journal.Append(logbook.Record{Kind: logbook.KindResult, Result: result})
 	}
 	if err != nil {
 		return nil, err

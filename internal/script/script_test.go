@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/thzlab/thzlab/internal/logbook"
 )
 
 var errCut = errors.New("power cut")
@@ -51,7 +53,7 @@ func (b *toy) run(ctx context.Context, text string, settings map[string]string) 
 	if err != nil {
 		return err
 	}
-	j := &Journal{Scratch: true}
+	j := &logbook.Journal{Scratch: true}
 	if err := j.Open(b.path); err != nil {
 		return err
 	}
@@ -201,29 +203,6 @@ func TestEditsAreAcceptedWhileTheCallsMatch(t *testing.T) {
 	}
 }
 
-func FuzzJournal(f *testing.F) {
-	f.Add(`{"kind":"start","source":{}}|{"kind":"call","call":{"id":1,"name":"scan","args":{"a":[1]}}}|{"kind":"scan","scan":1}|{"kind":"result","result":null}` +
-		`|{"kind":"redo","scan":2,"replaces":1}|{"kind":"replaced","scan":2,"replaces":1}|{"kind":"complete"}`)
-	f.Fuzz(func(t *testing.T, records string) {
-		var ledger Ledger
-		for line := range strings.SplitSeq(records, "|") {
-			if record, err := ledger.decode("journal", []byte(line)); err == nil {
-				ledger.apply(record)
-			}
-		}
-		for _, scan := range ledger.CurrentScans() {
-			if ledger.Replaced[scan] != 0 {
-				t.Errorf("scan %d counts, though it was replaced", scan)
-			}
-		}
-		for _, call := range ledger.Calls {
-			if !strings.HasPrefix(call.String(), call.Name+"(") {
-				t.Errorf("%s is no call", call)
-			}
-		}
-	})
-}
-
 // Whatever its text and settings, a script runs, or fails with an error that names it.
 func FuzzScript(f *testing.F) {
 	f.Add("x = [param('p', [1.0])] * 2\nprobe(round(sum(x[0]), 1), names = ['a'])", "1, 2.5")
@@ -234,6 +213,15 @@ func FuzzScript(f *testing.F) {
 		err := newToy(t).run(ctx, text, map[string]string{"p": setting})
 		if err != nil && !strings.HasPrefix(err.Error(), "test.star") {
 			t.Errorf("the error names no file: %v", err)
+		}
+	})
+}
+
+func FuzzSpell(f *testing.F) {
+	f.Add(`{"a":[1,null,{"b":"c"}]}`)
+	f.Fuzz(func(t *testing.T, args string) {
+		if text := Spell(logbook.Call{Name: "scan", Args: []byte(args)}); !strings.HasPrefix(text, "scan(") {
+			t.Errorf("%s is no call", text)
 		}
 	})
 }

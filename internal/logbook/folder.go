@@ -1,4 +1,6 @@
-package thzlab
+// Package logbook is an experiment's folder: its header, its journal of a script's calls, and which of its scans count.
+// Scripts write it; comparisons, the page and InfluxDB read it.
+package logbook
 
 import (
 	"crypto/rand"
@@ -12,19 +14,19 @@ import (
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/safefile"
-	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/internal/version"
 	"github.com/thzlab/thzlab/scan"
 )
 
 // An experiment folder holds these files, a journal, a copy of the bench config, and numbered scans.
 const (
-	experimentFormat = 1
-	experimentFile   = "experiment.json"
-	scriptFile       = "script.star"
+	format     = 1
+	HeaderFile = "experiment.json"
+	ScriptFile = "script.star"
 )
 
-// experimentHeader is what is known of an experiment before it starts. It never changes.
-type experimentHeader struct {
+// Header is what is known of an experiment before it starts. It never changes.
+type Header struct {
 	Format      int                  `json:"format"`
 	Run         string               `json:"run"` // unique, and the same in each of its scans
 	Created     time.Time            `json:"created"`
@@ -38,57 +40,58 @@ type experimentHeader struct {
 	Instruments instruments.Identity `json:"instruments"`
 }
 
-// IsExperiment reports whether dir was made by RunScript, and so is for ResumeScript and not ResumeScan.
+// IsExperiment reports whether dir is an experiment's folder.
 func IsExperiment(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, experimentFile))
+	_, err := os.Stat(filepath.Join(dir, HeaderFile))
 	return err == nil
 }
 
-// create makes the folder, whole or not at all.
-func (h *experimentHeader) create(dir string, files map[string][]byte) error {
+// Create makes the folder, whole or not at all.
+func (h *Header) Create(dir string, files map[string][]byte) error {
+	full, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
 	id := strings.ToLower(rand.Text()[:6])
-	h.Run = filepath.Base(absolute(dir)) + "-" + id
-	h.Format, h.Created, h.Program = experimentFormat, time.Now().UTC(), scanProgram()
+	h.Run = filepath.Base(full) + "-" + id
+	h.Format, h.Created, h.Program = format, time.Now().UTC(), version.Program()
 	text, err := json.MarshalIndent(h, "", "  ")
 	if err != nil {
 		return err
 	}
-	files[experimentFile], files[scan.JournalFile] = append(text, '\n'), nil
+	files[HeaderFile], files[scan.JournalFile] = append(text, '\n'), nil
 	return scan.CreateWhole(dir, files)
 }
 
-func readExperiment(dir string) (h experimentHeader, err error) {
+// ReadHeader reads and checks the header of an experiment.
+func ReadHeader(dir string) (h Header, err error) {
 	if !IsExperiment(dir) {
-		return h, fmt.Errorf("%s is not an experiment, as it has no %s; give a folder made by run", dir, experimentFile)
+		return h, fmt.Errorf("%s is not an experiment, as it has no %s; give a folder made by run", dir, HeaderFile)
 	}
-	path := filepath.Join(dir, experimentFile)
+	path := filepath.Join(dir, HeaderFile)
 	data, err := safefile.ReadAtMost(path, safefile.MaxSmallBytes)
 	if err != nil {
 		return h, err
 	}
 	switch err := json.Unmarshal(data, &h); {
-	case h.Format > experimentFormat:
-		return h, fmt.Errorf("%s has format %d, and this thzlab reads up to %d; update thzlab", dir, h.Format, experimentFormat)
+	case h.Format > format:
+		return h, fmt.Errorf("%s has format %d, and this thzlab reads up to %d; update thzlab", dir, h.Format, format)
 	case err != nil || h.Format < 1:
 		return h, fmt.Errorf("%s is damaged; restore it from a copy", path)
 	}
 	return h, nil
 }
 
-func followExperiment(dir string) *script.Follower {
-	return script.Follow(filepath.Join(dir, scan.JournalFile))
-}
-
-// currentScans is scan.List without the attempts that were redone, or given up when the script was edited.
-func currentScans(run string) ([]*scan.Folder, error) {
+// CurrentScans is scan.List without the attempts that were redone, or given up when the script was edited.
+func CurrentScans(run string) ([]*scan.Folder, error) {
 	folders, err := scan.List(run)
 	if err != nil || !IsExperiment(run) {
 		return folders, err
 	}
-	if _, err := readExperiment(run); err != nil {
+	if _, err := ReadHeader(run); err != nil {
 		return nil, err
 	}
-	follower := followExperiment(run)
+	follower := Follow(run)
 	if err := follower.Each(nil); err != nil {
 		return nil, err
 	}
@@ -97,12 +100,4 @@ func currentScans(run string) ([]*scan.Folder, error) {
 		current = append(current, follower.Pending.Scan)
 	}
 	return slices.DeleteFunc(folders, func(f *scan.Folder) bool { return !slices.Contains(current, scan.Number(f.Dir)) }), nil
-}
-
-// absolute leaves a path as it is if there is no current folder.
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		return full
-	}
-	return path
 }

@@ -1,7 +1,6 @@
-package thzlab
+package train
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,25 +13,24 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/dataset"
 	"github.com/thzlab/thzlab/design/decoder"
-	"github.com/thzlab/thzlab/design/train"
 	"github.com/thzlab/thzlab/internal/figure"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/wave"
 )
 
-// TrainOptions says what Train does.
-type TrainOptions struct {
+// Job says what to train.
+type Job struct {
 	Design  string
-	Changes []string // to the design's keys, such as "training.samples=1000"
-	Data    string   // as dataset.Load takes it
-	Bench   string   // to train through its illumination and probe, if any
-	Out     string   // the model file to make
+	Changes []string       // to the design's keys, such as "training.samples=1000"
+	Data    string         // as dataset.Load takes it
+	Bench   *design.Optics // to train through its illumination and probe, if any
+	Out     string         // the model file to make
 	// Progress, if not nil, is told how many of all the samples are done.
 	Progress func(done, total int)
 }
 
-// A Training sums up what Train did. Its rate counts everything from reading the design to writing the model.
-type Training struct {
+// A Summary sums up what a job did. Its rate counts everything from reading the design to writing the model.
+type Summary struct {
 	Out              string  `json:"out"`
 	Figure           string  `json:"figure,omitempty"`
 	Data             string  `json:"data"`
@@ -45,21 +43,21 @@ type Training struct {
 	Kernels          string  `json:"kernels"`
 }
 
-func (t *Training) finish(start time.Time) *Training {
+func (t *Summary) finish(start time.Time) *Summary {
 	t.Seconds, t.Kernels = time.Since(start).Seconds(), wave.Kernels()
 	t.SamplesPerSecond = float64(t.Samples-t.ResumedAt) / t.Seconds
 	return t
 }
 
-// Train trains a design and saves the model, with a plot of the loss beside it. Until it ends it keeps a checkpoint
+// Run trains a design and saves the model, with a plot of the loss beside it. Until it ends it keeps a checkpoint
 // there too, from which the same call continues.
-func Train(ctx context.Context, o TrainOptions) (*Training, error) {
+func (o Job) Run(ctx context.Context) (*Summary, error) {
 	start := time.Now()
-	job, err := o.job()
+	job, err := o.options()
 	if err != nil {
 		return nil, err
 	}
-	result, err := train.Run(ctx, job)
+	result, err := Run(ctx, job)
 	if errors.Is(err, context.Canceled) {
 		return nil, fmt.Errorf("training stopped (%w); repeat the command to continue from %s", err, job.Checkpoint)
 	} else if err != nil {
@@ -71,8 +69,8 @@ func Train(ctx context.Context, o TrainOptions) (*Training, error) {
 	if err := os.Remove(job.Checkpoint); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	t := &Training{
-		Out: o.Out, Figure: withoutExtension(o.Out) + "-loss.png", Data: job.Data.Name, Images: job.Data.Len(),
+	t := &Summary{
+		Out: o.Out, Figure: strings.TrimSuffix(o.Out, filepath.Ext(o.Out)) + "-loss.png", Data: job.Data.Name, Images: job.Data.Len(),
 		Samples: job.Design.Training.Samples, ResumedAt: result.ResumedAt, Loss: result.Loss[len(result.Loss)-1],
 	}
 	picture, err := figure.PNG(figure.Chart{
@@ -84,9 +82,7 @@ func Train(ctx context.Context, o TrainOptions) (*Training, error) {
 	return t.finish(start), err
 }
 
-func withoutExtension(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
-
-func (o TrainOptions) job() (job train.Options, err error) {
+func (o Job) options() (job Options, err error) {
 	job.Checkpoint = o.Out + ".checkpoint"
 	if job.Design, err = design.Load(o.Design, o.Changes...); err != nil {
 		return job, err
@@ -94,8 +90,8 @@ func (o TrainOptions) job() (job train.Options, err error) {
 	if err := safefile.CheckFree(o.Out); err != nil {
 		return job, err
 	}
-	if job.Probe, job.Illumination, err = benchOptics(o.Bench); err != nil {
-		return job, err
+	if o.Bench != nil {
+		job.Probe, job.Illumination = &o.Bench.Probe, o.Bench.Illumination
 	}
 	if o.Progress != nil {
 		job.Progress = func(done int) { o.Progress(done, job.Design.Training.Samples) }
@@ -104,27 +100,15 @@ func (o TrainOptions) job() (job train.Options, err error) {
 	return job, err
 }
 
-// benchOptics gives no probe and a plane wave for no bench.
-func benchOptics(name string) (*design.Probe, design.Illumination, error) {
-	if name == "" {
-		return nil, design.Illumination{}, nil
-	}
-	config, err := LoadBench(name)
-	if err != nil {
-		return nil, design.Illumination{}, err
-	}
-	return &config.Probe, config.Illumination, nil
-}
-
-// DecoderOptions says what TrainDecoder does.
-type DecoderOptions struct {
+// DecoderJob says which model gets a decoder.
+type DecoderJob struct {
 	Model, Data, Out string
 	Samples          int
 	Progress         func(done, total int)
 }
 
-// TrainDecoder saves a copy of a classifier of overlapping pairs with a decoder that recovers both pictures.
-func TrainDecoder(ctx context.Context, o DecoderOptions) (*Training, error) {
+// Run saves a copy of a classifier of overlapping pairs with a decoder that recovers both pictures.
+func (o DecoderJob) Run(ctx context.Context) (*Summary, error) {
 	start := time.Now()
 	model, err := design.LoadModel(o.Model)
 	if err != nil {
@@ -148,16 +132,5 @@ func TrainDecoder(ctx context.Context, o DecoderOptions) (*Training, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Training{Out: o.Out, Data: set.Name, Images: set.Len(), Samples: o.Samples}).finish(start), nil
-}
-
-// FetchData downloads a public data set and checks it, and returns its folder. An empty folder is the one in which
-// training looks by default, and an empty url is the set's own.
-func FetchData(ctx context.Context, name, folder, url string) (string, error) {
-	public, err := dataset.Named(name)
-	if err != nil {
-		return "", err
-	}
-	public.URL, folder = cmp.Or(url, public.URL), cmp.Or(folder, public.Folder())
-	return folder, public.Fetch(ctx, folder)
+	return (&Summary{Out: o.Out, Data: set.Name, Images: set.Len(), Samples: o.Samples}).finish(start), nil
 }

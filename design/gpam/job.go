@@ -1,31 +1,32 @@
-package thzlab
+package gpam
 
 import (
 	"errors"
 	"fmt"
 	"image"
 	"math"
+	"path/filepath"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/classifier"
-	"github.com/thzlab/thzlab/design/gpam"
 	"github.com/thzlab/thzlab/internal/figure"
 	"github.com/thzlab/thzlab/internal/ndarray"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
-// ExplainOptions says what Explain maps. With neither Detector nor RegionMM, that is a classifier's
+// Job says what to map. With neither Detector nor RegionMM, that is a classifier's
 // winning detector, or an imager's pixels where the object is open.
-type ExplainOptions struct {
+type Job struct {
 	Model, Object, Direction string
 	Detector                 *int
 	RegionMM                 []float64 // of the output: least x, least y, greatest x, greatest y
 	Out                      string    // the .npz file to make; the figure goes beside it
 }
 
-// An Explanation sums up what Explain wrote.
+// An Explanation sums up what a Job wrote.
 type Explanation struct {
 	Out    string `json:"out"`
 	Figure string `json:"figure"`
@@ -43,8 +44,8 @@ type Defect struct {
 	Change  float64 `json:"change"`
 }
 
-// Explain saves the GPAM relevance at the input and at each layer, and where a print defect would matter most.
-func Explain(o ExplainOptions) (*Explanation, error) {
+// Run saves the GPAM relevance at the input and at each layer, and where a print defect would matter most.
+func (o Job) Run() (*Explanation, error) {
 	direction, err := design.ParseDirection(o.Direction)
 	if err != nil {
 		return nil, err
@@ -62,12 +63,13 @@ func Explain(o ExplainOptions) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Explanation{Out: o.Out, Figure: withoutExtension(o.Out) + "-gpam.png"}
+	figureStem := strings.TrimSuffix(o.Out, filepath.Ext(o.Out)) + "-gpam"
+	e := &Explanation{Out: o.Out, Figure: figureStem + ".png"}
 	var weights *mat.Dense
 	if weights, e.Target, err = o.target(simulator, object, direction); err != nil {
 		return nil, err
 	}
-	m := gpam.Explain(simulator, object, direction, weights)
+	m := Explain(simulator, object, direction, weights)
 	e.Worst = worstDefect(d, m)
 	if err := safefile.Create(o.Out, ndarray.Archive{Arrays: map[string]ndarray.Array{
 		"relevance": ndarray.Matrix(m.Input), "layer_relevance": ndarray.Stack(m.Layers), "defect": ndarray.Stack(m.Defects),
@@ -75,10 +77,10 @@ func Explain(o ExplainOptions) (*Explanation, error) {
 	}}.Write); err != nil {
 		return nil, err
 	}
-	return e, figure.Save(withoutExtension(e.Figure), m.Figure("Relevance for "+e.Target, object))
+	return e, figure.Save(figureStem, m.Figure("Relevance for "+e.Target, object))
 }
 
-func (o ExplainOptions) target(simulator *design.Simulator, object *mat.Dense, direction design.Direction) (weights *mat.Dense, name string, err error) {
+func (o Job) target(simulator *design.Simulator, object *mat.Dense, direction design.Direction) (weights *mat.Dense, name string, err error) {
 	d := simulator.Design()
 	switch {
 	case o.RegionMM != nil && o.Detector != nil:
@@ -101,7 +103,7 @@ func (o ExplainOptions) target(simulator *design.Simulator, object *mat.Dense, d
 	if name = fmt.Sprint("detector ", detector); detector < d.Signals() {
 		name += fmt.Sprintf(" (class %d)", detector%d.Detectors.Classes)
 	}
-	return gpam.Region(d, places[detector]), name, nil
+	return Region(d, places[detector]), name, nil
 }
 
 // regionTarget takes the pixels whose centres lie in the region.
@@ -110,7 +112,7 @@ func regionTarget(d design.Design, mm []float64) (weights *mat.Dense, name strin
 		return nil, "", errors.New("a region is four numbers in mm: x0,y0,x1,y1")
 	}
 	index := func(mm float64) float64 { return mm/d.Output.PixelMM + float64(d.Output.Pixels-1)/2 }
-	weights = gpam.Region(d, image.Rectangle{
+	weights = Region(d, image.Rectangle{
 		image.Pt(int(math.Ceil(index(mm[0]))), int(math.Ceil(index(mm[1])))),
 		image.Pt(int(math.Floor(index(mm[2])))+1, int(math.Floor(index(mm[3])))+1),
 	})
@@ -120,8 +122,8 @@ func regionTarget(d design.Design, mm []float64) (weights *mat.Dense, name strin
 	return weights, fmt.Sprintf("x from %g to %g mm, y from %g to %g mm", mm[0], mm[2], mm[1], mm[3]), nil
 }
 
-func worstDefect(d design.Design, m *gpam.Map) Defect {
-	worst, n := Defect{Layer: 1, ErrorMM: gpam.DefectWaves * d.WaveMM()}, d.Layers.Features
+func worstDefect(d design.Design, m *Map) Defect {
+	worst, n := Defect{Layer: 1, ErrorMM: DefectWaves * d.WaveMM()}, d.Layers.Features
 	place := func(index int) float64 { return (float64(index) - float64(n-1)/2) * d.Layers.FeatureMM }
 	for layer, defects := range m.Defects {
 		for i, change := range defects.RawMatrix().Data {

@@ -1,4 +1,4 @@
-package thzlab
+package runs
 
 import (
 	"bytes"
@@ -20,6 +20,7 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/parallel"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -38,7 +39,7 @@ type evidence struct {
 // maxComparedPoints bounds the memory that the scans of one comparison take.
 const maxComparedPoints = 2 * scan.MaxPoints
 
-func gatherEvidence(ctx context.Context, o CompareOptions) (*evidence, error) {
+func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
 	e := &evidence{notes: []string{}, provenance: [][]string{{"scan", "object", "taken (UTC)", "how", "probe", "calibration", "program"}}}
 	calibration, err := optionalCalibration(o.Calibration)
 	if err != nil {
@@ -85,7 +86,7 @@ func optionalCalibration(path string) (*calibrate.Calibration, error) {
 // imageFolders lists the runs' scans of objects, each once, without an experiment's attempts that were redone.
 func (e *evidence) imageFolders(runs []string) (images []*scan.Folder, err error) {
 	for _, run := range runs {
-		folders, err := currentScans(run)
+		folders, err := logbook.CurrentScans(run)
 		if err != nil {
 			return nil, err
 		}
@@ -169,9 +170,9 @@ func layersHash(model *design.Model) string {
 }
 
 // partsOf loads what a scan looked at, at the size of the model's input.
-func (e *evidence) partsOf(folder *scan.Folder) (ScanParts, error) {
+func (e *evidence) partsOf(folder *scan.Folder) (Parts, error) {
 	h := folder.Header
-	parts, err := LoadScanParts(folder, e.model)
+	parts, err := LoadParts(folder, e.model)
 	switch {
 	case err != nil && h.Import != nil && h.Model == "":
 		return parts, fmt.Errorf("%w, or import it again with --model", err)

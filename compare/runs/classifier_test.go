@@ -1,4 +1,4 @@
-package thzlab
+package runs_test
 
 import (
 	"fmt"
@@ -6,29 +6,31 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/instruments/twin"
 	"github.com/thzlab/thzlab/scan"
 )
 
-func scanPairs(t *testing.T, pairs []string, stack twin.Stack) *Comparison {
+func scanPairs(t *testing.T, pairs []string, stack twin.Stack) *runs.Comparison {
 	t.Helper()
-	config, err := LoadBench("sim")
+	config, err := thzlab.LoadBench("sim")
 	if err != nil {
 		t.Fatal(err)
 	}
 	run := t.TempDir()
 	config.Model, config.Twin.Stack = "overlap-d1d", stack
-	_, err = WithLab(t.Context(), LabOptions{Dir: t.TempDir(), Config: config}, func(lab *Lab) (_ any, err error) {
+	_, err = thzlab.WithLab(t.Context(), thzlab.LabOptions{Dir: t.TempDir(), Config: config}, func(lab *thzlab.Lab) (_ any, err error) {
 		_, err = lab.Calibrate(t.Context(), nil)
 		for i := 0; i < len(pairs) && err == nil; i++ {
-			_, err = lab.Scan(t.Context(), ScanRequest{Out: scan.Numbered(run, i+1), Object: pairs[i]})
+			_, err = lab.Scan(t.Context(), thzlab.ScanRequest{Out: scan.Numbered(run, i+1), Object: pairs[i]})
 		}
 		return nil, err
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := Report(t.Context(), CompareOptions{Runs: []string{run}})
+	c, err := runs.Report(t.Context(), runs.Options{Runs: []string{run}})
 	if err != nil {
 		t.Fatal(err)
 	}

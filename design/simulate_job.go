@@ -1,4 +1,4 @@
-package thzlab
+package design
 
 import (
 	"context"
@@ -7,41 +7,27 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/ndarray"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
-// ImportLayers makes a model file from a design and layers made elsewhere, whose values are design.AsThicknessMM or design.AsPhaseRad.
-func ImportLayers(designName string, layers []string, as, out string) (*design.Model, error) {
-	d, err := design.Load(designName)
-	if err != nil {
-		return nil, err
-	}
-	model, err := design.Import(d, layers, as)
-	if err != nil {
-		return nil, err
-	}
-	return model, model.Save(out)
-}
-
-// SimulateOptions says what Simulate computes.
-type SimulateOptions struct {
+// SimulateJob says what to propagate.
+type SimulateJob struct {
 	Model, Object, Direction string
 	Misalignment             string  // a TOML file of assembly errors, if any
 	WavelengthMM             float64 // 0 is the design's
 	Out                      string  // the .npz file to make
 }
 
-// A Simulation sums up what Simulate wrote.
+// A Simulation sums up what a SimulateJob wrote.
 type Simulation struct {
 	Out        string    `json:"out"`
 	Efficiency []float64 `json:"efficiency"`
 }
 
-// Simulate propagates an object, or a stack of them, through a model, and saves intensity, image and efficiency.
-func Simulate(ctx context.Context, o SimulateOptions) (*Simulation, error) {
-	direction, err := design.ParseDirection(o.Direction)
+// Run propagates an object, or a stack of them, through a model, and saves intensity, image and efficiency.
+func (o SimulateJob) Run(ctx context.Context) (*Simulation, error) {
+	direction, err := ParseDirection(o.Direction)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +38,7 @@ func Simulate(ctx context.Context, o SimulateOptions) (*Simulation, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, stack, err := design.LoadObjects(o.Object, model.Design)
+	objects, stack, err := LoadObjects(o.Object, model.Design)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +48,7 @@ func Simulate(ctx context.Context, o SimulateOptions) (*Simulation, error) {
 	}
 	result := &Simulation{Out: o.Out, Efficiency: make([]float64, n)}
 	intensities, images := make([]*mat.Dense, n), make([]*mat.Dense, n)
-	err = design.Each(ctx, model, setup, n, func(simulator *design.Simulator) func(int) error {
+	err = Each(ctx, model, setup, n, func(simulator *Simulator) func(int) error {
 		return func(i int) error {
 			out := simulator.Run(objects[i], direction)
 			intensities[i], images[i], result.Efficiency[i] = out.Intensity(), mat.DenseCopyOf(out.Image()), out.Efficiency()
@@ -84,10 +70,10 @@ func Simulate(ctx context.Context, o SimulateOptions) (*Simulation, error) {
 	return result, safefile.Create(o.Out, ndarray.Archive{Arrays: arrays}.Write)
 }
 
-func (o SimulateOptions) load() (model *design.Model, setup design.Setup, err error) {
+func (o SimulateJob) load() (model *Model, setup Setup, err error) {
 	setup.WavelengthMM = o.WavelengthMM
-	if model, err = design.LoadModel(o.Model); err == nil && o.Misalignment != "" {
-		setup.Misalignment, err = design.LoadMisalignment(o.Misalignment, model.Design)
+	if model, err = LoadModel(o.Model); err == nil && o.Misalignment != "" {
+		setup.Misalignment, err = LoadMisalignment(o.Misalignment, model.Design)
 	}
 	return model, setup, err
 }

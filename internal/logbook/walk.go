@@ -1,4 +1,4 @@
-package thzlab
+package logbook
 
 import (
 	"io/fs"
@@ -12,9 +12,9 @@ import (
 // maxRunDepth is how many folders below a lab folder runs are looked for.
 const maxRunDepth = 3
 
-// walkFolders offers visit root and each folder below it that is not hidden, and goes into none for which it returns true.
+// Walk offers visit root and each folder below it that is not hidden, and goes into none for which it returns true.
 // A folder that cannot be read has nothing to show.
-func walkFolders(root string, visit func(dir string) (skip bool)) {
+func Walk(root string, visit func(dir string) (skip bool)) {
 	_ = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return nil //nolint:nilerr // the others are still worth listing
@@ -27,8 +27,8 @@ func walkFolders(root string, visit func(dir string) (skip bool)) {
 	})
 }
 
-// scanDirs is scan.List for those who poll: it opens nothing, and a run that is not there yet has no scans.
-func scanDirs(run string) (dirs []string) {
+// ScanDirs is scan.List for those who poll: it opens nothing, and a run that is not there yet has no scans.
+func ScanDirs(run string) (dirs []string) {
 	if scan.IsFolder(run) {
 		return []string{run}
 	}

@@ -1,15 +1,16 @@
-package thzlab
+package runs
 
 import (
 	"fmt"
 	"os"
 	"time"
 
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
 
-// ScanSummary is one line of a list of scans.
-type ScanSummary struct {
+// Summary is one line of a list of scans.
+type Summary struct {
 	Dir       string    `json:"run"`
 	Created   time.Time `json:"created,omitzero"`
 	Object    string    `json:"object"`
@@ -20,13 +21,13 @@ type ScanSummary struct {
 	scan.Status
 }
 
-// ListScans finds the scan folders in a folder and up to three levels below it.
-func ListScans(dir string) ([]ScanSummary, error) {
+// List finds the scan folders in a folder and up to three levels below it.
+func List(dir string) ([]Summary, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, fmt.Errorf("cannot list %s; give a folder that holds runs", dir)
 	}
-	summaries := []ScanSummary{}
-	walkFolders(dir, func(path string) bool {
+	summaries := []Summary{}
+	logbook.Walk(dir, func(path string) bool {
 		found := scan.IsFolder(path)
 		if found {
 			summaries = append(summaries, summarizeScan(path))
@@ -36,8 +37,8 @@ func ListScans(dir string) ([]ScanSummary, error) {
 	return summaries, nil
 }
 
-func summarizeScan(dir string) ScanSummary {
-	s := ScanSummary{Dir: dir, State: "partial"}
+func summarizeScan(dir string) Summary {
+	s := Summary{Dir: dir, State: "partial"}
 	folder, err := scan.Open(dir)
 	if err == nil {
 		h := folder.Header

@@ -5,13 +5,14 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/scan"
 )
 
 // Demo does the whole job on a twin, "sim" unless the options name another: it calibrates, scans four
 // digits in both directions, and reports. The new folder out is both its lab and its run.
-func Demo(ctx context.Context, out string, o LabOptions) (*Comparison, error) {
+func Demo(ctx context.Context, out string, o LabOptions) (*runs.Comparison, error) {
 	o.Dir, o.Bench = out, cmp.Or(o.Bench, "sim")
 	err := scan.CheckFree(out)
 	if err == nil && o.Config == nil {
@@ -26,7 +27,7 @@ func Demo(ctx context.Context, out string, o LabOptions) (*Comparison, error) {
 	if _, err := WithLab(ctx, o, func(lab *Lab) (struct{}, error) { return struct{}{}, demoScans(ctx, lab, out) }); err != nil {
 		return nil, err
 	}
-	return Report(ctx, CompareOptions{Runs: []string{out}})
+	return runs.Report(ctx, runs.Options{Runs: []string{out}})
 }
 
 func demoScans(ctx context.Context, lab *Lab, out string) error {

@@ -7,18 +7,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design/fabricate"
 )
 
 func stlCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "stl MODEL", Short: "Write the layers, objects, a holder and the alignment target as STL files", Args: cobra.ExactArgs(1)}
-	var o thzlab.PrintOptions
+	o := fabricate.Job{Target: thzlab.AlignmentTarget()}
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder for the files")
 	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits)")
 	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Model = args[0]
-		job, err := thzlab.WriteSTLs(cmd.Context(), o)
+		job, err := o.Run(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,5 @@
-package thzlab
+// Package runs treats run folders as evidence. It lists them, judges them by package compare, and exchanges them with other programs.
+package runs
 
 import (
 	"cmp"
@@ -10,10 +11,11 @@ import (
 	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/figure"
+	"github.com/thzlab/thzlab/internal/version"
 )
 
-// CompareOptions says which scans Compare, Diagnose and Report look at. Only Runs is required.
-type CompareOptions struct {
+// Options says which scans Compare, Diagnose and Report look at. Only Runs is required.
+type Options struct {
 	Runs        []string // scan folders and experiment folders
 	Model       string   // takes the place of the scans' own
 	Calibration string   // a calibration file that takes the place of the scans' own
@@ -24,10 +26,10 @@ type CompareOptions struct {
 	ReadOnlyCache  bool               // use envelopes that are cached, and add none
 }
 
-func (o CompareOptions) folder() string { return cmp.Or(o.Out, o.Runs[0]) }
+func (o Options) folder() string { return cmp.Or(o.Out, o.Runs[0]) }
 
 // forCompare keeps envelopes in THZLAB_CACHE or else the user's cache folder, if there is one.
-func (o CompareOptions) forCompare() compare.Options {
+func (o Options) forCompare() compare.Options {
 	dir := os.Getenv("THZLAB_CACHE")
 	if user, err := os.UserCacheDir(); dir == "" && err == nil {
 		dir = filepath.Join(user, "thzlab")
@@ -54,7 +56,7 @@ type Comparison struct {
 // Passed reports whether the stack was built correctly.
 func (c *Comparison) Passed() bool { return c.Verdict == compare.Pass }
 
-func judgeRuns(ctx context.Context, o CompareOptions) (*Comparison, *evidence, error) {
+func judgeRuns(ctx context.Context, o Options) (*Comparison, *evidence, error) {
 	e, err := gatherEvidence(ctx, o)
 	if err != nil {
 		return nil, nil, err
@@ -68,7 +70,7 @@ func judgeRuns(ctx context.Context, o CompareOptions) (*Comparison, *evidence, e
 }
 
 // Compare scores scans against their model, judges them, and draws them. A failed verdict is not an error.
-func Compare(ctx context.Context, o CompareOptions) (*Comparison, error) {
+func Compare(ctx context.Context, o Options) (*Comparison, error) {
 	c, _, err := judgeRuns(ctx, o)
 	if err != nil {
 		return nil, err
@@ -89,7 +91,7 @@ type Diagnosis struct {
 }
 
 // Diagnose fits the stack's errors to scans. It writes nothing.
-func Diagnose(ctx context.Context, o CompareOptions) (*Diagnosis, error) {
+func Diagnose(ctx context.Context, o Options) (*Diagnosis, error) {
 	e, err := gatherEvidence(ctx, o)
 	if err != nil {
 		return nil, err
@@ -102,7 +104,7 @@ func Diagnose(ctx context.Context, o CompareOptions) (*Diagnosis, error) {
 }
 
 // Report is Compare and Diagnose, written up as one HTML page with its figures beside it.
-func Report(ctx context.Context, o CompareOptions) (*Comparison, error) {
+func Report(ctx context.Context, o Options) (*Comparison, error) {
 	c, e, err := judgeRuns(ctx, o)
 	if err != nil {
 		return nil, err
@@ -118,6 +120,6 @@ func Report(ctx context.Context, o CompareOptions) (*Comparison, error) {
 	return c, compare.Report{
 		Model: c.Model, Simulated: c.Simulated, Result: c.Result, Diagnosis: c.Diagnosis,
 		Calibrations: e.calibrations, Notes: c.Notes, Provenance: e.provenance,
-		Footer: fmt.Sprintf("Model %s: design %s, layers %s. Report made by %s.", c.Model, e.model.Design.Name, layersHash(e.model), scanProgram()),
+		Footer: fmt.Sprintf("Model %s: design %s, layers %s. Report made by %s.", c.Model, e.model.Design.Name, layersHash(e.model), version.Program()),
 	}.Save(o.folder())
 }

@@ -1,4 +1,4 @@
-package thzlab
+package fabricate
 
 import (
 	"cmp"
@@ -14,35 +14,41 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/design/fabricate"
-	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
 const maxPrintedObjects = 256
 
-// PrintOptions says what WriteSTLs makes.
-type PrintOptions struct {
+// Job says what to make.
+type Job struct {
 	Model, Out string
-	Objects    []string  // as design.LoadObject takes them; nil is the ten digits
-	StepsMM    []float64 // printers' step heights, whose cost is reported
+	Objects    []string         // as design.LoadObject takes them; nil is the ten digits
+	StepsMM    []float64        // printers' step heights, whose cost is reported
+	Target     *AlignmentTarget // nil is none
 }
 
-// PrintJob sums up what WriteSTLs wrote.
-type PrintJob struct {
-	Out       string               `json:"out"`
-	Files     []string             `json:"files"`
-	BackingMM float64              `json:"backing_mm"` // added to every layer
-	WhiteMM   float64              `json:"white_mm"`   // the height that is white in the PNGs
-	StepCosts []fabricate.StepCost `json:"step_costs"`
-	Notes     []string             `json:"notes"`
+// AlignmentTarget is the plate with holes from which a bench finds its optical axis.
+type AlignmentTarget struct {
+	Name   string // of its file
+	Holes  []design.Point
+	HoleMM float64
+}
+
+// Summary sums up what a Job wrote.
+type Summary struct {
+	Out       string     `json:"out"`
+	Files     []string   `json:"files"`
+	BackingMM float64    `json:"backing_mm"` // added to every layer
+	WhiteMM   float64    `json:"white_mm"`   // the height that is white in the PNGs
+	StepCosts []StepCost `json:"step_costs"`
+	Notes     []string   `json:"notes"`
 
 	writers map[string]func(io.Writer) error
 }
 
-// WriteSTLs writes a model's layers, objects, a holder and the alignment target as STL files, and the layers'
+// Run writes a model's layers, objects, a holder and the alignment target as STL files, and the layers'
 // heights as PNG and CSV. It writes nothing if any of the files exists.
-func WriteSTLs(ctx context.Context, o PrintOptions) (*PrintJob, error) {
+func (o Job) Run(ctx context.Context) (*Summary, error) {
 	if len(o.StepsMM) > 100 || slices.ContainsFunc(o.StepsMM, func(mm float64) bool { return !(mm >= 1e-6 && mm <= 10) }) {
 		return nil, errors.New("--step-mm takes up to 100 step heights from 1e-6 to 10 mm")
 	}
@@ -53,13 +59,15 @@ func WriteSTLs(ctx context.Context, o PrintOptions) (*PrintJob, error) {
 	if err != nil {
 		return nil, err
 	}
-	kit, err := fabricate.NewKit(model)
+	kit, err := NewKit(model)
 	if err != nil {
 		return nil, err
 	}
-	job := &PrintJob{Out: o.Out, BackingMM: kit.BackingMM, Notes: []string{}, writers: map[string]func(io.Writer) error{}}
+	job := &Summary{Out: o.Out, BackingMM: kit.BackingMM, Notes: []string{}, writers: map[string]func(io.Writer) error{}}
 	job.addStack(kit, model.Design.Layers.Count)
-	job.addTarget(kit)
+	if o.Target != nil {
+		job.addTarget(kit, *o.Target)
+	}
 	if err := job.addObjects(kit, model.Design, o.Objects); err != nil {
 		return nil, err
 	}
@@ -80,13 +88,13 @@ func WriteSTLs(ctx context.Context, o PrintOptions) (*PrintJob, error) {
 	return job, nil
 }
 
-func (j *PrintJob) addStack(kit *fabricate.Kit, layers int) {
+func (j *Summary) addStack(kit *Kit, layers int) {
 	for i := range layers {
 		name, heights := fmt.Sprint("layer-", i+1), kit.LayerHeights(i)
 		j.WhiteMM = max(j.WhiteMM, mat.Max(heights))
 		j.writers[name+".stl"] = func(w io.Writer) error { return kit.Layer(i).WriteSTL(w) }
-		j.writers[name+".csv"] = func(w io.Writer) error { return fabricate.WriteHeightsCSV(w, heights) }
-		j.writers[name+".png"] = func(w io.Writer) error { return fabricate.WriteHeightsPNG(w, heights, j.WhiteMM) }
+		j.writers[name+".csv"] = func(w io.Writer) error { return WriteHeightsCSV(w, heights) }
+		j.writers[name+".png"] = func(w io.Writer) error { return WriteHeightsPNG(w, heights, j.WhiteMM) }
 	}
 	if kit.BackingMM > 0 {
 		j.Notes = append(j.Notes, fmt.Sprintf("Every layer has %.3g mm of backing added, as its thinnest features could not be printed.", kit.BackingMM))
@@ -98,19 +106,15 @@ func (j *PrintJob) addStack(kit *fabricate.Kit, layers int) {
 	}
 }
 
-func (j *PrintJob) addTarget(kit *fabricate.Kit) {
-	var holes []design.Point
-	for _, hole := range instruments.TargetHoles {
-		holes = append(holes, design.Point{XMM: hole.XMM, YMM: hole.YMM})
-	}
-	if target, err := kit.Target(holes, instruments.TargetHoleMM); err != nil {
+func (j *Summary) addTarget(kit *Kit, t AlignmentTarget) {
+	if target, err := kit.Target(t.Holes, t.HoleMM); err != nil {
 		j.Notes = append(j.Notes, fmt.Sprintf("There is no alignment target: %v.", err))
 	} else {
-		j.writers[instruments.AlignmentTarget+".stl"] = target.WriteSTL
+		j.writers[t.Name+".stl"] = target.WriteSTL
 	}
 }
 
-func (j *PrintJob) addObjects(kit *fabricate.Kit, d design.Design, specs []string) error {
+func (j *Summary) addObjects(kit *Kit, d design.Design, specs []string) error {
 	asked := specs != nil
 	if !asked {
 		for digit := range 10 {

@@ -1,4 +1,4 @@
-package thzlab
+package runs_test
 
 import (
 	"cmp"
@@ -9,28 +9,29 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/scan"
 )
 
 // scanStack scans objects both ways, over the wire, on the twin "sim" with its settings changed.
-func scanStack(t *testing.T, mode string, change func(*BenchConfig), objects ...string) (run string) {
+func scanStack(t *testing.T, mode string, change func(*thzlab.BenchConfig), objects ...string) (run string) {
 	t.Helper()
-	config, err := LoadBench("sim")
+	config, err := thzlab.LoadBench("sim")
 	if err != nil {
 		t.Fatal(err)
 	}
 	run, config.Model = t.TempDir(), "imager-bench-reference"
 	change(config)
-	_, err = WithLab(t.Context(), LabOptions{Dir: t.TempDir(), Config: config}, func(lab *Lab) (_ any, err error) {
+	_, err = thzlab.WithLab(t.Context(), thzlab.LabOptions{Dir: t.TempDir(), Config: config}, func(lab *thzlab.Lab) (_ any, err error) {
 		_, err = lab.Calibrate(t.Context(), nil)
 		for i := 0; i < 2*len(objects) && err == nil; i++ {
-			_, err = lab.Scan(t.Context(), ScanRequest{Out: scan.Numbered(run, i+1), Object: objects[i/2], Direction: []string{"forward", "backward"}[i%2], Mode: mode})
+			_, err = lab.Scan(t.Context(), thzlab.ScanRequest{Out: scan.Numbered(run, i+1), Object: objects[i/2], Direction: []string{"forward", "backward"}[i%2], Mode: mode})
 		}
 		return nil, err
 	})
@@ -43,7 +44,7 @@ func scanStack(t *testing.T, mode string, change func(*BenchConfig), objects ...
 // diagnosisErrors are the largest, sideways and in gap, of a run's diagnosis.
 func diagnosisErrors(t *testing.T, run string, want design.Misalignment) (lateralMM, axialMM float64) {
 	t.Helper()
-	d, err := Diagnose(t.Context(), CompareOptions{Runs: []string{run}})
+	d, err := runs.Diagnose(t.Context(), runs.Options{Runs: []string{run}})
 	if err != nil || !d.Explained || len(d.Mistakes) > 0 || !d.Simulated {
 		t.Fatalf("got %+v, %v", d, err)
 	}
@@ -57,7 +58,7 @@ func TestDiagnosisOverTheWire(t *testing.T) {
 	}
 	want := design.Misalignment{ShiftXMM: []float64{0.2, -1.1, 0.1}, ShiftYMM: []float64{-0.3, 0.4, 0}, GapErrorMM: []float64{1, -0.5, 0.2, -1.2}}
 	for _, mode := range []string{"step", "fly"} {
-		run := scanStack(t, mode, func(c *BenchConfig) { c.Twin.Stack.Misalignment = want }, "digit:4")
+		run := scanStack(t, mode, func(c *thzlab.BenchConfig) { c.Twin.Stack.Misalignment = want }, "digit:4")
 		if lateral, axial := diagnosisErrors(t, run, want); lateral > 0.05 || axial > 0.1 {
 			t.Errorf("%s: off by %.3f mm sideways and %.3f mm in gap", mode, lateral, axial)
 		}
@@ -83,14 +84,14 @@ func TestStudyOverTheWire(t *testing.T) {
 		if bad {
 			[][]float64{want.ShiftXMM, want.ShiftYMM}[n/8%2][n%3] = 1.5
 		}
-		run := scanStack(t, mode, func(c *BenchConfig) {
+		run := scanStack(t, mode, func(c *thzlab.BenchConfig) {
 			c.Model, c.Twin.Seed, c.Twin.Stack.Misalignment = name, uint64(20000+n), want
 			if realistic {
 				c.Twin.Stack.RoughnessMM, c.Twin.Stack.RotationDeg, c.Twin.Stack.Ripple = 0.03, 0.5, 0.05
 				c.Twin.Illumination = &design.Illumination{RadiusMM: 600}
 			}
 		}, "digit:0", "digit:4", "digit:6", "digit:9")
-		c, err := Compare(t.Context(), CompareOptions{Runs: []string{run}})
+		c, err := runs.Compare(t.Context(), runs.Options{Runs: []string{run}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -102,21 +103,14 @@ func TestStudyOverTheWire(t *testing.T) {
 	}
 }
 
-func TestTooManyPointsAreRefusedUnread(t *testing.T) {
-	large := &scan.Folder{Header: scan.Header{Import: &scan.Import{Points: scan.MaxPoints}}}
-	if err := checkImageFolders([]*scan.Folder{large, large, large}); err == nil || !strings.Contains(err.Error(), "limit is 33554432") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestSciPyReadsEveryExport(t *testing.T) {
 	python := os.Getenv("THZLAB_PYTHON")
 	if python == "" {
 		t.Skip("set THZLAB_PYTHON to a Python with SciPy")
 	}
-	run := scanStack(t, "step", func(*BenchConfig) {}, "digit:4")
+	run := scanStack(t, "step", func(*thzlab.BenchConfig) {}, "digit:4")
 	for _, name := range []string{"e.npz", "e.mat", "e.csv"} {
-		if _, err := Export(ExportOptions{Run: run, Scan: 1, Out: filepath.Join(run, name)}); err != nil {
+		if _, err := runs.Export(runs.ExportOptions{Run: run, Scan: 1, Out: filepath.Join(run, name)}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,4 +1,4 @@
-package thzlab
+package runs
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/thzlab/thzlab/compare/foreign"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/version"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -19,9 +20,9 @@ type ImportOptions struct {
 	File, Out         string
 	Object, Direction string // Compare needs both
 	// Model is the stack that was scanned. Without one, an object from a file gets the size of imager-bench's input.
-	Model        string
-	FrequencyGHz float64 // 0 is the model's
-	Optics               // by default a point probe and a plane wave
+	Model         string
+	FrequencyGHz  float64 // 0 is the model's
+	design.Optics         // by default a point probe and a plane wave
 
 	Calibration   string  // a calibration file, for readings in volts
 	AttenuationDB float64 // the attenuator's marking during such a scan
@@ -42,8 +43,8 @@ type Imported struct {
 	Note    string     `json:"note"`    // how the file was read
 }
 
-// ImportScan makes a run folder from a scan made elsewhere.
-func ImportScan(o ImportOptions) (*Imported, error) {
+// Import makes a run folder from a scan made elsewhere.
+func Import(o ImportOptions) (*Imported, error) {
 	if err := cmp.Or(scan.CheckFree(o.Out), o.check()); err != nil {
 		return nil, err
 	}
@@ -51,11 +52,11 @@ func ImportScan(o ImportOptions) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := parts.files()
+	files, err := parts.Files()
 	if err != nil {
 		return nil, err
 	}
-	header := scan.Header{Program: scanProgram(), Object: o.Object, Direction: string(parts.Direction), Model: o.Model, FrequencyGHz: o.FrequencyGHz, AttenuationDB: o.AttenuationDB}
+	header := scan.Header{Program: version.Program(), Object: o.Object, Direction: string(parts.Direction), Model: o.Model, FrequencyGHz: o.FrequencyGHz, AttenuationDB: o.AttenuationDB}
 	if o.Calibration != "" {
 		calibration, err := calibrate.Load(o.Calibration)
 		if err != nil {
@@ -100,7 +101,7 @@ func (o ImportOptions) check() error {
 	return cmp.Or(o.Probe.Check(), o.Illumination.Check())
 }
 
-func (o ImportOptions) parts() (parts ScanParts, d design.Design, err error) {
+func (o ImportOptions) parts() (parts Parts, d design.Design, err error) {
 	parts.Optics = o.Optics
 	if o.Model == "" {
 		d, err = design.Load("imager-bench")

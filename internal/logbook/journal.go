@@ -1,12 +1,14 @@
-package script
+package logbook
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/thzlab/thzlab/internal/journal"
+	"github.com/thzlab/thzlab/scan"
 )
 
 // Follower reads a journal, which may be growing.
@@ -16,8 +18,11 @@ type Follower struct {
 	reader *journal.Reader
 }
 
-// Follow starts at the first record.
-func Follow(path string) *Follower { return &Follower{path: path, reader: journal.NewReader(path)} }
+// Follow starts at the first record of an experiment's journal.
+func Follow(dir string) *Follower {
+	path := filepath.Join(dir, scan.JournalFile)
+	return &Follower{path: path, reader: journal.NewReader(path)}
+}
 
 // Each passes visit, which may be nil, each record written since the last call, before the Ledger has taken it in.
 // After an error from visit, the next call starts at that record.
@@ -100,10 +105,10 @@ func (j *Journal) observe(r *Record) error {
 	return err
 }
 
-// begin journals a call. If it is the one that was interrupted, it takes up that one's ID and scan.
-func (j *Journal) begin(call Call) error {
+// Begin journals a call. If it is the one that was interrupted, it takes up that one's ID and scan.
+func (j *Journal) Begin(call Call) error {
 	call.ID = j.lastID + 1
-	if j.Pending != nil && j.Pending.same(call) {
+	if j.Pending != nil && j.Pending.Same(call) {
 		call.ID = j.Pending.ID
 	}
 	return j.Append(Record{Kind: KindCall, Call: &call})

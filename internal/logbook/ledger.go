@@ -1,4 +1,4 @@
-package script
+package logbook
 
 import (
 	"encoding/json"

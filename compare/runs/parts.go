@@ -1,4 +1,4 @@
-package thzlab
+package runs
 
 import (
 	"bytes"
@@ -12,18 +12,18 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// ScanParts is what a scan looked at, and how.
-type ScanParts struct {
+// Parts is what a scan looked at, and how.
+type Parts struct {
 	Model     *design.Model    // nil if the scan names none
 	Object    *mat.Dense       // nil if the scan names none
 	Direction design.Direction // empty if the scan names none
-	Optics
+	design.Optics
 	WavelengthMM float64 // for design.Setup; 0 without a model
 }
 
-// LoadScanParts reads the copies in a scan folder. A model that is not nil takes the place of the folder's.
-func LoadScanParts(folder *scan.Folder, model *design.Model) (ScanParts, error) {
-	parts, files := ScanParts{Model: model, Direction: design.Direction(folder.Header.Direction)}, map[string][]byte{}
+// LoadParts reads the copies in a scan folder. A model that is not nil takes the place of the folder's.
+func LoadParts(folder *scan.Folder, model *design.Model) (Parts, error) {
+	parts, files := Parts{Model: model, Direction: design.Direction(folder.Header.Direction)}, map[string][]byte{}
 	var err error
 	for _, name := range []string{scan.ModelFile, scan.ObjectFile, scan.OpticsFile} {
 		if files[name], err = folder.File(name); err != nil {
@@ -52,8 +52,8 @@ func LoadScanParts(folder *scan.Folder, model *design.Model) (ScanParts, error) 
 	return parts, nil
 }
 
-// files encodes the parts for scan.Create.
-func (p ScanParts) files() (map[string][]byte, error) {
+// Files encodes the parts for scan.Create.
+func (p Parts) Files() (map[string][]byte, error) {
 	var model, object bytes.Buffer
 	optics, err := json.MarshalIndent(p.Optics, "", "  ")
 	if err == nil && p.Model != nil {
@@ -64,6 +64,3 @@ func (p ScanParts) files() (map[string][]byte, error) {
 	}
 	return map[string][]byte{scan.OpticsFile: optics, scan.ModelFile: model.Bytes(), scan.ObjectFile: object.Bytes()}, err
 }
-
-// scanProgram is the program and its version, for scan.Header.
-func scanProgram() string { return "thzlab " + Version() }

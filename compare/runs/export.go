@@ -1,4 +1,4 @@
-package thzlab
+package runs
 
 import (
 	"cmp"
@@ -118,7 +118,7 @@ func exportArrays(folder *scan.Folder, m *calibrate.Measurement) (ndarray.Archiv
 			a.Arrays[name+suffix] = ndarray.Matrix(values[k])
 		}
 	}
-	parts, err := LoadScanParts(folder, nil)
+	parts, err := LoadParts(folder, nil)
 	if err == nil && parts.Model != nil && m.Power != nil {
 		a.Arrays["image"] = ndarray.Matrix(compare.DesignImage(parts.Model.Design, m.XMM, m.YMM, m.Power))
 	}

@@ -1,4 +1,5 @@
-package thzlab
+// Package evaluate scores a model of any task on a data set, and runs the papers' analyses.
+package evaluate
 
 import (
 	"cmp"
@@ -20,34 +21,34 @@ import (
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
-// EvaluateOptions says what Evaluate measures.
-type EvaluateOptions struct {
+// Job says what to measure.
+type Job struct {
 	Model        string
-	Data         string  // as dataset.Load takes it
-	Split        string  // empty is the test set
-	Images       int     // the first so many; 0 is all
-	Bench        string  // to score an imager also through its illumination and probe, and a classifier only so
-	WavelengthMM float64 // to score at another wavelength than the design's
-	Misaligned   bool    // to score also under the vaccination's errors
-	Report       string  // a folder for the full analysis, with figures
-	Beside       string  // a second model, to evaluate alike
+	Data         string         // as dataset.Load takes it
+	Split        string         // empty is the test set
+	Images       int            // the first so many; 0 is all
+	Bench        *design.Optics // to score an imager also through its illumination and probe, and a classifier only so
+	WavelengthMM float64        // to score at another wavelength than the design's
+	Misaligned   bool           // to score also under the vaccination's errors
+	Report       string         // a folder for the full analysis, with figures
+	Beside       string         // a second model, to evaluate alike
 }
 
-// An Evaluation holds a model's scores. Which parts are there depends on its task and on the options.
-type Evaluation struct {
+// A Result holds a model's scores. Which parts are there depends on its task and on the options.
+type Result struct {
 	Model  string `json:"model"`
 	Data   string `json:"data"`
 	Images int    `json:"images"`
 	// SamplesPerSecond counts from reading the model to the first scores. A sample is an object, in both directions for an imager.
 	SamplesPerSecond float64 `json:"samples_per_second"`
-	*ImagerEvaluation
-	*ClassifierEvaluation
-	Beside  *Evaluation `json:"beside,omitempty"`
+	*ImagerResult
+	*ClassifierResult
+	Beside  *Result `json:"beside,omitempty"`
 	figures map[string]figure.Figure
 }
 
-// An ImagerEvaluation has the performance at the design's wavelength, and more.
-type ImagerEvaluation struct {
+// An ImagerResult has the performance at the design's wavelength, and more.
+type ImagerResult struct {
 	imager.Performance
 	Reverse    *imager.Performance `json:"reverse,omitempty"` // at the wavelength that passes from B to A
 	Misaligned *imager.Performance `json:"misaligned,omitempty"`
@@ -55,8 +56,8 @@ type ImagerEvaluation struct {
 	Analyses   []*imager.Analysis  `json:"analyses,omitempty"` // one for each wavelength
 }
 
-// A ClassifierEvaluation has the accuracies, and more.
-type ClassifierEvaluation struct {
+// A ClassifierResult has the accuracies, and more.
+type ClassifierResult struct {
 	classifier.Performance
 	UnderErrors      *classifier.Performance `json:"under_errors,omitempty"`
 	DifferentClasses []classifier.Crowd      `json:"different_classes,omitempty"`
@@ -65,8 +66,8 @@ type ClassifierEvaluation struct {
 	GPAM             *gpam.Study             `json:"gpam,omitempty"`
 }
 
-// Evaluate scores a model on a data set and, for a report, runs the papers' analyses.
-func Evaluate(ctx context.Context, o EvaluateOptions) (*Evaluation, error) {
+// Run scores a model on a data set and, for a report, runs the papers' analyses.
+func (o Job) Run(ctx context.Context) (*Result, error) {
 	if o.Images < 0 {
 		return nil, errors.New("the number of images must not be negative")
 	}
@@ -97,17 +98,18 @@ func Evaluate(ctx context.Context, o EvaluateOptions) (*Evaluation, error) {
 	return e, e.save(o.Report)
 }
 
-func (o EvaluateOptions) evaluate(ctx context.Context, model *design.Model, tolerance design.Vaccination, start time.Time) (*Evaluation, error) {
-	probe, illumination, err := benchOptics(o.Bench)
-	if err != nil {
-		return nil, err
+func (o Job) evaluate(ctx context.Context, model *design.Model, tolerance design.Vaccination, start time.Time) (*Result, error) {
+	var probe *design.Probe
+	var illumination design.Illumination
+	if o.Bench != nil {
+		probe, illumination = &o.Bench.Probe, o.Bench.Illumination
 	}
 	set, err := dataset.Load(o.Data, cmp.Or(dataset.Split(o.Split), dataset.Test), model.Design.Input.Pixels)
 	if err != nil {
 		return nil, err
 	}
 	set = set.First(cmp.Or(o.Images, set.Len()))
-	e := &Evaluation{Model: o.Model, Data: set.Name, Images: set.Len(), figures: map[string]figure.Figure{}}
+	e := &Result{Model: o.Model, Data: set.Name, Images: set.Len(), figures: map[string]figure.Figure{}}
 	scored := func(samples int) { e.SamplesPerSecond = float64(samples) / time.Since(start).Seconds() }
 	if model.Design.Task == design.TaskClassifier {
 		test := classifier.Test{Model: model, Set: set, Probe: probe, Illumination: illumination, WavelengthMM: o.WavelengthMM}
@@ -116,11 +118,11 @@ func (o EvaluateOptions) evaluate(ctx context.Context, model *design.Model, tole
 	return e, o.evaluateImager(ctx, e, imager.Test{Model: model, Set: set, Probe: probe, Illumination: illumination}, tolerance, scored)
 }
 
-func (o EvaluateOptions) evaluateImager(ctx context.Context, e *Evaluation, onBench imager.Test, tolerance design.Vaccination, scored func(int)) (err error) {
+func (o Job) evaluateImager(ctx context.Context, e *Result, onBench imager.Test, tolerance design.Vaccination, scored func(int)) (err error) {
 	test, channels := imager.Test{Model: onBench.Model, Set: onBench.Set}, imager.Channels(onBench.Model.Design)
 	channels[0].WavelengthMM = cmp.Or(o.WavelengthMM, channels[0].WavelengthMM)
-	e.ImagerEvaluation = &ImagerEvaluation{}
-	if e.ImagerEvaluation.Performance, err = test.Score(ctx, channels[0]); err != nil {
+	e.ImagerResult = &ImagerResult{}
+	if e.ImagerResult.Performance, err = test.Score(ctx, channels[0]); err != nil {
 		return err
 	}
 	scored(e.Images)
@@ -135,21 +137,23 @@ func (o EvaluateOptions) evaluateImager(ctx context.Context, e *Evaluation, onBe
 	if o.Misaligned {
 		e.Misaligned = keep(test.ScoreMisaligned(ctx, channels[0], tolerance))
 	}
-	if o.Bench != "" {
+	if o.Bench != nil {
 		e.OnBench = keep(onBench.Score(ctx, channels[0]))
 	}
 	if err := cmp.Or(errs...); err != nil || o.Report == "" {
 		return err
 	}
-	for i, channel := range channels {
+	prefix := ""
+	for _, channel := range channels {
 		analysis, err := onBench.Analyze(ctx, channel, tolerance)
 		if err != nil {
 			return err
 		}
 		e.Analyses = append(e.Analyses, analysis)
 		for name, f := range analysis.Figures() {
-			e.figures[[]string{"", "reverse-"}[i]+name] = f
+			e.figures[prefix+name] = f
 		}
+		prefix = "reverse-"
 	}
 	return nil
 }
@@ -161,13 +165,13 @@ const (
 	gpamPictures = 500
 )
 
-func (o EvaluateOptions) evaluateClassifier(ctx context.Context, e *Evaluation, test classifier.Test, tolerance design.Vaccination, scored func(int)) error {
+func (o Job) evaluateClassifier(ctx context.Context, e *Result, test classifier.Test, tolerance design.Vaccination, scored func(int)) error {
 	performance, err := test.Score(ctx)
 	if err != nil {
 		return err
 	}
 	scored(e.Images * min(test.Model.Design.Input.Objects, 3))
-	e.ClassifierEvaluation = &ClassifierEvaluation{Performance: *performance}
+	e.ClassifierResult = &ClassifierResult{Performance: *performance}
 	if o.Misaligned {
 		misaligned := test
 		misaligned.Errors = tolerance
@@ -182,7 +186,7 @@ func (o EvaluateOptions) evaluateClassifier(ctx context.Context, e *Evaluation, 
 	return o.studyClassifier(ctx, e, test)
 }
 
-func (o EvaluateOptions) studyClassifier(ctx context.Context, e *Evaluation, test classifier.Test) (err error) {
+func (o Job) studyClassifier(ctx context.Context, e *Result, test classifier.Test) (err error) {
 	if test.Model.Design.Input.Objects == 1 {
 		if e.GPAM, err = gpam.Evaluate(ctx, test.Model, test.Set.First(gpamPictures)); err == nil {
 			e.figures["gpam"] = e.GPAM.Figure()
@@ -208,11 +212,11 @@ func (o EvaluateOptions) studyClassifier(ctx context.Context, e *Evaluation, tes
 
 const evaluationFile = "evaluation.json"
 
-func (e *Evaluation) save(folder string) error {
+func (e *Result) save(folder string) error {
 	figures := maps.Clone(e.figures)
 	tolerance := figure.Chart{Title: "Score against assembly errors", YLabel: "PCC"}
 	for each := e; each != nil; each = each.Beside {
-		if each.ImagerEvaluation != nil {
+		if each.ImagerResult != nil {
 			a := each.Analyses[0]
 			widest := a.Misalignment[len(a.Misalignment)-1]
 			tolerance.XLabel = fmt.Sprintf("sideways range, mm (gaps: 0 to %.3g mm)", widest.AxialMM)

@@ -1,10 +1,8 @@
-package script
+package logbook
 
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"strings"
 	"time"
 )
 
@@ -61,19 +59,5 @@ type Call struct {
 	Result   json.RawMessage `json:"-"`
 }
 
-func (c Call) same(other Call) bool { return c.Name == other.Name && bytes.Equal(c.Args, other.Args) }
-
-// String writes the call much as a script would.
-func (c Call) String() string {
-	var args []string
-	decoder := json.NewDecoder(bytes.NewReader(c.Args))
-	decoder.UseNumber()
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		var value any
-		name, _ := decoder.Token()
-		err = decoder.Decode(&value)
-		args = append(args, fmt.Sprintf("%v=%s", name, fromJSON(value)))
-	}
-	return fmt.Sprintf("%s(%.200s)", c.Name, strings.Join(args, ", "))
-}
+// Same reports whether two calls ask for the same thing, from whichever line.
+func (c Call) Same(other Call) bool { return c.Name == other.Name && bytes.Equal(c.Args, other.Args) }
