@@ -11,6 +11,7 @@ import (
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/sim"
 	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/internal/awake"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -41,15 +42,15 @@ type LabOptions struct {
 
 // Lab is a session on one bench. One goroutine owns it; others stop it through the context and pause it through the Pauser.
 type Lab struct {
-	options      LabOptions
-	config       *BenchConfig
-	bench        *bench.Bench
-	twin         *twin.Twin // nil unless the bench is a twin in this process
-	wiring       bench.Options
-	mounted      string                            // what the operator last mounted in this session
-	calibrations map[string]*calibrate.Calibration // by path
-	closers      []func() error
-	simulated    bool
+	options   LabOptions
+	config    *BenchConfig
+	bench     *bench.Bench
+	twin      *twin.Twin // nil unless the bench is a twin in this process
+	wiring    bench.Options
+	mounted   string // what the operator last mounted in this session
+	store     *calibrate.Store
+	closers   []func() error
+	simulated bool
 }
 
 // OpenLab connects to a bench. Nothing moves. The caller must Close it.
@@ -59,16 +60,16 @@ func OpenLab(ctx context.Context, o LabOptions) (*Lab, error) {
 		return nil, err
 	}
 	if l.bench, err = bench.Open(ctx, l.config.Config, l.wiring); err != nil {
-		return nil, l.closeAfter(err)
+		return nil, l.CloseAfter(err)
 	}
 	l.closers = append(l.closers, l.bench.Close)
 	l.simulated = o.Replay != "" || sim.Simulated(l.bench.Identity())
 	if !l.simulated {
-		l.closers = append(l.closers, holdSystem())
+		l.closers = append(l.closers, awake.Hold())
 	}
-	if o.Rehearse && len(calibrationFiles(o.Dir)) > 0 {
+	if o.Rehearse && calibrate.NewStore(o.Dir).HasCalibration() {
 		if err := l.calibrateUnwatched(ctx); err != nil {
-			return nil, l.closeAfter(err)
+			return nil, l.CloseAfter(err)
 		}
 	}
 	return l, nil
@@ -89,7 +90,7 @@ func WithLab[T any](ctx context.Context, o LabOptions, job func(*Lab) (T, error)
 	if err != nil {
 		return result, err
 	}
-	defer func() { err = l.closeAfter(err) }()
+	defer func() { err = l.CloseAfter(err) }()
 	return job(l)
 }
 
@@ -105,8 +106,8 @@ func (l *Lab) Close() (err error) {
 	return err
 }
 
-// closeAfter closes the lab, and keeps both that and a job's error on one line.
-func (l *Lab) closeAfter(err error) error {
+// CloseAfter closes the lab, and keeps both that and a job's error on one line.
+func (l *Lab) CloseAfter(err error) error {
 	closing := l.Close()
 	if err != nil && closing != nil && l.options.Replay == "" { // a replay that failed is also unfinished
 		return fmt.Errorf("%w; also, %w", err, closing)
@@ -134,3 +135,6 @@ func (l *Lab) Now() time.Time { return l.wiring.Clock.Now() }
 
 // Wait lets bench time pass.
 func (l *Lab) Wait(ctx context.Context, d time.Duration) error { return l.wiring.Clock.Sleep(ctx, d) }
+
+// Identity is what the instruments call themselves.
+func (l *Lab) Identity() instruments.Identity { return l.bench.Identity() }

@@ -13,6 +13,7 @@ import (
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/configs"
+	"github.com/thzlab/thzlab/experiment"
 	"github.com/thzlab/thzlab/instruments"
 )
 
@@ -35,14 +36,14 @@ func runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request, o := thzlab.ScriptRequest{Script: args[0], Out: *out, Settings: values}, options()
+		request, o := experiment.Request{Script: args[0], Out: *out, Settings: values}, options()
 		if *dryRun {
 			o.Rehearse, o.Progress = true, nil
 		} else if *out == "" {
 			return errors.New("an experiment needs a folder; give --out, or rehearse with --dry-run")
 		}
-		result, err := watched(cmd, *out, o, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScriptResult, error) {
-			return thzlab.RunScript(ctx, request, o)
+		result, err := watched(cmd, *out, o, func(ctx context.Context, o thzlab.LabOptions) (*experiment.Result, error) {
+			return experiment.Run(ctx, request, o)
 		})
 		if err != nil {
 			return err
@@ -71,10 +72,10 @@ func scriptResumeFlags(cmd *cobra.Command) {
 }
 
 func resumeExperiment(cmd *cobra.Command, dir string, o thzlab.LabOptions) error {
-	request := thzlab.ResumeRequest{Dir: dir, Script: cmd.Flag("script").Value.String()}
+	request := experiment.ResumeRequest{Dir: dir, Script: cmd.Flag("script").Value.String()}
 	request.Redo, _ = cmd.Flags().GetIntSlice("redo")
-	result, err := watched(cmd, dir, o, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScriptResult, error) {
-		return thzlab.ResumeScript(ctx, request, o)
+	result, err := watched(cmd, dir, o, func(ctx context.Context, o thzlab.LabOptions) (*experiment.Result, error) {
+		return experiment.Resume(ctx, request, o)
 	})
 	if err != nil {
 		return err
@@ -83,7 +84,7 @@ func resumeExperiment(cmd *cobra.Command, dir string, o thzlab.LabOptions) error
 }
 
 // showScript ends with errVerdictFailed if the script's last comparison failed.
-func showScript(cmd *cobra.Command, r *thzlab.ScriptResult) error {
+func showScript(cmd *cobra.Command, r *experiment.Result) error {
 	took := instruments.Seconds(r.BenchSeconds).Round(time.Second)
 	if r.DryRun {
 		return show(cmd, r, func(w io.Writer) {
@@ -107,7 +108,7 @@ func showScript(cmd *cobra.Command, r *thzlab.ScriptResult) error {
 	return err
 }
 
-func printPrompts(w io.Writer, prompts []thzlab.TimedPrompt) {
+func printPrompts(w io.Writer, prompts []experiment.TimedPrompt) {
 	if len(prompts) > 0 {
 		fmt.Fprintln(w, "after\tline\tyou are asked")
 	}
@@ -122,7 +123,7 @@ func initCommand() *cobra.Command {
 		Use: "init [DIR]", Short: "Write a starter lab folder (default the lab folder)", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, labFolder(cmd))[0]
-			files, err := thzlab.InitLab(dir)
+			files, err := experiment.InitLab(dir)
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/experiment/watch"
 	"github.com/thzlab/thzlab/scan/influx"
 )
 
@@ -24,7 +25,7 @@ func watchFlags(cmd *cobra.Command) {
 func watched[T any](cmd *cobra.Command, run string, o thzlab.LabOptions, job func(context.Context, thzlab.LabOptions) (T, error)) (T, error) {
 	page, _ := cmd.Flags().GetBool("page")
 	listen := cmd.Flag("listen").Value.String()
-	return thzlab.Watched(cmd.Context(), thzlab.WatchOptions{
+	return watch.Run(cmd.Context(), watch.Options{
 		Run: run, Influx: influx.FromEnv(), Page: page || listen != "", Listen: listen,
 		Tell: func(text string) { fmt.Fprintln(screen(), text) },
 	}, o, job)
@@ -34,7 +35,7 @@ func pageCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "page [DIR]", Short: "Show the runs in a folder (default the lab folder) on a page, until stopped", Args: cobra.MaximumNArgs(1)}
 	listen := cmd.Flags().String("listen", "", listenUsage)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return thzlab.ServePage(cmd.Context(), append(args, labFolder(cmd))[0], *listen, func(urls []string) error {
+		return watch.ServePage(cmd.Context(), append(args, labFolder(cmd))[0], *listen, func(urls []string) error {
 			return show(cmd, map[string]any{"urls": urls}, func(w io.Writer) { fmt.Fprintln(w, strings.Join(urls, "\n")) })
 		})
 	}
@@ -49,7 +50,7 @@ func syncCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "sync RUN", Short: "Ship what the server lacks of a run", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := thzlab.SyncInflux(cmd.Context(), args[0], influx.FromEnv())
+			r, err := watch.SyncInflux(cmd.Context(), args[0], influx.FromEnv())
 			if err != nil {
 				return err
 			}

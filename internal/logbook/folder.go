@@ -48,12 +48,8 @@ func IsExperiment(dir string) bool {
 
 // Create makes the folder, whole or not at all.
 func (h *Header) Create(dir string, files map[string][]byte) error {
-	full, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
 	id := strings.ToLower(rand.Text()[:6])
-	h.Run = filepath.Base(full) + "-" + id
+	h.Run = filepath.Base(safefile.Absolute(dir)) + "-" + id
 	h.Format, h.Created, h.Program = format, time.Now().UTC(), version.Program()
 	text, err := json.MarshalIndent(h, "", "  ")
 	if err != nil {

@@ -142,3 +142,14 @@ func (l *Ledger) decode(path string, line []byte) (r Record, err error) {
 	}
 	return r, nil
 }
+
+// Verdict is that of the last comparison. It is empty if there has been none.
+func (l *Ledger) Verdict() string {
+	for _, call := range slices.Backward(l.Calls) {
+		var result struct{ Verdict string }
+		if (call.Name == "compare" || call.Name == "report") && json.Unmarshal(call.Result, &result) == nil {
+			return result.Verdict
+		}
+	}
+	return ""
+}

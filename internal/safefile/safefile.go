@@ -5,6 +5,7 @@ package safefile
 import (
 	"bufio"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -138,4 +139,21 @@ func syncFolder(dir string) {
 		_ = f.Sync()
 		f.Close()
 	}
+}
+
+// JSON writes a value as indented JSON.
+func JSON(content any) func(io.Writer) error {
+	return func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(content)
+	}
+}
+
+// Absolute is filepath.Abs, but leaves a path as it is if there is no current folder.
+func Absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
 }

@@ -1,0 +1,86 @@
+package experiment
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/thzlab/thzlab/compare"
+	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/internal/logbook"
+	"github.com/thzlab/thzlab/internal/script"
+	"github.com/thzlab/thzlab/scan"
+)
+
+type judgeArgs struct {
+	Scans scanRefs `json:"scans,omitzero"`
+	Model string   `json:"model,omitzero"`
+}
+
+// scanRefs is a list of scans, or one by itself.
+type scanRefs []scanRef
+
+func (scanRefs) Describe() string { return "a scan, or a list of scans or their numbers" }
+
+func (r *scanRefs) UnmarshalJSON(data []byte) error {
+	var one scanRef
+	if json.Unmarshal(data, &one) == nil {
+		*r = scanRefs{one}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]scanRef)(r))
+}
+
+// judgement is the last result of a judge, and what it was asked.
+type judgement struct {
+	question string
+	result   any
+}
+
+// judge makes a script function of Compare, Diagnose or Report. Without scans, it takes all so far.
+// The same question twice running is answered once, or a rehearsal would take hours to find a loop that never ends.
+func judge[R any](e *session, name string, job func(context.Context, runs.Options) (R, error)) script.Function {
+	return script.Func(name, func(ctx context.Context, a judgeArgs) (any, error) {
+		o, err := e.compareOptions(a)
+		if err != nil {
+			return nil, err
+		}
+		if question := fmt.Sprint(name, o); question != e.judged.question {
+			result, err := job(ctx, o)
+			if err != nil {
+				return nil, err
+			}
+			e.judged = judgement{question, result}
+		}
+		return e.judged.result, nil
+	}, script.Desk, script.Costly)
+}
+
+func (e *session) compareOptions(a judgeArgs) (runs.Options, error) {
+	o := runs.Options{Model: e.path(a.Model), Out: e.dir, ReadOnlyCache: e.options.Rehearse}
+	numbers := e.journal.CurrentScans()
+	if a.Scans != nil {
+		var err error
+		if numbers, err = e.allCurrent(a.Scans); err != nil {
+			return o, err
+		}
+	}
+	for _, number := range numbers {
+		o.Runs = append(o.Runs, scan.Numbered(e.dir, number))
+	}
+	if len(o.Runs) == 0 {
+		return o, errors.New("there are no scans to look at; scan first")
+	}
+	return o, checkPaths(a.Model)
+}
+
+// reportPath is empty unless the script has made a report.
+func (e *session) reportPath() string {
+	if !slices.ContainsFunc(e.journal.Calls, func(c logbook.Call) bool { return c.Name == "report" }) {
+		return ""
+	}
+	return filepath.Join(e.dir, compare.ReportFile)
+}

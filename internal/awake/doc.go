@@ -1,0 +1,2 @@
+// Package awake keeps the computer fit to run a bench.
+package awake

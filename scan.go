@@ -1,0 +1,178 @@
+package thzlab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/version"
+	"github.com/thzlab/thzlab/scan"
+)
+
+// ScanRequest is one image to take. Only Out and Object are required.
+type ScanRequest struct {
+	Out       string
+	Object    string // as design.LoadObject takes it, or instruments.OpenBeam
+	Direction string // forward by default
+	Model     string // the bench config's by default
+	Mode      string // step by default, or fly
+	OneWay    bool
+
+	// The raster, in design coordinates. A width of 0 is the model's field of view, a height of 0 the width, and a step of 0 is 1 mm.
+	// With neither width nor height, only a classifier's detectors are scanned.
+	Centre                    instruments.Point
+	WidthMM, HeightMM, StepMM float64
+	Patches                   []scan.Grid // take the place of that raster
+
+	Uncalibrated bool // keep volts, whatever calibrations the lab has
+
+	// Run and Number go into the header of a scan that is part of an experiment.
+	Run    string
+	Number int
+}
+
+// ScanResult is a finished scan.
+type ScanResult struct {
+	Dir string `json:"run"`
+	scan.Status
+	EstimatedSeconds float64 `json:"estimated_seconds"`
+	// TotalSeconds is the bench time of this call: homing and prompts too, earlier sessions not.
+	TotalSeconds float64 `json:"total_seconds"`
+	Calibration  string  `json:"calibration"` // its id; empty if the scan keeps volts
+	Simulated    bool    `json:"simulated"`
+}
+
+// Scan checks a request and its whole path, has the object mounted unless it already is, and takes the image.
+// If the error is a *scan.Stopped, the folder can be resumed.
+func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error) {
+	if err := scan.CheckFree(request.Out); err != nil {
+		return nil, err
+	}
+	parts, mount, err := l.partsFor(request)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := planFor(request, parts.Model)
+	if err != nil {
+		return nil, err
+	}
+	frame, frameSource, err := l.frame(mount.Direction)
+	if err != nil {
+		return nil, err
+	}
+	header, err := scan.Prepare(l.bench, plan, frame)
+	if err != nil {
+		return nil, err
+	}
+	header.Object, header.Direction, header.Model, header.FrameSource = mount.Object, mount.Direction, mount.Model, frameSource
+	header.Run, header.Number = request.Run, request.Number
+	var cal *calibrate.Calibration
+	if !request.Uncalibrated {
+		if cal, err = l.calibrationFor(&header); err != nil {
+			return nil, err
+		}
+	}
+	folder, err := l.createScan(request.Out, header, parts, cal)
+	if err != nil {
+		return nil, err
+	}
+	return l.acquire(ctx, folder)
+}
+
+// partsFor loads what a request names.
+func (l *Lab) partsFor(request ScanRequest) (parts runs.Parts, mount instruments.Mount, err error) {
+	parts.Optics = l.config.Optics
+	if parts.Direction, err = design.ParseDirection(cmp.Or(request.Direction, instruments.Forward)); err != nil {
+		return parts, mount, err
+	}
+	mount = instruments.Mount{Object: request.Object, Direction: string(parts.Direction)}
+	if request.Object == instruments.OpenBeam || request.Object == instruments.AlignmentTarget {
+		if request.Model != "" {
+			err = fmt.Errorf("%s is scanned without a stack; leave out the model", request.Object)
+		}
+		return parts, mount, err
+	}
+	if mount.Model = cmp.Or(request.Model, l.config.modelPath()); mount.Model == "" {
+		return parts, mount, errors.New("no model is named; give --model, or set model in the bench config")
+	}
+	if parts.Model, err = design.LoadModel(mount.Model); err == nil {
+		parts.Object, err = design.LoadObject(request.Object, parts.Model.Design)
+	}
+	return parts, mount, err
+}
+
+// calibrationFor picks a scan's calibration. Once the source has been moved, only the open beam can set the scale.
+func (l *Lab) calibrationFor(h *scan.Header) (*calibrate.Calibration, error) {
+	if synthesizer := l.config.Source.Synthesizer; synthesizer != nil {
+		h.OpenBeam = h.OpenBeam || h.FrequencyGHz != l.config.Source.FrequencyGHz || *h.SourceDBm != *synthesizer.PowerDBm
+	}
+	cal, mismatch, err := l.store.Calibration(l.conditions(), h.OpenBeam, l.simulated)
+	if mismatch != nil {
+		return nil, fmt.Errorf("%w; run thzlab calibrate again, or scan with --uncalibrated", mismatch)
+	}
+	if cal == nil && err == nil {
+		l.notify("This lab has no calibration of this bench, so the scan keeps volts only.")
+	}
+	return cal, err
+}
+
+func (l *Lab) createScan(dir string, header scan.Header, parts runs.Parts, cal *calibrate.Calibration) (*scan.Folder, error) {
+	header.Program, header.Simulated, header.Bench = version.Program(), l.simulated, l.config.Name
+	header.Lab, _ = filepath.Abs(l.options.Dir) // without it, resume takes the lab that it is given
+	files, err := parts.Files()
+	if err == nil && cal != nil {
+		files[scan.CalibrationFile], err = cal.Encode()
+	}
+	if err != nil {
+		return nil, err
+	}
+	files[scan.BenchFile] = l.config.Text
+	l.notify("%s: %d points in %s mode, about %s of scanning; origin from %s.", header.Object, header.Plan.Points(), header.Plan.Mode,
+		instruments.Seconds(header.EstimateS).Round(time.Second), cmp.Or(header.FrameSource, "the search so far"))
+	return scan.Create(dir, header, files)
+}
+
+func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, error) {
+	modelFile, err := folder.File(scan.ModelFile)
+	if err != nil {
+		return nil, err
+	}
+	objectFile, err := folder.File(scan.ObjectFile)
+	if err != nil {
+		return nil, err
+	}
+	if l.options.Watch != nil {
+		if ended := l.options.Watch(folder); ended != nil {
+			defer ended()
+		}
+	}
+	start := l.Now()
+	status, err := scan.Acquire(ctx, l.bench, folder, scan.Options{
+		Progress: l.options.Progress, Pauser: l.options.Pauser,
+		Mount: func(ctx context.Context, m instruments.Mount) (string, error) {
+			m.ModelFile, m.ObjectFile = modelFile, objectFile
+			return l.mount(ctx, m)
+		},
+	})
+	if err != nil {
+		l.mounted = "" // whoever deals with the fault may touch anything
+		return nil, err
+	}
+	return scanResult(folder, status, l.Now().Sub(start))
+}
+
+func scanResult(folder *scan.Folder, status scan.Status, took time.Duration) (*ScanResult, error) {
+	result := &ScanResult{Dir: folder.Dir, Status: status, EstimatedSeconds: folder.Header.EstimateS, TotalSeconds: took.Seconds(), Simulated: folder.Header.Simulated}
+	cal, err := calibrate.Of(folder)
+	if cal != nil {
+		result.Calibration = cal.ID
+	}
+	return result, err
+}
