@@ -1,5 +1,7 @@
 // Package experiment runs Starlark scripts at a Lab. Each call that a script makes is journalled with its result,
 // so an experiment can be resumed after any interruption, and rehearsed on a twin first. docs/scripting.md is its manual.
+//
+// A script is interpreted in a second copy of the running program, which this package takes over before main starts.
 package experiment
 
 import (
@@ -201,10 +203,11 @@ func stopReason(err error) string {
 	if !errors.Is(err, context.Canceled) {
 		return err.Error()
 	}
+	stopped := errors.New("stopped by the operator")
 	if at, ok := errors.AsType[*script.Error](err); ok {
-		return fmt.Sprintf("%s:%d: stopped by the operator", at.File, at.Line)
+		stopped = &script.Error{File: at.File, Line: at.Line, Err: stopped}
 	}
-	return "stopped by the operator"
+	return stopped.Error()
 }
 
 func (e *session) result() *Result {

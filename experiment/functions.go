@@ -14,6 +14,9 @@ const (
 	maxTextBytes   = 10_000
 )
 
+// init turns this process into the interpreter of a script, if it was started as one.
+func init() { script.Interpret(new(session).functions) }
+
 // functions is all that a script can do. docs/scripting.md is their manual.
 func (e *session) functions() []script.Function {
 	const desk, costly = script.Desk, script.Costly

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // However it is told to end, a run closes the bench and says how to go on. Under nohup, a hang-up does not end it.
@@ -42,6 +44,40 @@ func TestSignalsStopARun(t *testing.T) {
 		rest, _ := io.ReadAll(output)
 		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != c.status || !strings.Contains(string(rest), c.want) {
 			t.Errorf("%v under %s: %v after %s%s", c.signal, c.under, cmd.ProcessState, first, rest)
+		}
+	}
+}
+
+// A terminal sends Ctrl-C to the whole process group, and a service manager sends SIGTERM to the command alone.
+func TestSignalsStopAScriptInTheMiddleOfAnOperation(t *testing.T) {
+	const text = "home()\nnote('begun')\na = (1,)\nfor i in range(60):\n  a = (a, a)\nd = {a: 1}"
+	for signal, sign := range map[syscall.Signal]int{syscall.SIGINT: -1, syscall.SIGTERM: 1} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "a.star"), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, "thzlab", "run", "a.star", "--bench", "sim", "--out", "run")
+		pipe, err := cmd.StderrPipe()
+		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setpgid: true}
+		if err != nil || cmd.Start() != nil {
+			t.Fatalf("cannot start: %v", err)
+		}
+		output := bufio.NewScanner(pipe)
+		for output.Scan() && output.Text() != "begun" {
+		}
+		time.Sleep(200 * time.Millisecond)
+		signalled := time.Now()
+		_ = syscall.Kill(sign*cmd.Process.Pid, signal) // the status tells if it had ended
+		output.Scan()
+		_ = cmd.Wait()
+		took, want := time.Since(signalled), "thzlab: a.star: stopped by the operator; all so far is kept"
+		if cmd.ProcessState.ExitCode() != 2 || took > 2*time.Second || !strings.HasPrefix(output.Text(), want) {
+			t.Errorf("%v: %v after %s, with %q", signal, cmd.ProcessState, took, output.Text())
+		}
+		if syscall.Kill(-cmd.Process.Pid, 0) == nil {
+			t.Errorf("%v: the interpreter is still running", signal)
 		}
 	}
 }

@@ -13,11 +13,9 @@ import (
 // Of Python's, sum and round are the first to be missed.
 func builtins() starlark.StringDict {
 	return starlark.StringDict{
-		"math":     math.Module,
-		"sum":      starlark.NewBuiltin("sum", sum),
-		"round":    starlark.NewBuiltin("round", round),
-		"range":    starlark.NewBuiltin("range", limitedRange),
-		factorName: starlark.NewBuiltin(factorName, newFactor),
+		"math":  math.Module,
+		"sum":   starlark.NewBuiltin("sum", sum),
+		"round": starlark.NewBuiltin("round", round),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -22,9 +23,10 @@ type Program struct {
 	Name string // for messages
 	Text string
 
-	compiled  *starlark.Program
-	functions []Function
-	settings  map[string]string
+	compiled     *starlark.Program
+	functions    []Function
+	settings     map[string]string
+	maxComputing time.Duration
 }
 
 // Compile checks a script's syntax and names, and that it has a param for each of the settings.
@@ -41,9 +43,8 @@ func Compile(name string, data []byte, functions []Function, settings map[string
 	if len(file.Stmts) == 0 {
 		return nil, fmt.Errorf("%s has no statements; give a script that does something", name)
 	}
-	limitProducts(file)
-	p := &Program{Name: name, Text: string(text), functions: functions, settings: settings}
-	if p.compiled, err = starlark.FileProgram(file, (&execution{Program: p}).predeclared().Has); err != nil {
+	p := &Program{Name: name, Text: string(text), functions: functions, settings: settings, maxComputing: maxComputing}
+	if p.compiled, err = starlark.FileProgram(file, (&interpreter{functions: functions}).predeclared().Has); err != nil {
 		return nil, locateCompileError(err)
 	}
 	if p.compiled.NumLoads() > 0 {

@@ -37,19 +37,19 @@ func checkSettings(file *syntax.File, settings map[string]string) (err error) {
 }
 
 // param returns a setting, read as the type of its default, or the default.
-func (e *execution) param(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+func (in *interpreter) param(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
 	var name string
 	var usual starlark.Value
 	if err := starlark.UnpackArgs(b.Name(), args, named, "name", &name, "default", &usual); err != nil {
 		return nil, err
 	}
-	text, set := e.settings[name]
+	text, set := in.Settings[name]
 	if !set {
 		return usual, nil
 	}
 	value, err := parseLike(usual, text)
 	if err != nil {
-		return nil, fmt.Errorf("--set %s: %w", name, err)
+		return nil, fmt.Errorf("the setting of %s: %w", name, err)
 	}
 	return value, nil
 }

@@ -1,35 +1,43 @@
 // Package script runs Starlark experiments against a journal. It knows nothing of benches: it is given functions,
 // journals each call of them with its result, and on a later run answers the same calls from the journal.
+//
+// Starlark cannot be stopped in the middle of an operation, and one operation can take hours or all the memory.
+// So a script is interpreted by a child process, a second copy of this program, which can always be killed.
+// The parent keeps the journal and makes the calls.
 package script
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
 	"github.com/thzlab/thzlab/internal/logbook"
 )
 
-// Limits on a script.
-const (
-	MaxBytes       = 1 << 20 // of its text, and of the arguments of one call
-	maxCalls       = 50_000
-	maxCostlyCalls = 500 // of each function that is marked Costly
-)
+// MaxBytes limits the text of a script, and the arguments of one call.
+const MaxBytes = 1 << 20
 
-// Error is a failure at a line of a script.
+// Error is a failure of a script.
 type Error struct {
 	File string
-	Line int
+	Line int // 0 if it is not known
 	Err  error
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err) }
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.File, e.Err)
+	}
+	return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err)
+}
+
 func (e *Error) Unwrap() error { return e.Err }
 
 func errorAt(at syntax.Position, err error) error { return &Error{at.Filename(), int(at.Line), err} }
@@ -40,40 +48,62 @@ type Host struct {
 	// Live is called before each call that the journal cannot answer, and before that is journalled.
 	// It may hold the script up, and its error ends it.
 	Live func(ctx context.Context, f Function) error
-	// Print shows what the script prints, except during replay.
+	// Print gets what the script prints, except while it is being replayed.
 	Print func(text string)
 }
 
-// execution is one run of a program.
-type execution struct {
-	*Program
-	Host
-	ctx      context.Context
-	calls    int // made so far, replayed or not
-	callsOf  map[string]int
-	watchdog *watchdog
+// Run executes the script from its start. Calls that the journal holds are answered from it, and must match it;
+// the others are made and journalled. The program must call Interpret as it starts.
+func (p *Program) Run(ctx context.Context, host Host) error {
+	var code bytes.Buffer
+	if err := p.compiled.Write(&code); err != nil {
+		return err
+	}
+	child, err := startChild(ctx)
+	if err != nil {
+		return &Error{File: p.Name, Err: cmp.Or(context.Cause(ctx), err)}
+	}
+	defer child.kill()
+	child.send(assignment{Code: code.Bytes(), Settings: p.settings, Done: host.Journal.Calls, MaxComputing: p.maxComputing})
+	for {
+		m, err := child.receive(p.maxComputing)
+		switch {
+		case err != nil:
+			return &Error{File: p.Name, Err: cmp.Or(context.Cause(ctx), err)}
+		case m.Kind == printed:
+			host.Print(m.Text)
+		case m.Kind == failed:
+			return &Error{p.Name, m.Line, errors.New(m.Text)}
+		case m.Kind == endedEarly:
+			return &Error{p.Name, p.lastLine(), errors.New(m.Text)}
+		case m.Kind == finished:
+			return nil
+		default:
+			result, err := p.call(ctx, host, m.Call)
+			if err != nil {
+				return &Error{p.Name, m.Call.Line, err}
+			}
+			child.send([]byte(result))
+		}
+	}
 }
 
-// Run executes the script from its start. Calls that the journal holds are answered from it, and must match it;
-// the others are made and journalled. An error is an *Error unless it has no line.
-func (p *Program) Run(ctx context.Context, host Host) error {
-	e := &execution{Program: p, Host: host, ctx: ctx, callsOf: map[string]int{}}
-	thread := &starlark.Thread{Print: func(_ *starlark.Thread, text string) {
-		if e.calls >= len(e.Journal.Calls) {
-			e.Print(text)
-		}
-	}}
-	e.watchdog = watch(ctx, thread)
-	_, err := p.compiled.Init(thread, e.predeclared())
-	if cause := e.watchdog.stop(); err != nil {
-		return locate(err, cause)
+func (p *Program) lastLine() int { return strings.Count(strings.TrimRight(p.Text, "\n"), "\n") + 1 }
+
+// call makes a call that the journal cannot answer, and journals it.
+func (p *Program) call(ctx context.Context, host Host, call logbook.Call) (json.RawMessage, error) {
+	f := p.functions[slices.IndexFunc(p.functions, func(f Function) bool { return f.Name == call.Name })]
+	if err := host.Live(ctx, f); err != nil {
+		return nil, err
 	}
-	if e.calls < len(e.Journal.Calls) {
-		next := e.Journal.Calls[e.calls]
-		return &Error{p.Name, strings.Count(strings.TrimRight(p.Text, "\n"), "\n") + 1,
-			fmt.Errorf("the script ends here, but the run went on with %s; undo that edit, or start a new run", Spell(next))}
+	if err := host.Journal.Begin(call); err != nil {
+		return nil, err
 	}
-	return nil
+	result, err := f.run(ctx, call.Args)
+	if err != nil {
+		return nil, err
+	}
+	return result, host.Journal.Append(logbook.Record{Kind: logbook.KindResult, Result: result})
 }
 
 // Replay checks that the script still makes the calls that a journal holds, and makes no other.
@@ -84,75 +114,4 @@ func (p *Program) Replay(ctx context.Context, journal *logbook.Journal) error {
 		return nil
 	}
 	return err
-}
-
-// locate gives an error the innermost line of the script. The watchdog's cause replaces the interpreter's word for it.
-func locate(err, cause error) error {
-	failure, ok := errors.AsType[*starlark.EvalError](err)
-	if !ok {
-		return err
-	}
-	err = failure.Unwrap()
-	if cause != nil && strings.Contains(failure.Msg, "computation cancelled") {
-		err = cause
-	}
-	for _, frame := range slices.Backward(failure.CallStack) {
-		if frame.Pos.Line > 0 {
-			return errorAt(frame.Pos, err)
-		}
-	}
-	return err
-}
-
-func (e *execution) predeclared() starlark.StringDict {
-	names := builtins()
-	names["param"] = starlark.NewBuiltin("param", e.param)
-	for _, f := range e.functions {
-		names[f.Name] = starlark.NewBuiltin(f.Name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
-			return e.call(thread, f, args, named)
-		})
-	}
-	return names
-}
-
-func (e *execution) call(thread *starlark.Thread, f Function, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
-	encoded, err := f.bind(thread, args, named)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
-	}
-	call := logbook.Call{Name: f.Name, Args: encoded, Line: int(thread.CallFrame(1).Pos.Line), Desk: f.Is(Desk)}
-	e.calls++
-	e.callsOf[f.Name]++
-	switch {
-	case f.Is(Costly) && e.callsOf[f.Name] > maxCostlyCalls:
-		return nil, runaway(fmt.Sprintf("%d calls of %s", maxCostlyCalls, f.Name))
-	case e.calls > maxCalls:
-		return nil, runaway(fmt.Sprintf("%d calls", maxCalls))
-	case e.calls > len(e.Journal.Calls):
-		return e.callLive(f, call)
-	}
-	done := e.Journal.Calls[e.calls-1]
-	if !done.Same(call) {
-		return nil, fmt.Errorf("the script now calls %s where the run has %s; undo that edit, or start a new run", Spell(call), Spell(done))
-	}
-	return toValue(done.Result)
-}
-
-// callLive makes a call that the journal cannot answer, and journals it.
-func (e *execution) callLive(f Function, call logbook.Call) (starlark.Value, error) {
-	defer e.watchdog.rest()()
-	if err := e.Live(e.ctx, f); err != nil {
-		return nil, err
-	}
-	if err := e.Journal.Begin(call); err != nil {
-		return nil, err
-	}
-	result, err := f.run(e.ctx, call.Args)
-	if err == nil {
-		err = e.Journal.Append(logbook.Record{Kind: logbook.KindResult, Result: result})
-	}
-	if err != nil {
-		return nil, err
-	}
-	return toValue(result)
 }

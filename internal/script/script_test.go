@@ -1,11 +1,14 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +27,11 @@ type toy struct {
 	made    []float64 // the calls that ran to their end
 	printed []string
 	cutAt   int // fails the call that would be the nth of those, once
+
+	maxComputing time.Duration
 }
+
+func init() { Interpret(new(toy).functions) }
 
 func newToy(t testing.TB) *toy { return &toy{path: filepath.Join(t.TempDir(), "journal.log")} }
 
@@ -53,6 +60,7 @@ func (b *toy) run(ctx context.Context, text string, settings map[string]string) 
 	if err != nil {
 		return err
 	}
+	program.maxComputing = cmp.Or(b.maxComputing, maxComputing)
 	j := &logbook.Journal{Scratch: true}
 	if err := j.Open(b.path); err != nil {
 		return err
@@ -86,9 +94,7 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		"probe(1)\nwhile True:\n  probe(2)":           "test.star:2: this loop never ends",
 		"n = 0\nwhile n >= 0: n += 1":                 "test.star:2: the script has used 30 million steps",
 		"n = 1\nwhile n:\n  fit(n)":                   "test.star:3: the script has used 500 calls of fit",
-		"sum(range(1000000000000))":                   "test.star:1: this range gives more than 10 million items",
-		"\nl = [0] * 1000000000":                      "test.star:2: this * gives more than 10 million items",
-		"n = 1000000000\nn *= 'ab'":                   "test.star:2: this * gives more than",
+		"fail('a\\nb' * 1000000)":                     "test.star:1: fail: a ba b",
 		"1 * None":                                    "test.star:1: unknown binary op: int * NoneType",
 		"probe(1, ['a', None])":                       "names holds None",
 		`probe(1, ["C:\data"])`:                       `invalid escape sequence \d; write a path with /`,
@@ -100,26 +106,50 @@ func TestErrorsNameTheirLine(t *testing.T) {
 	}
 }
 
-func TestLimitsEndCostlyLoops(t *testing.T) {
-	if os.Getenv("THZLAB_STUDY") == "" {
-		t.Skip("takes 2 GB and half a minute; set THZLAB_STUDY=1")
-	}
+// endlessHash is one operation that takes 2^60 steps.
+const endlessHash = "a = (1,)\nfor i in range(60):\n  a = (a, a)\nd = {a: 1}"
+
+func TestRunningOutOfTimeGivesOneLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"l = 'a'\nwhile l: l += l":                         "test.star:2: the script has used 512 MB of memory",
-		"l = list(range(1000000))\nwhile l: l = sorted(l)": "test.star:2: the script has used 20s of computing",
-		"n = 1\nwhile n:\n  probe(n)":                      "test.star:3: the script has used 50000 calls",
+		"l = list(range(10000))\nwhile l: l = sorted(l)": "test.star:2: the script has used 200ms of computing",
+		endlessHash: "test.star: the script has used 200ms of computing",
 	} {
-		if err := newToy(t).run(t.Context(), text, nil); err == nil || !strings.Contains(err.Error(), want) {
+		b := newToy(t)
+		b.maxComputing = 200 * time.Millisecond
+		if err := b.run(t.Context(), text, nil); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
 }
 
-func TestCancellingEndsALoop(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+func TestRunningOutOfMemoryGivesOneLine(t *testing.T) {
+	if testing.Short() || runtime.GOOS == "darwin" {
+		t.Skip("takes 16 GB where the system does not limit the interpreter's memory")
+	}
+	for _, text := range []string{
+		"s = 'x'\nfor i in range(60):\n  s = s + s",
+		"s = 'x' * 1000000\nt = s.replace('x', s)",
+		"l = [0] * 1000000000",
+		"l = list(range(10000000000))",
+	} {
+		if err := newToy(t).run(t.Context(), text, nil); err == nil || !regexp.MustCompile(`^test.star.{0,50} of memory.{0,80}$`).MatchString(err.Error()) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestGarbageDoesNotCountAsMemory(t *testing.T) {
+	if err := newToy(t).run(t.Context(), "for i in range(100):\n  s = 'x' * 20000000", nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestCancellingEndsAnyOperation(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	if err := newToy(t).run(ctx, "l = list(range(10000))\nwhile l: l = sorted(l)", nil); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v, want the context's error", err)
+	start := time.Now()
+	if err := newToy(t).run(ctx, endlessHash, nil); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) > 2*time.Second {
+		t.Errorf("got %v after %s, want the context's error at once", err, time.Since(start))
 	}
 }
 
@@ -127,7 +157,7 @@ func TestSettingsTakeTheTypeOfTheirDefault(t *testing.T) {
 	for _, c := range []struct{ usual, setting, want string }{
 		{"1", "3", "3"}, {"1", " 0.5", "0.5"}, {"1.0", "3", "3.0"}, {"True", "false", "False"}, {"'a'", "b,c", `"b,c"`}, {"None", "7", `"7"`},
 		{"[1.0]", "380, 400.5", "[380.0, 400.5]"}, {"['a']", `["digit:1", 'digit:2']`, `["digit:1", "digit:2"]`}, {"(1, 2)", "", "[]"},
-		{"1", "0,5", `--set p: "0,5" is not a number`}, {"1.0", "NaN", "is not a number"}, {"True", "maybe", "neither true nor false"},
+		{"1", "0,5", `the setting of p: "0,5" is not a number`}, {"1.0", "NaN", "is not a number"}, {"True", "maybe", "neither true nor false"},
 		{"{}", "a", "a dict cannot be set"}, {"[[1]]", "1", "a list of lists"},
 	} {
 		b := newToy(t)
@@ -140,14 +170,6 @@ func TestSettingsTakeTheTypeOfTheirDefault(t *testing.T) {
 	err := b.run(t.Context(), "probe(1)\nparam('speed', 1)", map[string]string{"sped": "2"})
 	if err == nil || !strings.Contains(err.Error(), `no parameter "sped" to set; it has [speed]`) || len(b.made) > 0 {
 		t.Errorf("a misspelt setting gave %v after %d calls", err, len(b.made))
-	}
-}
-
-func TestProductsWithinTheLimitAreUntouched(t *testing.T) {
-	b := newToy(t)
-	err := b.run(t.Context(), "x = [2]\nx[0] *= 1.5\nprint(2 * 3 * -4, 1e9 * 1e9, 'ab' * 2, 2 * (1,), x * 2, 7 // 2 * 2, max(*[1, 2]))", nil)
-	if want := "-24 1e+18 abab (1, 1) [3.0, 3.0] 6 2"; err != nil || b.printed[0] != want {
-		t.Errorf("got %v %v, want %s", b.printed, err, want)
 	}
 }
 
