@@ -52,7 +52,7 @@ func (l *Lab) FindAxisIn(ctx context.Context, work, direction string) (*AxisResu
 			err = fmt.Errorf("finding the axis ended early: %w", stopped.Unwrap())
 		}
 		if err == nil {
-			a.Axis, err = calibrate.FindAxis(measurement, l.config.Receiver.VoltsPerDB)
+			a.Axis, err = calibrate.FindAxis(measurement, l.config.Receiver.Nominal())
 		}
 		if err != nil {
 			return nil, err

@@ -13,15 +13,15 @@ import (
 
 // Position is where the stages stand, in stage coordinates. It means nothing unless they are homed.
 func (l *Lab) Position() (at instruments.Point, homed bool) {
-	return l.bench.Position(), l.bench.Homed()
+	return l.bench.Place()
 }
 
 // Home asks the operator, and homes both stages.
 func (l *Lab) Home(ctx context.Context) error {
 	agreed := false
-	return l.bench.Do(ctx, func() error {
+	return l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error {
 		before := l.bench.Homing()
-		err := l.bench.Home(ctx, agreed)
+		err := on.Stages.Home(ctx, agreed)
 		agreed = agreed || l.bench.Homing() != before
 		return err
 	})
@@ -43,11 +43,11 @@ func (l *Lab) Move(ctx context.Context, to instruments.Point, direction string) 
 	if err := l.config.Stages.Check(bench.Around(to)); err != nil {
 		return fmt.Errorf("%w; choose a place that the bench config allows", err)
 	}
-	return l.bench.Do(ctx, func() error {
-		if err := l.bench.EnsureHomed(ctx); err != nil {
+	return l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error {
+		if err := on.Stages.EnsureHomed(ctx); err != nil {
 			return err
 		}
-		return l.bench.MoveTo(ctx, to)
+		return on.Stages.MoveTo(ctx, to)
 	})
 }
 
@@ -62,31 +62,32 @@ type Reading struct {
 
 // Read takes one settled reading. An overload or a lost reference is flagged, not an error.
 func (l *Lab) Read(ctx context.Context) (Reading, error) {
-	return l.reading(ctx, func() (instruments.Sample, error) {
-		if err := l.bench.Drive(ctx); err != nil {
+	return l.reading(ctx, func(ctx context.Context, on bench.Session) (instruments.Sample, error) {
+		if err := on.Source.Drive(ctx); err != nil {
 			return instruments.Sample{}, err
 		}
-		return l.bench.Read(ctx)
+		return on.LockIn.Read(ctx)
 	})
 }
 
 // Average is the mean of some independent readings. An overload or a lost reference is a fault, from which the bench tries to recover.
 func (l *Lab) Average(ctx context.Context, samples int) (Reading, error) {
-	return l.reading(ctx, func() (instruments.Sample, error) {
-		level, err := l.bench.Average(ctx, samples)
+	return l.reading(ctx, func(ctx context.Context, on bench.Session) (instruments.Sample, error) {
+		level, err := on.LockIn.Average(ctx, samples)
 		return instruments.Sample{Volts: level.Volts, MonitorV: level.MonitorV}, err
 	})
 }
 
 // reading takes a sample, and converts it by the lab's calibration if there is one.
-func (l *Lab) reading(ctx context.Context, take func() (instruments.Sample, error)) (Reading, error) {
+func (l *Lab) reading(ctx context.Context, take func(context.Context, bench.Session) (instruments.Sample, error)) (Reading, error) {
 	cal, _, err := l.store.Calibration(l.conditions(), false, l.simulated)
 	if err != nil {
 		return Reading{}, err
 	}
-	reading := Reading{Point: l.bench.Position(), Simulated: l.simulated}
-	err = l.bench.Do(ctx, func() (err error) {
-		reading.Sample, err = take()
+	reading := Reading{Simulated: l.simulated}
+	reading.Point, _ = l.Position()
+	err = l.bench.Do(ctx, func(ctx context.Context, on bench.Session) (err error) {
+		reading.Sample, err = take(ctx, on)
 		return err
 	})
 	if cal != nil {
@@ -125,7 +126,7 @@ func (l *Lab) LockIn() instruments.LockInSettings { return l.bench.Config().Lock
 
 // SetLockIn changes the lock-in's settings and reads them back.
 func (l *Lab) SetLockIn(ctx context.Context, settings instruments.LockInSettings) error {
-	return l.bench.Do(ctx, func() error { return l.bench.SetLockIn(ctx, settings) })
+	return l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error { return on.LockIn.Set(ctx, settings) })
 }
 
 // FrequencyGHz is the source's frequency after the multiplier.
@@ -141,5 +142,5 @@ func (l *Lab) SourceDBm() *float64 {
 
 // SetSource moves the source and the local oscillator together, within the config's limits. A nil power keeps the source's.
 func (l *Lab) SetSource(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
-	return l.bench.Do(ctx, func() error { return l.bench.SetSource(ctx, frequencyGHz, powerDBm) })
+	return l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error { return on.Source.Set(ctx, frequencyGHz, powerDBm) })
 }

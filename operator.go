@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/terminal"
 	"github.com/thzlab/thzlab/instruments/twin"
 	"github.com/thzlab/thzlab/scan"
@@ -85,11 +86,11 @@ func (l *Lab) mount(ctx context.Context, m instruments.Mount) (text string, err 
 		}
 		l.mounted, text = key, prompt.Text
 	}
-	return text, l.bench.Do(ctx, func() error {
-		if err := l.bench.EnsureHomed(ctx); err != nil {
+	return text, l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error {
+		if err := on.Stages.EnsureHomed(ctx); err != nil {
 			return err
 		}
-		return l.bench.Drive(ctx)
+		return on.Source.Drive(ctx)
 	})
 }
 

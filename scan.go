@@ -155,7 +155,7 @@ func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, er
 	}
 	start := l.Now()
 	status, err := scan.Acquire(ctx, l.bench, folder, scan.Options{
-		Progress: l.options.Progress, Pauser: l.options.Pauser,
+		Progress: l.options.Progress,
 		Mount: func(ctx context.Context, m instruments.Mount) (string, error) {
 			m.ModelFile, m.ObjectFile = modelFile, objectFile
 			return l.mount(ctx, m)

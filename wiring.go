@@ -26,7 +26,7 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 			err = l.CloseAfter(err)
 		}
 	}()
-	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), StateDir: cmp.Or(o.Dir, ".")}
+	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), Pauser: o.Pauser, StateDir: cmp.Or(o.Dir, ".")}
 	l.wiring.Notify = func(fault error) { l.notify("fault: %v; trying again", fault) }
 	switch {
 	case o.Replay != "" && (o.Speed != 0 || o.Rehearse):

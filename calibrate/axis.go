@@ -47,11 +47,11 @@ func LoadAlignment(path string) (*Alignment, error) {
 var errNoTarget = errors.New("the scan does not show the target's three holes; check that the target is mounted, and that the config's origin is within 6 mm of the axis")
 
 // FindAxis fits a frame to a scan of the alignment target. A hole's spot is symmetric, so its centre does not
-// depend on the detector's curve, and the nominal slope will do.
-func FindAxis(m *Measurement, voltsPerDB float64) (Axis, error) {
+// depend on the detector's curve, and the nominal response will do.
+func FindAxis(m *Measurement, response instruments.Response) (Axis, error) {
 	var power mat.Dense
-	top := mat.Max(m.Volts)
-	power.Apply(func(_, _ int, volts float64) float64 { return fromDB((volts - top) / voltsPerDB) }, m.Volts)
+	topDB := response.LevelDB(mat.Max(m.Volts))
+	power.Apply(func(_, _ int, volts float64) float64 { return fromDB(response.LevelDB(volts) - topDB) }, m.Volts)
 	var spots []instruments.Point
 	for range instruments.TargetHoles {
 		peak, level := brightestApart(m.Raster, &power, spots)

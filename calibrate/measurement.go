@@ -155,15 +155,13 @@ func (m *Measurement) readJournal(folder *scan.Folder) error {
 	}
 	var references []scan.Event
 	err := follower.Each(func(r scan.Record) error {
-		switch {
-		case r.Event == nil:
+		for _, segment := range r.Voided() {
+			m.clear(&rows[segment])
+		}
+		if r.Event == nil {
 			m.add(&rows[r.Segment], r)
-		case r.Event.Kind == scan.EventReference:
+		} else if r.Event.Kind == scan.EventReference {
 			references = append(references, *r.Event)
-		case r.Event.Kind == scan.EventDoubt:
-			for _, segment := range r.Event.Segments {
-				m.clear(&rows[segment])
-			}
 		}
 		return nil
 	})
@@ -186,14 +184,14 @@ func (m *Measurement) add(to *row, r scan.Record) {
 		to.back = r.Sweep
 		return
 	}
-	to.sweep = r.Sweep
-	raster := m.Patches[to.Patch]
+	raster, good := m.Patches[to.Patch], r.Good()
+	if to.sweep = r.Sweep; len(good) < len(r.Readings) { // the row is to be swept again
+		to.sweep = nil
+	}
 	for _, reading := range r.Readings {
 		raster.Flags[to.Row*len(raster.XMM)+reading.Column] = reading.Flags
-		if reading.Flags != 0 { // it is to be repeated
-			to.sweep = nil
-			continue
-		}
+	}
+	for _, reading := range good {
 		raster.Volts.Set(to.Row, reading.Column, reading.Volts)
 		to.readings++
 		to.benchS += reading.BenchS

@@ -19,7 +19,6 @@ import (
 const (
 	stepSamples  = 200
 	climbSamples = 10
-	maxTries     = 3
 	// unsteadyDB is a scatter that noise does not reach, but a drop-out or a hand in the beam does.
 	unsteadyDB = 1.5
 )
@@ -50,16 +49,17 @@ func LoadDraft(path string) (*Draft, error) {
 
 type procedure struct {
 	*Draft
-	ctx    context.Context
-	bench  *bench.Bench
-	config bench.Config
+	ctx     context.Context
+	bench   *bench.Bench
+	config  bench.Config
+	nominal instruments.Response
 }
 
 // Run walks the operator through what a draft lacks: a blocked beam, each step of the attenuator, and back to
 // the working attenuation. The open beam must be mounted. It calls keep after each reading.
 // stepsDB, if not nil, replaces the config's.
 func Run(ctx context.Context, b *bench.Bench, draft *Draft, stepsDB []float64, keep func() error) error {
-	p := procedure{draft, ctx, b, b.Config()}
+	p := procedure{draft, ctx, b, b.Config(), b.Config().Receiver.Nominal()}
 	if stepsDB == nil {
 		stepsDB = p.config.Receiver.StepsDB
 	}
@@ -77,7 +77,7 @@ func Run(ctx context.Context, b *bench.Bench, draft *Draft, stepsDB []float64, k
 	if err := keep(); err != nil {
 		return err
 	}
-	if _, err := p.insist(attenuate(p.config.Receiver.AttenuationDB), p.doubtWorking); err != nil {
+	if _, err := p.insist(bench.AttenuatePrompt(p.config.Receiver.AttenuationDB), p.doubtWorking); err != nil {
 		return err
 	}
 	if err := p.Fit(); err != nil {
@@ -115,30 +115,26 @@ func (p procedure) measureNext(actualDB float64) (err error) {
 		return p.bench.Ask(p.ctx, instruments.Prompt{Kind: instruments.PromptBlock, Text: "Unblock the beam."})
 	}
 	step := Step{MarkedDB: float64(len(p.Steps) * bench.MarkingDB), ActualDB: actualDB}
-	if step.Average, err = p.insist(attenuate(step.MarkedDB), p.doubtStep); err == nil {
+	if step.Average, err = p.insist(bench.AttenuatePrompt(step.MarkedDB), p.doubtStep); err == nil {
 		p.Steps = append(p.Steps, step)
 	}
 	return err
 }
 
-func attenuate(db float64) instruments.Prompt {
-	return instruments.Prompt{Kind: instruments.PromptAttenuate, AttenuationDB: db, Text: fmt.Sprintf("Turn the attenuator to %g dB.", db)}
-}
-
 func (p procedure) measure(at instruments.Point, samples int) (level bench.Average, err error) {
-	err = p.bench.Do(p.ctx, func() error {
-		if err := p.bench.MoveTo(p.ctx, at); err != nil {
+	err = p.bench.Do(p.ctx, func(ctx context.Context, on bench.Session) error {
+		if err := on.Stages.MoveTo(ctx, at); err != nil {
 			return err
 		}
-		level, err = p.bench.Average(p.ctx, samples)
+		level, err = on.LockIn.Average(ctx, samples)
 		return err
 	})
 	return level, err
 }
 
-// db is the difference of two readings by the detector's nominal slope, apart from any drift that the monitor shows.
+// db is the difference of two readings by the detector's nominal response, apart from any drift that the monitor shows.
 func (p procedure) db(a, b bench.Average) float64 {
-	db := (a.Volts - b.Volts) / p.config.Receiver.VoltsPerDB
+	db := p.nominal.LevelDB(a.Volts) - p.nominal.LevelDB(b.Volts)
 	if a.MonitorV > 0 && b.MonitorV > 0 {
 		db -= toDB(a.MonitorV / b.MonitorV)
 	}
@@ -162,7 +158,7 @@ func (p procedure) findSpot() (bench.Average, error) {
 			break
 		}
 	}
-	if best, err = p.measure(p.Spot, stepSamples); err == nil && best.Volts < leastDB*p.config.Receiver.VoltsPerDB {
+	if best, err = p.measure(p.Spot, stepSamples); err == nil && p.nominal.LevelDB(best.Volts) < leastDB {
 		err = fmt.Errorf("the open beam reads only %.4f V; check the source and the local oscillator, and align with: thzlab read", best.Volts)
 	}
 	return best, err
@@ -197,24 +193,23 @@ func (p procedure) doubtBlocked(level bench.Average) string {
 
 // insist asks until the reading shows that the prompt was carried out. doubt says why it does not.
 func (p procedure) insist(prompt instruments.Prompt, doubt func(bench.Average) string) (bench.Average, error) {
-	request, why := prompt.Text, ""
-	for range maxTries {
-		if err := p.bench.Ask(p.ctx, prompt); err != nil {
+	why := ""
+	for range instruments.MaxRequests {
+		if err := p.bench.Ask(p.ctx, prompt.Again(why)); err != nil {
 			return bench.Average{}, err
 		}
 		level, err := p.measure(p.Spot, stepSamples)
 		if err != nil {
 			return level, err
 		}
-		if why = doubt(level); level.NoiseV > unsteadyDB*p.config.Receiver.VoltsPerDB {
+		if why = doubt(level); p.nominal.ScatterDB(level.Volts, level.NoiseV) > unsteadyDB {
 			why = "the reading is unsteady"
 		}
 		if why == "" {
 			return level, nil
 		}
-		prompt.Text = fmt.Sprintf("Once more, as %s: %s", why, request)
 	}
-	return bench.Average{}, fmt.Errorf("after %d requests to %s, %s; check the attenuator and the beam, and calibrate again", maxTries, strings.ToLower(request[:1])+strings.TrimSuffix(request[1:], "."), why)
+	return bench.Average{}, fmt.Errorf("%w; check the attenuator and the beam, and calibrate again", prompt.Unheeded(why))
 }
 
 func (p procedure) doubtWorking(level bench.Average) string {
@@ -236,7 +231,7 @@ func (p procedure) doubtStep(level bench.Average) string {
 		return ""
 	}
 	last := p.Steps[len(p.Steps)-1].Average
-	drop, room := p.db(last, level), (last.Volts-p.Blocked.Volts)/p.config.Receiver.VoltsPerDB
+	drop, room := p.db(last, level), p.nominal.LevelDB(last.Volts)-p.nominal.LevelDB(p.Blocked.Volts)
 	switch {
 	case drop < -1:
 		return "the reading has risen, so the knob went the wrong way"

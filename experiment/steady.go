@@ -87,7 +87,7 @@ func (e *session) sourceLevel(ctx context.Context) (float64, error) {
 		samples = 20
 	}
 	level, err := e.lab.Average(ctx, samples)
-	db := level.Volts / e.lab.Config().Receiver.VoltsPerDB
+	db := e.lab.Config().Receiver.Nominal().LevelDB(level.Volts)
 	switch {
 	case err != nil:
 		return 0, err

@@ -1,6 +1,10 @@
 package instruments
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"strings"
+)
 
 // Operator does what needs hands: a person at the terminal or the page, or the twin.
 type Operator interface {
@@ -32,6 +36,23 @@ type Prompt struct {
 	Mount         Mount      `json:"mount,omitzero"`
 	AttenuationDB float64    `json:"attenuation_db,omitempty"` // the knob's marking; a mount states it too, and unblocks
 	Blocked       bool       `json:"blocked,omitempty"`        // false asks to unblock
+}
+
+// MaxRequests is how often a prompt is put while the readings show that it was not carried out.
+const MaxRequests = 3
+
+// Again is the prompt with the reason for repeating it, if there is one.
+func (p Prompt) Again(why string) Prompt {
+	if why != "" {
+		p.Text = fmt.Sprintf("Once more, as %s: %s", why, p.Text)
+	}
+	return p
+}
+
+// Unheeded is the error for a prompt that has been put MaxRequests times in vain.
+func (p Prompt) Unheeded(why string) error {
+	request, _, _ := strings.Cut(strings.ToLower(p.Text[:1])+p.Text[1:], ".")
+	return fmt.Errorf("after %d requests to %s, %s", MaxRequests, request, why)
 }
 
 // Mount is what stands in the beam.

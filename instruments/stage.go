@@ -3,44 +3,40 @@ package instruments
 import (
 	"context"
 	"math"
+	"time"
 )
 
-// Axis is one linear stage. Positions are mm from its home.
+// Axis is one linear stage. Positions are mm from its home. A driver only passes commands on:
+// the bench checks each move beforehand, and watches moves and homings through Status.
 type Axis interface {
 	Identity() string
-	// Home finds the reference switch, and waits for that.
+	// Home sets off for the reference switch. It need not wait for the stage to get there.
 	Home(ctx context.Context) error
-	// TimeHoming homes slowly from a place, and returns how far the stage ran by the time that took.
-	// It halts with an ErrPosition if the switch is not within a few mm of where it should be.
-	TimeHoming(ctx context.Context, fromMM float64) (Span, error)
-	// Start begins a move and returns at once.
+	// Start begins a move, no faster than its profile. It need not wait for the end.
 	Start(ctx context.Context, move Move) error
-	// Wait returns when the last move has ended on its target, or fails soon after it should have.
-	Wait(ctx context.Context) error
 	Status(ctx context.Context) (AxisStatus, error)
-	// Halt starts braking. It waits for nothing, so it works after a cancellation.
-	Halt() error
+	// Halt stops the stage: by braking or, if abrupt, at once, even though steps are lost. It has to work after a cancellation.
+	Halt(abrupt bool) error
+}
+
+// Announcer is an Axis whose controller says when a move has ended, which saves polling.
+type Announcer interface {
+	// Listen waits no longer than the timeout for that message. The status is valid if it came.
+	Listen(ctx context.Context, timeout time.Duration) (status AxisStatus, ended bool, err error)
+}
+
+// SlowHomer is an Axis that can home at a given speed. The time that this takes shows whether it has lost steps.
+type SlowHomer interface {
+	// HomeAt is Home at that speed. It returns as soon as the command has been sent.
+	HomeAt(ctx context.Context, speedMMS float64) error
 }
 
 // AxisStatus is what a controller believes; without an encoder, a stall does not show in it.
 type AxisStatus struct {
 	PositionMM float64 `json:"position_mm"`
-	Moving     bool    `json:"moving"`
+	Moving     bool    `json:"moving"` // or homing
 	Homed      bool    `json:"homed"`
 	AtLimit    bool    `json:"at_limit"`
-}
-
-// Span is a length that is known only to lie between two bounds.
-type Span struct{ LeastMM, MostMM float64 }
-
-// Gap is how much two lengths are certain to differ by. It is 0 if they may be equal.
-func (s Span) Gap(other Span) float64 {
-	return max(s.LeastMM-other.MostMM, other.LeastMM-s.MostMM, 0)
-}
-
-// Union is the smallest span that holds both.
-func (s Span) Union(other Span) Span {
-	return Span{min(s.LeastMM, other.LeastMM), max(s.MostMM, other.MostMM)}
 }
 
 // Point is a place in a plane.

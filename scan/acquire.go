@@ -17,7 +17,6 @@ type Options struct {
 	Mount func(ctx context.Context, what instruments.Mount) (prompt string, err error)
 	// Progress, if set, is called on the acquiring goroutine after each record.
 	Progress func(Progress)
-	Pauser   *Pauser
 }
 
 // Progress is where a scan stands.
@@ -37,6 +36,8 @@ type run struct {
 	journal  *journal.Writer
 	options  Options
 	recovery *bench.Recovery
+	on       bench.Session // of the job under way
+	response instruments.Response
 
 	stamped   int64 // the last wall time handed out
 	mustCheck bool  // before any more readings
@@ -46,13 +47,14 @@ type run struct {
 	restarts  int
 	monitorV  float64 // at the last good reading
 	dropout   dropoutWatch
-	spiked    bool // the last sweep was refused for a spike
+	sweeps    sweepHabits
 }
 
 // Acquire measures whatever a folder still lacks, recovering from faults, and so both starts and resumes a scan.
 // The bench must be set as the header says. After an error the stages are halted and the folder can be resumed.
 func Acquire(ctx context.Context, b *bench.Bench, folder *Folder, options Options) (status Status, err error) {
-	r := &run{Ledger: newLedger(folder.Header), Header: folder.Header, dir: folder.Dir, bench: b, options: options, recovery: b.Recovery(), mustCheck: true}
+	r := &run{Ledger: newLedger(folder.Header), Header: folder.Header, dir: folder.Dir, bench: b, options: options, mustCheck: true}
+	r.recovery, r.response = b.Recovery(r.paused), b.Config().Receiver.Nominal()
 	r.journal, err = journal.Open(folder.Path(JournalFile), func(line []byte) error {
 		record, err := r.decode(folder.Dir, line)
 		if err == nil {
@@ -121,10 +123,22 @@ func (r *run) setUp(ctx context.Context) error {
 		return err
 	}
 	// The path was checked from there, and without a prompt the probe may be anywhere.
-	if err := r.bench.Do(ctx, func() error { return r.bench.MoveTo(ctx, r.bench.Config().Stages.Park) }); err != nil {
+	if err := r.bench.Do(ctx, r.job(r.park)); err != nil {
 		return err
 	}
 	return r.event(Event{Kind: EventStart})
+}
+
+// job makes work a job at the bench.
+func (r *run) job(work func(context.Context) error) bench.Job {
+	return func(ctx context.Context, on bench.Session) error {
+		r.on = on
+		return work(ctx)
+	}
+}
+
+func (r *run) park(ctx context.Context) error {
+	return r.on.Stages.MoveTo(ctx, r.bench.Config().Stages.Park)
 }
 
 func (r *run) mount(ctx context.Context, what instruments.Mount) error {
@@ -145,19 +159,19 @@ func (r *run) readOpenBeam(ctx context.Context) error {
 		return err
 	}
 	var level bench.Average
-	err := r.bench.Do(ctx, func() (err error) {
-		if err = r.bench.SetLockIn(ctx, r.LockIn); err != nil {
+	err := r.bench.Do(ctx, r.job(func(ctx context.Context) (err error) {
+		if err = r.on.LockIn.Set(ctx, r.LockIn); err != nil {
 			return err
 		}
-		if err = r.bench.MoveTo(ctx, r.bench.Config().Origin.Forward.ToStage(instruments.Point{})); err != nil {
+		if err = r.on.Stages.MoveTo(ctx, r.bench.Config().Origin.Forward.ToStage(instruments.Point{})); err != nil {
 			return err
 		}
-		level, err = r.bench.Average(ctx, samples)
-		if err == nil && level.Volts < max(r.dB(leastDB), 20*level.NoiseV) {
+		level, err = r.on.LockIn.Average(ctx, samples)
+		if err == nil && (r.levelDB(level.Volts) < leastDB || level.Volts < 20*level.NoiseV) {
 			err = instruments.Fault(instruments.ErrSignal, "the open beam is weak or unsteady; check the source and the local oscillator")
 		}
 		return err
-	})
+	}))
 	if err != nil {
 		return err
 	}
@@ -167,12 +181,10 @@ func (r *run) readOpenBeam(ctx context.Context) error {
 // persevere measures until all is done, through pauses and faults.
 func (r *run) persevere(ctx context.Context) error {
 	for {
-		err := r.options.Pauser.during(ctx, func(ctx context.Context) error {
-			return r.bench.Try(ctx, func() error { return r.measure(ctx) })
-		})
+		err := r.bench.Try(ctx, r.job(r.measure))
 		switch {
-		case errors.Is(err, errPaused):
-			err = r.pause(ctx)
+		case errors.Is(err, bench.ErrPaused):
+			err = r.recovery.From(ctx, err)
 		case bench.Recoverable(err):
 			err = r.recoverFrom(ctx, err)
 		default:
@@ -184,12 +196,10 @@ func (r *run) persevere(ctx context.Context) error {
 	}
 }
 
-func (r *run) pause(ctx context.Context) error {
-	if err := r.event(Event{Kind: EventPause}); err != nil {
-		return err
-	}
-	if err := r.options.Pauser.Wait(ctx); err != nil {
-		return err
+// paused journals the start and the end of a pause.
+func (r *run) paused(held bool) error {
+	if held {
+		return r.event(Event{Kind: EventPause})
 	}
 	r.mustCheck = true // people pause in order to touch things
 	return r.event(Event{Kind: EventStart})
@@ -281,9 +291,12 @@ func (r *run) finish(ctx context.Context) error {
 
 // checkHome finds what a landmark cannot: steps lost before it was placed, or too few to change it. When they were lost is not known.
 func (r *run) checkHome(ctx context.Context) error {
-	fault := r.bench.CheckHome(ctx)
+	if !r.bench.Abilities().ChecksHome {
+		return nil
+	}
+	waited, fault := r.on.Stages.CheckHome(ctx)
 	if fault == nil {
-		return r.event(Event{Kind: EventHomeCheck})
+		return r.event(Event{Kind: EventHomeCheck, WaitedS: waited.Seconds()})
 	}
 	if !errors.Is(fault, instruments.ErrPosition) {
 		return fault
@@ -293,7 +306,7 @@ func (r *run) checkHome(ctx context.Context) error {
 		return err
 	}
 	if r.restarts++; r.restarts > maxRestarts {
-		return fmt.Errorf("%v, time after time; clear the stages' path and lower their speed, or raise stages.home_tolerance_mm", fault) //nolint:errorlint // final
+		return bench.Final(fault, ", time after time; clear the stages' path and lower their speed, or raise stages.home_tolerance_mm")
 	}
 	return fault
 }
@@ -322,11 +335,19 @@ func (r *run) setFilter(ctx context.Context, timeConstantMS float64) error {
 		return nil
 	}
 	settings.TimeConstantMS = timeConstantMS
-	return r.bench.SetLockIn(ctx, settings)
+	return r.on.LockIn.Set(ctx, settings)
 }
 
-// dB is what a change of so many dB does to the reading, by the detector's nominal slope.
-func (r *run) dB(db float64) float64 { return db * r.bench.Config().Receiver.VoltsPerDB }
+// levelDB is a reading in dB above the floor.
+func (r *run) levelDB(volts float64) float64 { return r.response.LevelDB(volts) }
+
+func (r *run) levelsDB(volts []float64) []float64 {
+	levels := make([]float64, len(volts))
+	for i, v := range volts {
+		levels[i] = r.levelDB(v)
+	}
+	return levels
+}
 
 // stamp dates a moment of bench time that has passed.
 func (r *run) stamp(at time.Time) Stamp {

@@ -9,9 +9,9 @@ import (
 // sourceFault fails if the source was out, or may have been, during some readings.
 func (r *run) sourceFault(record Record) error {
 	if r.LockIn.MonitorInput != 0 {
-		return r.bench.MonitorFault(record.Readings[0].MonitorV, r.monitorV)
+		return r.bench.Config().LockIn.MonitorFault(record.Readings[0].MonitorV, r.monitorV)
 	}
-	before, suspect := r.dropout.suspects(record, r.dB(1))
+	before, suspect := r.dropout.suspects(record, r.response)
 	if !suspect {
 		return nil
 	}
@@ -26,7 +26,7 @@ func (r *run) sourceFault(record Record) error {
 
 // refuseDarkness keeps a source that was off from passing for a stack that blocks everything.
 func (r *run) refuseDarkness() error {
-	if r.LockIn.MonitorInput != 0 || r.OpenBeam || r.rows[r.brightest()].peakV > r.dB(2*darkDB) {
+	if r.LockIn.MonitorInput != 0 || r.OpenBeam || r.levelDB(r.rows[r.brightest()].peakV) > 2*darkDB {
 		return nil
 	}
 	if err := r.doubt(r.measured(false), "nothing shows that the source was on"); err != nil {
@@ -44,9 +44,9 @@ type dropoutWatch struct {
 }
 
 // suspects also returns the segment of the last bright reading, which the start of a drop-out may have dimmed.
-func (w *dropoutWatch) suspects(record Record, voltsPerDB float64) (before int, suspect bool) {
+func (w *dropoutWatch) suspects(record Record, response instruments.Response) (before int, suspect bool) {
 	for _, reading := range record.Readings {
-		if reading.Volts >= darkDB*voltsPerDB || max(w.recentV[0], w.recentV[1]) <= brightDB*voltsPerDB {
+		if response.LevelDB(reading.Volts) >= darkDB || response.LevelDB(max(w.recentV[0], w.recentV[1])) <= brightDB {
 			w.recentV, w.segment = [2]float64{reading.Volts, w.recentV[0]}, record.Segment
 			continue
 		}

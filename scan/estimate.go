@@ -6,7 +6,7 @@ import (
 )
 
 // estimate predicts Status.BenchSeconds from the motion profile and the time that one reading takes to fetch.
-func estimate(config bench.Config, h Header, readS float64) float64 {
+func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 	const (
 		handshakeS = 0.006 // from a command to motion, and from rest to the message that says so
 		rowEndS    = 0.03  // of a fly row's last transfer, what does not fit into its braking
@@ -18,6 +18,7 @@ func estimate(config bench.Config, h Header, readS float64) float64 {
 		}
 		at = p
 	}
+	readS := can.ReadTime.Seconds()
 	pointS := max(h.LockIn.Settling().Seconds(), 2*readS/3) + readS
 	check := func() {
 		for _, p := range landmarkPattern(h.firstLandmark()) {
@@ -52,5 +53,8 @@ func estimate(config bench.Config, h Header, readS float64) float64 {
 		}
 	}
 	check()
-	return total + stages.HomeCheckSeconds(at)
+	if can.ChecksHome {
+		total += stages.HomeCheckSeconds(at)
+	}
+	return total
 }

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
-	"github.com/thzlab/thzlab/instruments/sr830"
 )
 
 const (
@@ -19,9 +17,21 @@ const (
 	// slowWrite is a delay in sending the start command that makes its time too uncertain to use.
 	slowWrite = 5 * time.Millisecond
 	// transferEvery spaces the transfers on a link so fast that they would otherwise be tiny.
-	transferEvery = 50 * time.Millisecond
-	spikeDB       = 3.5
+	// It is no simple fraction of a second, so that polls do not fall in step with a controller's own updates.
+	transferEvery = 47 * time.Millisecond
+	// A sample that is spikeDB above both of its neighbours, or dipDB below them, has not been through the lock-in's filter.
+	spikeDB, dipDB = 3.5, 20
+	maxArmings     = 6
 )
+
+// sweepHabits is what the sweeps so far have shown about the instruments.
+type sweepHabits struct {
+	staleStatus bool // the stage's polled positions are out of date by varying times
+	noTrigger   bool // the lock-in gets none, so a command has to start its buffer
+	spiked      bool // the last sweep was refused for a spike
+}
+
+func (r *run) triggered() bool { return r.Fly.Triggered && !r.sweeps.noTrigger }
 
 // flight is one sweep under way.
 type flight struct {
@@ -31,7 +41,7 @@ type flight struct {
 	move    instruments.Move // of the x stage
 
 	sent, stored time.Time // when the move was sent, and when the buffer started
-	starts       []float64 // seconds from sent to the real start, by each poll of the position
+	polls        polls
 	volts        []float64
 	monitor      []float64
 	flags        instruments.Flags
@@ -78,14 +88,14 @@ func (r *run) flyBack(ctx context.Context, segment int) error {
 func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
 	first, last := f.ends(f.segment)
 	settings := f.flySettings()
-	if err := f.bench.SetLockIn(f.ctx, settings); err != nil {
+	if err := f.on.LockIn.Set(f.ctx, settings); err != nil {
 		return nil, time.Time{}, err
 	}
 	if err := f.approach(first); err != nil {
 		return nil, time.Time{}, err
 	}
 	design := f.sweepOf(f.segment)
-	design.FromMM += f.Frame.ToDesign(f.bench.Position()).XMM - f.Frame.ToDesign(first).XMM
+	design.FromMM += f.Frame.ToDesign(f.on.Stages.Target()).XMM - f.Frame.ToDesign(first).XMM
 	// The times between which the probe is on the row proper.
 	margin := math.Copysign(f.Fly.BlurMM, design.ToMM-design.FromMM)
 	enter := instruments.Seconds(design.SecondsTo(f.segment.At(0).XMM - margin))
@@ -102,9 +112,12 @@ func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
 			return nil, time.Time{}, err
 		}
 	}
-	start := f.sent.Add(instruments.Seconds(median(f.starts)))
+	if len(f.volts) == 0 && f.triggered() {
+		return f.flyUntriggered(next)
+	}
+	start := f.sent.Add(instruments.Seconds(f.startSeconds()))
 	sweep := &Sweep{Move: design, FirstS: -settings.LagSeconds(), RateHz: f.Fly.RateHz, Volts: f.volts}
-	if !f.Fly.Triggered {
+	if !f.triggered() {
 		sweep.FirstS += f.stored.Sub(start).Seconds()
 	}
 	for i, volts := range f.volts {
@@ -113,12 +126,35 @@ func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
 	return sweep, start, f.judge(sweep, leave)
 }
 
+// flyUntriggered sweeps the segment again, and all later ones, without the trigger.
+func (f *flight) flyUntriggered(next *Segment) (*Sweep, time.Time, error) {
+	const text = "the lock-in gets no trigger, so commands start its buffer; check the cable to TRIG IN, or set stages.trigger_mode = 0"
+	f.sweeps.noTrigger = true
+	if err := f.event(Event{Kind: EventWarning, Text: text}); err != nil {
+		return nil, time.Time{}, err
+	}
+	*f = flight{run: f.run, ctx: f.ctx, segment: f.segment}
+	return f.fly(next)
+}
+
+// startSeconds is the time from the command to the start of the move. Polls give that only if they are fresh. Otherwise it is
+// taken as 0, and what is left is the same in each row, so that it is removed with the lag.
+func (f *flight) startSeconds() float64 {
+	if len(f.polls) < minPolls {
+		return 0
+	}
+	if f.sweeps.staleStatus = f.sweeps.staleStatus || !f.polls.fresh(); f.sweeps.staleStatus {
+		return 0
+	}
+	return median(f.polls.starts())
+}
+
 // flySettings takes the widest range in place of auto-ranging, which cannot follow a sweep.
 func (f *flight) flySettings() instruments.LockInSettings {
 	settings := f.bench.Config().LockIn.LockInSettings
 	settings.TimeConstantMS = f.Fly.TimeConstantMS
 	if settings.AutoRange {
-		settings.SensitivityV = slices.Max(sr830.Sensitivities())
+		settings.SensitivityV = slices.Max(f.bench.Abilities().RangesV)
 	}
 	return settings
 }
@@ -126,13 +162,13 @@ func (f *flight) flySettings() instruments.LockInSettings {
 // approach goes to the start of the row, unless the last sweep ended there and the y stage is on its way.
 func (f *flight) approach(first instruments.Point) error {
 	// With a rotated frame, rows start a little apart in x too.
-	if at := f.bench.Position(); at.YMM == first.YMM && math.Abs(at.XMM-first.XMM) < f.segment.Grid.StepMM/4 {
+	if at := f.on.Stages.Target(); at.YMM == first.YMM && math.Abs(at.XMM-first.XMM) < f.segment.Grid.StepMM/4 {
 		return nil
 	}
-	if err := f.bench.MoveTo(f.ctx, first); err != nil {
+	if err := f.on.Stages.MoveTo(f.ctx, first); err != nil {
 		return err
 	}
-	return f.bench.WithLockIn(func(l instruments.LockIn) error {
+	return f.on.LockIn.WithBuffer(func(l instruments.Buffered) error {
 		_, err := l.Flags(f.ctx) // those from before the row
 		return err
 	})
@@ -140,15 +176,15 @@ func (f *flight) approach(first instruments.Point) error {
 
 func (f *flight) launch(toMM float64, design instruments.Move) error {
 	clock := f.bench.Clock
-	err := f.bench.WithLockIn(func(l instruments.LockIn) error {
-		for try := 0; ; try++ {
-			if err := l.Arm(f.ctx, f.Fly.RateHz, f.Fly.Triggered); err != nil || f.Fly.Triggered {
+	err := f.on.LockIn.WithBuffer(func(l instruments.Buffered) error {
+		for try := 1; ; try++ {
+			if err := l.Arm(f.ctx, f.Fly.RateHz, f.triggered()); err != nil || f.triggered() {
 				return err
 			}
 			before := clock.Now()
 			wire, err := l.StartBuffer(f.ctx)
 			f.stored = before.Add(wire)
-			if err != nil || clock.Now().Sub(before) < slowWrite || try == 5 {
+			if err != nil || clock.Now().Sub(before) < slowWrite || try == maxArmings {
 				return err
 			}
 		}
@@ -158,7 +194,7 @@ func (f *flight) launch(toMM float64, design instruments.Move) error {
 	}
 	cos := math.Cos(f.Frame.RotationDeg * math.Pi / 180)
 	profile := instruments.Profile{SpeedMMS: design.SpeedMMS * cos, AccelerationMMS2: design.AccelerationMMS2 * cos}
-	f.move, err = f.bench.Start(f.ctx, bench.X, toMM, profile)
+	f.move, err = f.on.Stages.Start(f.ctx, bench.X, toMM, profile)
 	f.sent = clock.Now()
 	return err
 }
@@ -166,7 +202,7 @@ func (f *flight) launch(toMM float64, design instruments.Move) error {
 // glide takes the y stage along a row that is not parallel to the x stage, with ramps that match that stage's.
 func (f *flight) glide(toMM float64, enter, leave time.Duration) error {
 	const early = 0.02 // seconds, so that it is at rest for the next step
-	distance, seconds := math.Abs(toMM-f.bench.Position().YMM), (leave-enter).Seconds()-early
+	distance, seconds := math.Abs(toMM-f.on.Stages.Target().YMM), (leave-enter).Seconds()-early
 	if distance < f.Fly.BlurMM/20 || seconds <= 0 {
 		return nil
 	}
@@ -175,7 +211,7 @@ func (f *flight) glide(toMM float64, enter, leave time.Duration) error {
 	}
 	ramp := min(max(f.move.RampSeconds()-2.4*enter.Seconds(), seconds/50), seconds/2)
 	speed := distance / (seconds - ramp)
-	_, err := f.bench.Start(f.ctx, bench.Y, toMM, instruments.Profile{SpeedMMS: speed, AccelerationMMS2: speed / ramp})
+	_, err := f.on.Stages.Start(f.ctx, bench.Y, toMM, instruments.Profile{SpeedMMS: speed, AccelerationMMS2: speed / ramp})
 	return err
 }
 
@@ -184,7 +220,7 @@ func (f *flight) stepTo(next *Segment) error {
 		return nil
 	}
 	first, _ := f.ends(*next)
-	_, err := f.bench.Start(f.ctx, bench.Y, first.YMM, f.bench.Config().Stages.Profile)
+	_, err := f.on.Stages.Start(f.ctx, bench.Y, first.YMM, f.bench.Config().Stages.Profile)
 	return err
 }
 
@@ -208,19 +244,18 @@ func (f *flight) transferUntil(elapsed time.Duration) error {
 
 func (f *flight) pollPosition() error {
 	asked := f.bench.Clock.Now()
-	status, err := f.bench.Status(f.ctx, bench.X)
+	status, err := f.on.Stages.Status(f.ctx, bench.X)
 	if err != nil {
 		return err
 	}
-	answered, seconds := f.bench.Clock.Now(), f.move.SecondsTo(status.PositionMM)
-	if status.Moving && seconds > 0 && seconds < f.move.Seconds() {
-		f.starts = append(f.starts, (asked.Sub(f.sent)+answered.Sub(asked)/2).Seconds()-seconds)
+	if seconds := f.move.SecondsTo(status.PositionMM); status.Moving && seconds > 0 && seconds < f.move.Seconds() {
+		f.polls = append(f.polls, poll{asked.Sub(f.sent).Seconds() - seconds, f.bench.Clock.Now().Sub(asked).Seconds()})
 	}
-	return nil
+	return f.on.Stages.Watch(f.ctx)
 }
 
 func (f *flight) fetch(last bool) error {
-	return f.bench.WithLockIn(func(l instruments.LockIn) (err error) {
+	return f.on.LockIn.WithBuffer(func(l instruments.Buffered) (err error) {
 		if f.volts, err = l.Fetch(f.ctx, f.volts, last); err != nil || f.LockIn.MonitorInput == 0 {
 			return err
 		}
@@ -232,47 +267,39 @@ func (f *flight) fetch(last bool) error {
 
 // land fetches the rest once the buffer has run for long enough, and waits for the x stage.
 func (f *flight) land(elapsed time.Duration) error {
-	if err := f.transferUntil(elapsed + instruments.Seconds(median(f.starts))); err != nil {
+	if err := f.transferUntil(elapsed + instruments.Seconds(f.polls.latestStart())); err != nil {
 		return err
 	}
 	if err := f.fetch(true); err != nil {
 		return err
 	}
-	err := f.bench.WithLockIn(func(l instruments.LockIn) (err error) {
+	err := f.on.LockIn.WithBuffer(func(l instruments.Buffered) (err error) {
 		f.flags, err = l.Flags(f.ctx)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return f.bench.Wait(f.ctx, bench.X)
+	return f.on.Stages.Wait(f.ctx, bench.X)
 }
 
 // judge refuses a sweep that cannot be trusted.
 func (f *flight) judge(sweep *Sweep, leave time.Duration) error {
-	const wildS = 0.05
-	var scatter []float64
-	typical := median(f.starts)
-	for _, start := range f.starts {
-		scatter = append(scatter, math.Abs(start-typical))
-	}
 	switch {
-	case len(f.volts) == 0 && f.Fly.Triggered:
-		return errors.New("the lock-in got no trigger; connect the x stage's trigger output to TRIG IN, or set stages.trigger_mode = 0 and start a new scan")
 	case len(f.volts) < 2 || sweep.FirstS+float64(len(f.volts)+2)/sweep.RateHz < (leave-2*tail).Seconds():
 		return instruments.Fault(instruments.ErrLink, fmt.Sprintf("the lock-in stored only %d samples of a row", len(f.volts)))
-	case median(scatter) > wildS:
+	case f.polls.contradictProfile():
 		return instruments.Fault(instruments.ErrLink, "the x stage's polled positions do not follow its motion profile")
 	case f.flags != 0:
 		return nil
 	}
 	for _, volts := range f.monitor {
-		if err := f.bench.MonitorFault(volts, median(f.monitor)); err != nil {
+		if err := f.bench.Config().LockIn.MonitorFault(volts, median(f.monitor)); err != nil {
 			return err
 		}
 	}
-	f.spiked = !f.spiked && f.hasSpike() // a spike that comes twice is in the light
-	if f.spiked {
+	f.sweeps.spiked = !f.sweeps.spiked && f.hasSpike() // a spike that comes twice is in the light
+	if f.sweeps.spiked {
 		return instruments.Fault(instruments.ErrLink, "a sample from the lock-in's buffer looks garbled")
 	}
 	return nil
@@ -280,9 +307,10 @@ func (f *flight) judge(sweep *Sweep, leave time.Duration) error {
 
 // hasSpike finds a sample that the lock-in's filter could not have produced. Binary data has no other check.
 func (f *flight) hasSpike() bool {
-	for i := 1; i+1 < len(f.volts); i++ {
-		low, high := min(f.volts[i-1], f.volts[i+1]), max(f.volts[i-1], f.volts[i+1])
-		if f.volts[i] > high+f.dB(spikeDB) || low > f.dB(brightDB) && f.volts[i] < low/4 {
+	levels := f.levelsDB(f.volts)
+	for i := 1; i+1 < len(levels); i++ {
+		low, high := min(levels[i-1], levels[i+1]), max(levels[i-1], levels[i+1])
+		if levels[i] > high+spikeDB || low > brightDB && levels[i] < max(low/4, low-dipDB) {
 			return true
 		}
 	}

@@ -73,7 +73,7 @@ func (r *run) checkDue() bool {
 	if r.bench.Clock.Now().Sub(r.checkedAt).Seconds() > r.bench.Config().Scan.CheckEveryS {
 		return true
 	}
-	if slices.Max(r.landmark.Volts) > r.dB(brightDB) {
+	if r.peakDB(*r.landmark) > brightDB {
 		return false
 	}
 	_, found := r.betterLandmark()
@@ -87,7 +87,7 @@ func (r *run) betterLandmark() (instruments.Point, bool) {
 		return instruments.Point{}, false
 	}
 	row := r.rows[brightest]
-	return row.peakAt, row.peakV > slices.Max(r.landmark.Volts)+r.dB(brightDB) && row.peakAt != r.landmark.Place &&
+	return row.peakAt, r.levelDB(row.peakV) > r.peakDB(*r.landmark)+brightDB && row.peakAt != r.landmark.Place &&
 		r.checkLandmark(r.bench.Config().Stages, row.peakAt) == nil
 }
 
@@ -126,23 +126,23 @@ func (r *run) placeLandmark(ctx context.Context, centre instruments.Point) error
 
 func (r *run) revisitLandmark(ctx context.Context) error {
 	var now Event
-	var noiseV float64
+	var noiseDB float64
 	for range 2 { // noise alone does not fail twice
 		var err error
-		if now, noiseV, err = r.measureLandmark(ctx, r.landmark.Place); err != nil {
+		if now, noiseDB, err = r.measureLandmark(ctx, r.landmark.Place); err != nil {
 			return err
 		}
-		if slices.Max(now.Volts) < r.dB(darkDB) && slices.Max(r.landmark.Volts) > r.dB(brightDB) {
+		if r.peakDB(now) < darkDB && r.peakDB(*r.landmark) > brightDB {
 			return instruments.Fault(instruments.ErrSignal, "a bright feature has gone dark; check the source, that the beam is not blocked, and what is mounted")
 		}
-		if r.sameLandmark(*r.landmark, now, noiseV) {
+		if r.sameLandmark(*r.landmark, now, noiseDB) {
 			now.Kind = EventCheck
 			return r.event(now)
 		}
 	}
 	// A stall does not come out the same after homing. If the new pattern does, it was the landmark that was
 	// out of place, or the assembly that has moved.
-	if r.mismatch == nil || !r.sameLandmark(*r.mismatch, now, noiseV) {
+	if r.mismatch == nil || !r.sameLandmark(*r.mismatch, now, noiseDB) {
 		r.mismatch = &now
 		return instruments.Fault(instruments.ErrPosition, "a bright feature has moved, so a stage may have stalled")
 	}
@@ -155,43 +155,52 @@ func (r *run) revisitLandmark(ctx context.Context) error {
 	return r.event(now)
 }
 
-// measureLandmark also returns the standard deviation of each of its readings.
+// measureLandmark also returns the standard deviation of each of its readings, in dB.
 func (r *run) measureLandmark(ctx context.Context, centre instruments.Point) (Event, float64, error) {
 	e, variance := Event{Kind: EventLandmark, Place: centre, Homing: r.bench.Homing()}, 0.0
 	for _, p := range landmarkPattern(centre) {
-		if err := r.bench.MoveTo(ctx, r.Frame.ToStage(p)); err != nil {
+		if err := r.on.Stages.MoveTo(ctx, r.Frame.ToStage(p)); err != nil {
 			return e, 0, err
 		}
-		level, err := r.bench.Average(ctx, landmarkSamples)
+		level, err := r.on.LockIn.Average(ctx, landmarkSamples)
 		if err != nil {
 			return e, 0, err
 		}
 		e.Volts, e.MonitorV = append(e.Volts, level.Volts), level.MonitorV
-		variance += level.NoiseV * level.NoiseV / landmarkSamples / landmarkPoints
+		scatterDB := r.response.ScatterDB(level.Volts, level.NoiseV)
+		variance += scatterDB * scatterDB / landmarkSamples / landmarkPoints
 	}
 	// A source that dropped out during the ring must not widen the tolerance.
-	return e, min(math.Sqrt(variance), r.dB(patternDB)), nil
+	return e, min(math.Sqrt(variance), patternDB), nil
 }
 
-func (r *run) sameLandmark(was, now Event, noiseV float64) bool {
+// peakDB is the level of a ring's brightest reading.
+func (r *run) peakDB(ring Event) float64 { return r.levelDB(slices.Max(ring.Volts)) }
+
+// change compares two rings: by how many dB the second is stronger as a whole, and the rms change of its pattern apart from that.
+func (r *run) change(was, now Event) (strength, pattern float64) {
 	// The depth of a null is no measure of position.
-	level := func(volts []float64, i int) float64 { return max(volts[i], slices.Max(volts)-r.dB(brightDB)) }
+	level := func(ring Event, i int) float64 { return max(r.levelDB(ring.Volts[i]), r.peakDB(ring)-brightDB) }
 	var changes []float64
 	for i := range now.Volts {
-		changes = append(changes, level(now.Volts, i)-level(was.Volts, i))
+		changes = append(changes, level(now, i)-level(was, i))
 	}
-	strength, pattern := stat.PopMeanStdDev(changes, nil)
+	return stat.PopMeanStdDev(changes, nil)
+}
+
+func (r *run) sameLandmark(was, now Event, noiseDB float64) bool {
+	strength, pattern := r.change(was, now)
 	allowedDB := float64(strengthDB)
-	if now.MonitorV > 0 && was.MonitorV > 0 && slices.Max(was.Volts) > r.dB(brightDB) {
-		strength -= r.dB(10 * math.Log10(now.MonitorV/was.MonitorV))
+	if now.MonitorV > 0 && was.MonitorV > 0 && r.peakDB(was) > brightDB {
+		strength -= 10 * math.Log10(now.MonitorV/was.MonitorV)
 		allowedDB /= 2
 	}
-	return pattern < max(r.dB(patternDB), 3*noiseV) && math.Abs(strength) < max(r.dB(allowedDB), 3*noiseV)
+	return pattern < max(patternDB, 3*noiseDB) && math.Abs(strength) < max(allowedDB, 3*noiseDB)
 }
 
 // blind reports whether the landmark would look the same if the probe had moved.
 func (r *run) blind() bool {
-	return r.landmark != nil && stat.PopStdDev(r.landmark.Volts, nil) <= r.dB(patternDB)
+	return r.landmark != nil && stat.PopStdDev(r.levelsDB(r.landmark.Volts), nil) <= patternDB
 }
 
 func (r *run) warnIfBlind() error {

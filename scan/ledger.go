@@ -49,6 +49,10 @@ func newLedger(h Header) *Ledger {
 func (l *Ledger) Status() Status { return l.status }
 
 func (l *Ledger) apply(r Record) {
+	for _, segment := range r.Voided() {
+		l.status.Points -= l.rows[segment].next
+		l.rows[segment] = rowState{attempt: l.rows[segment].attempt}
+	}
 	if r.Event != nil {
 		l.applyEvent(r.Event)
 		return
@@ -61,7 +65,9 @@ func (l *Ledger) apply(r Record) {
 	row.attempt, row.checked, l.homeChecked = r.Attempt, false, false
 	for _, reading := range r.Readings {
 		l.advance(reading.Stamp)
-		if reading.Flags == 0 && l.Segments[r.Segment].Column(reading.Column) == row.next {
+	}
+	for _, reading := range r.Good() {
+		if l.Segments[r.Segment].Column(reading.Column) == row.next {
 			if row.next == 0 || reading.Volts > row.peakV {
 				row.peakV, row.peakAt = reading.Volts, reading.Point
 			}
@@ -84,6 +90,7 @@ func (l *Ledger) applyEvent(e *Event) {
 		l.landmark, l.homing = e, e.Homing
 	case EventHomeCheck:
 		l.homeChecked = true
+		l.status.BenchSeconds -= e.WaitedS
 	case EventCheck:
 		l.homing = e.Homing
 		for i := range l.rows {
@@ -91,11 +98,6 @@ func (l *Ledger) applyEvent(e *Event) {
 		}
 	case EventFault:
 		l.status.Faults++
-	case EventDoubt:
-		for _, segment := range e.Segments {
-			l.status.Points -= l.rows[segment].next
-			l.rows[segment] = rowState{attempt: l.rows[segment].attempt}
-		}
 	case EventWarning:
 		l.status.Warnings = append(l.status.Warnings, e.Text)
 	case EventPause:

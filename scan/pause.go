@@ -2,13 +2,12 @@ package scan
 
 import (
 	"context"
-	"errors"
 	"sync"
+
+	"github.com/thzlab/thzlab/instruments/bench"
 )
 
-var errPaused = errors.New("paused")
-
-// Pauser holds a scan from any goroutine. The stages halt at once, and the point or row under way is repeated later.
+// Pauser holds a bench from any goroutine. The stages halt at once, and the point, row or move under way is repeated later.
 // The zero value is ready, and a nil Pauser never pauses.
 type Pauser struct {
 	mu        sync.Mutex
@@ -24,7 +23,7 @@ func (p *Pauser) Pause() {
 		p.resumed = make(chan struct{})
 	}
 	if p.interrupt != nil {
-		p.interrupt(errPaused)
+		p.interrupt(bench.ErrPaused)
 	}
 }
 
@@ -61,8 +60,8 @@ func (p *Pauser) Wait(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// during runs work with a context that a pause ends with errPaused.
-func (p *Pauser) during(ctx context.Context, work func(context.Context) error) error {
+// During runs work with a context that a pause ends with bench.ErrPaused.
+func (p *Pauser) During(ctx context.Context, work func(context.Context) error) error {
 	if p == nil {
 		return work(ctx)
 	}
@@ -70,7 +69,7 @@ func (p *Pauser) during(ctx context.Context, work func(context.Context) error) e
 	defer interrupt(nil)
 	p.mu.Lock()
 	if p.interrupt = interrupt; p.resumed != nil {
-		interrupt(errPaused)
+		interrupt(bench.ErrPaused)
 	}
 	p.mu.Unlock()
 	return work(ctx)

@@ -1,13 +1,13 @@
 package scan
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
-	"github.com/thzlab/thzlab/instruments/sr830"
 )
 
 // Prepare describes a scan on a bench as it is now set. It checks the whole path and estimates the duration; nothing moves.
@@ -26,49 +26,49 @@ func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error)
 	}
 	if plan.Mode == Fly {
 		var err error
-		if h.Fly, err = chooseFly(config, plan); err != nil {
+		if h.Fly, err = chooseFly(config, b.Abilities(), plan); err != nil {
 			return Header{}, err
 		}
 	}
 	if err := CheckPath(config.Stages, h); err != nil {
 		return Header{}, err
 	}
-	h.EstimateS = estimate(config, h, b.ReadTime().Seconds())
+	h.EstimateS = estimate(config, b.Abilities(), h)
 	return h, nil
 }
 
-const (
-	// samplingBlurs is the most travel between two samples, in units of the allowed blur.
-	samplingBlurs = 1.5
-	// linkShare is how much of the lock-in's link the samples may fill; the rest is for commands.
-	linkShare = 0.6
-)
+// samplingBlurs is the most travel between two samples, in units of the allowed blur.
+const samplingBlurs = 1.5
+
+// CanFly reports whether a bench has the instruments for fly scans.
+func CanFly(can bench.Abilities) bool { return can.Sweeps && can.Buffer.Samples > 0 }
 
 // chooseFly goes as fast as the stages may, unless the filter or the sampling would then blur by more than is allowed.
-func chooseFly(config bench.Config, plan Plan) (FlySettings, error) {
+func chooseFly(config bench.Config, can bench.Abilities, plan Plan) (FlySettings, error) {
+	if !CanFly(can) {
+		return FlySettings{}, errors.New("a fly scan needs stages that follow a motion profile and a lock-in with a buffer; use step mode")
+	}
 	fly := FlySettings{Profile: config.Stages.Profile, BlurMM: math.Inf(1), Triggered: config.Stages.TriggerMode != 0}
 	longestMM := 0.0
 	for _, g := range plan.Patches {
 		fly.BlurMM, longestMM = min(fly.BlurMM, config.Scan.BlurSteps*g.StepMM), max(longestMM, g.StepMM*float64(g.Columns+1))
 	}
-	fastestHz := float64(sr830.MaxRateHz)
-	for fastestHz > 1 && 4*fastestHz > linkShare*float64(config.LockIn.Resolved().Baud)/10 {
-		fastestHz /= 2
-	}
-	// The filter smears by its rms width, and must still span a period of the chopping.
-	speedFor := func(timeConstantMS float64) float64 {
-		return fly.BlurMM / (timeConstantMS / 1000 * math.Sqrt(float64(config.LockIn.Poles())))
-	}
-	fly.SpeedMMS = min(fly.SpeedMMS, samplingBlurs*fly.BlurMM*fastestHz)
-	fly.TimeConstantMS = config.LockIn.TimeConstantMS
-	for _, ms := range slices.Backward(sr830.TimeConstantsMS()) {
-		if ms < fly.TimeConstantMS && speedFor(fly.TimeConstantMS) < fly.SpeedMMS && ms*config.LockIn.ChopHz >= 1000 {
-			fly.TimeConstantMS = ms
+	rates, apartMM := can.Buffer.RatesHz, samplingBlurs*fly.BlurMM
+	fly.SpeedMMS = min(fly.SpeedMMS, apartMM*slices.Max(rates))
+	// The filter is shortened until it smears little enough, as long as it spans a period of the chopping and leaves no ripple.
+	filter := config.LockIn.LockInSettings
+	for _, ms := range slices.Backward(can.TimeConstantsMS) {
+		shorter := filter
+		shorter.TimeConstantMS = ms
+		smooth := ms*filter.ChopHz >= 1000 && shorter.Ripple() <= instruments.MaxRipple
+		if ms < filter.TimeConstantMS && fly.SpeedMMS*filter.SmearSeconds() > fly.BlurMM && smooth {
+			filter = shorter
 		}
 	}
-	fly.SpeedMMS = min(fly.SpeedMMS, speedFor(fly.TimeConstantMS))
-	fly.RateHz = min(fastestHz, max(1, math.Exp2(math.Ceil(math.Log2(fly.SpeedMMS/(samplingBlurs*fly.BlurMM))))))
-	if seconds := (instruments.Move{ToMM: longestMM, Profile: fly.Profile}).Seconds(); (seconds+1)*fly.RateHz > sr830.BufferPoints {
+	fly.TimeConstantMS, fly.SpeedMMS = filter.TimeConstantMS, min(fly.SpeedMMS, fly.BlurMM/filter.SmearSeconds())
+	enough, _ := slices.BinarySearch(rates, fly.SpeedMMS/apartMM)
+	fly.RateHz = rates[min(enough, len(rates)-1)]
+	if seconds := (instruments.Move{ToMM: longestMM, Profile: fly.Profile}).Seconds(); (seconds+1)*fly.RateHz > float64(can.Buffer.Samples) {
 		return fly, fmt.Errorf("a row of %.4g mm at this step overfills the lock-in's buffer; use step mode, shorter rows or a larger step", longestMM)
 	}
 	return fly, nil

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/journal"
@@ -17,6 +18,23 @@ type Record struct {
 	Readings []Reading `json:"readings,omitempty"`
 	Sweep    *Sweep    `json:"sweep,omitempty"`
 	Event    *Event    `json:"event,omitempty"`
+}
+
+// Good returns the readings that count. A flagged one does not, and its point is measured again.
+func (r Record) Good() []Reading {
+	flagged := func(reading Reading) bool { return reading.Flags != 0 }
+	if !slices.ContainsFunc(r.Readings, flagged) {
+		return r.Readings
+	}
+	return slices.DeleteFunc(slices.Clone(r.Readings), flagged)
+}
+
+// Voided lists the segments whose readings so far no longer count after this record.
+func (r Record) Voided() []int {
+	if r.Event == nil || r.Event.Kind != EventDoubt {
+		return nil
+	}
+	return r.Event.Segments
 }
 
 // Stamp is when something happened.
@@ -71,7 +89,8 @@ type Event struct {
 	Place    instruments.Point `json:"place,omitzero"`
 	Volts    []float64         `json:"volts,omitempty"`
 	MonitorV float64           `json:"monitor_v,omitempty"`
-	Homing   string            `json:"homing,omitempty"` // of a landmark or check: the stages' last homing
+	Homing   string            `json:"homing,omitempty"`   // of a landmark or check: the stages' last homing
+	WaitedS  float64           `json:"waited_s,omitempty"` // of a home check: for the operator
 }
 
 // Follower reads a scan's journal, which may be growing, and keeps count of what it has read.

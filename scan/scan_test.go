@@ -42,17 +42,19 @@ func TestSegmentsVisitEachPointOnce(t *testing.T) {
 func TestChooseFly(t *testing.T) {
 	for _, c := range []struct {
 		speed, stepMM, chopHz float64
-		baud                  int
+		fastestHz             float64
 		want                  [3]float64 // mm/s, Hz, ms
 	}{
-		{30, 1, 1000, 19200, [3]float64{30, 256, 1}},
-		{10, 1, 1000, 19200, [3]float64{10, 128, 3}},
-		{30, 1, 1000, 9600, [3]float64{19.2, 128, 1}},        // the link limits the rate, and so the speed
-		{30, 1, 400, 19200, [3]float64{0.1 / 0.006, 128, 3}}, // slow chopping limits the filter, and so the speed
+		{30, 1, 1000, 256, [3]float64{30, 256, 1}},
+		{10, 1, 1000, 256, [3]float64{10, 128, 3}},
+		{30, 1, 1000, 128, [3]float64{19.2, 128, 1}},       // the link limits the rate, and so the speed
+		{30, 1, 400, 256, [3]float64{0.1 / 0.006, 128, 3}}, // slow chopping limits the filter, and so the speed
 	} {
 		config := bench.DefaultConfig()
-		config.Stages.SpeedMMS, config.LockIn.Baud, config.LockIn.ChopHz = c.speed, c.baud, c.chopHz
-		fly, err := chooseFly(config, Plan{Patches: []Grid{{StepMM: c.stepMM, Columns: 37, Rows: 1}}})
+		config.Stages.SpeedMMS, config.LockIn.ChopHz = c.speed, c.chopHz
+		buffer := instruments.Buffer{Samples: 16383, RatesHz: []float64{c.fastestHz / 4, c.fastestHz / 2, c.fastestHz}}
+		can := bench.Abilities{Sweeps: true, TimeConstantsMS: []float64{0.3, 1, 3, 10}, Buffer: buffer}
+		fly, err := chooseFly(config, can, Plan{Patches: []Grid{{StepMM: c.stepMM, Columns: 37, Rows: 1}}})
 		if err != nil || math.Abs(fly.SpeedMMS-c.want[0]) > 1e-9 || fly.RateHz != c.want[1] || fly.TimeConstantMS != c.want[2] {
 			t.Errorf("%+v: got %+v, %v", c, fly, err)
 		}
@@ -116,7 +118,7 @@ func TestASharpEdgeIsDoubtedOnlyOnce(t *testing.T) {
 	}
 	var watch dropoutWatch
 	for sweep, want := range []bool{true, true, false} {
-		if _, got := watch.suspects(record, 1); got != want {
+		if _, got := watch.suspects(record, instruments.Response{VoltsPerDB: 1}); got != want {
 			t.Errorf("sweep %d over two edges is doubted: %t", sweep+1, got)
 		}
 	}

@@ -8,10 +8,10 @@ func (r *run) stepRow(ctx context.Context, segment int) error {
 	}
 	s, attempt := r.Segments[segment], r.rows[segment].attempt+1
 	for nth := r.rows[segment].next; nth < s.Grid.Columns; nth++ {
-		if err := r.bench.MoveTo(ctx, r.Frame.ToStage(s.At(nth))); err != nil {
+		if err := r.on.Stages.MoveTo(ctx, r.Frame.ToStage(s.At(nth))); err != nil {
 			return err
 		}
-		sample, err := r.bench.Read(ctx)
+		sample, err := r.on.LockIn.Read(ctx)
 		if err != nil {
 			return err
 		}

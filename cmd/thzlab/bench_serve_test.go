@@ -74,32 +74,30 @@ func homedBench(b *testing.B, config *thzlab.BenchConfig, dial transport.Dialer,
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { opened.Close() })
-	if err := opened.Home(b.Context(), true); err != nil {
+	if err := opened.Do(b.Context(), func(ctx context.Context, on bench.Session) error { return on.Stages.Home(ctx, true) }); err != nil {
 		b.Fatal(err)
 	}
 	return opened
 }
 
-func queryLockIn(ctx context.Context, on *bench.Bench) error {
-	return on.WithLockIn(func(l instruments.LockIn) error {
-		_, err := l.Read(ctx)
-		return err
-	})
+func queryLockIn(ctx context.Context, on bench.Session) error {
+	_, err := on.LockIn.Sample(ctx)
+	return err
 }
 
-func moveOneMM(ctx context.Context, on *bench.Bench) error {
-	return on.MoveTo(ctx, instruments.Point{XMM: 1 - on.Position().XMM})
+func moveOneMM(ctx context.Context, on bench.Session) error {
+	return on.Stages.MoveTo(ctx, instruments.Point{XMM: 1 - on.Stages.Target().XMM})
 }
 
-func timeExchange(b *testing.B, served, simulated *bench.Bench, exchange func(context.Context, *bench.Bench) error) {
+func timeExchange(b *testing.B, served, simulated *bench.Bench, exchange bench.Job) {
 	for b.Loop() {
-		if err := exchange(b.Context(), served); err != nil {
+		if err := served.Try(b.Context(), exchange); err != nil {
 			b.Fatal(err)
 		}
 	}
 	start := simulated.Clock.Now()
 	for range b.N {
-		if err := exchange(b.Context(), simulated); err != nil {
+		if err := simulated.Try(b.Context(), exchange); err != nil {
 			b.Fatal(err)
 		}
 	}

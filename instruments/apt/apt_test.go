@@ -12,7 +12,7 @@ import (
 )
 
 // play takes lines of "> hex" from the host and "< hex" from the controller, and fails the test unless all are played.
-func play(t *testing.T, script string) (*transport.Conn, *transport.Playback) {
+func play(t *testing.T, script string) *transport.Conn {
 	var log strings.Builder
 	for line := range strings.Lines(script) {
 		line, _, _ = strings.Cut(line, "#")
@@ -34,7 +34,7 @@ func play(t *testing.T, script string) (*transport.Conn, *transport.Playback) {
 			t.Error(err)
 		}
 	})
-	return transport.NewConn(port, Baud), playback
+	return transport.NewConn(port, Baud)
 }
 
 func info(from, model, kind string) string {
@@ -49,28 +49,23 @@ func bsc20x() Generation {
 // The bytes are worked out from the manual's layouts, for an NRT100 on a BSC20x.
 func TestSession(t *testing.T) {
 	const upload = `
+		> 18 00 00 00 21 01   26 04 06 00 A1 01 01 00 0F 00 1E 00   10 02 01 01 21 01   F4 04 04 00 A1 01 01 00 00 00
 		> 23 04 10 00 A1 01 01 00 02 00 02 00 00 C0 12 00 00 40 06 00 01 00   24 04 01 00 21 01
-		< 25 04 10 00 81 21 01 00 02 00 02 00 00 C0 12 00 00 40 06 00 01 00
-		> 26 04 06 00 A1 01 01 00 0F 00 1E 00   27 04 01 00 21 01
-		< 28 04 06 00 81 21 01 00 0F 00 64 00   # the power while moving is ignored
+		< 25 04 10 00 81 21 01 00 02 00 02 00 00 00 00 00 00 00 00 00 01 00   # the soft limits are not kept
 		> 13 04 0E 00 A1 01 01 00 00 00 00 00 04 B0 00 00 00 80 8D 06   14 04 01 00 21 01
 		< 15 04 0E 00 81 21 01 00 00 00 00 00 04 B0 00 00 00 80 8D 06
 		> 3A 04 06 00 A1 01 01 00 00 00 00 00   3B 04 01 00 21 01
 		< 3C 04 06 00 81 21 01 00 00 00 00 00
 		> 40 04 0E 00 A1 01 01 00 02 00 01 00 00 80 4F 01 00 A0 00 00   41 04 01 00 21 01
 		< 42 04 0E 00 81 21 01 00 02 00 01 00 00 80 4F 01 00 A0 00 00
-		> 10 02 01 01 21 01   11 02 01 00 21 01
-		< 12 02 01 01 01 21
 	`
-	identify := "> 05 00 00 00 11 01\n" + info("11", "BSC203", "2D")
-	conn, clock := play(t, `
+	identify := "> 05 00 00 00 11 01\n" + info("11", "BSC203", "20")
+	conn := play(t, `
 		> 12 00 00 00 11 01   18 00 00 00 11 01
 		< 64 04 0E 00 81      # stale
 		<
 		<
 		`+identify+identify+`
-		> 60 00 00 00 11 01
-		< 61 00 00 01 01 11
 		> 80 04 01 00 21 01
 		< 81 04 0E 00 81 21 01 00 00 00 00 00 00 00 00 00 00 01 00 00
 		`+upload+upload+`
@@ -83,17 +78,23 @@ func TestSession(t *testing.T) {
 		< 3E 00 00 00 00 00 00 05 00 80
 		> 65 04 01 02 21 01`)
 	ctx, profile := t.Context(), instruments.Profile{SpeedMMS: 5, AccelerationMMS2: 10}
-	controller, err := Open(ctx, conn, clock, Options{Generation: bsc20x(), Bays: true})
+	controller, err := Open(ctx, conn, Options{Generation: bsc20x(), Bays: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	axis, err := controller.Axis(ctx, AxisOptions{Bay: 1, Profile: profile, HomeSpeedMMS: 1, TravelMM: 100})
+	axis, err := controller.Axis(ctx, AxisOptions{Bay: 1, Profile: profile, HomeSpeedMMS: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = errors.Join(axis.Home(ctx), axis.Start(ctx, instruments.Move{ToMM: 10, Profile: profile}), axis.Wait(ctx), axis.Halt())
-	if err != nil || axis.Identity() != "BSC203 70000001 bay 1" {
+	homing := axis.Home(ctx)
+	home, polling := axis.Status(ctx)
+	starting := axis.Start(ctx, instruments.Move{ToMM: 10, Profile: profile})
+	end, ended, listening := axis.Listen(ctx, replyTimeout)
+	if err := errors.Join(homing, polling, starting, listening, axis.Halt(false)); err != nil || axis.Identity() != "BSC203 70000001 bay 1" {
 		t.Errorf("%s: %v", axis.Identity(), err)
+	}
+	if home != (instruments.AxisStatus{Homed: true}) || !ended || end != (instruments.AxisStatus{PositionMM: 10, Homed: true}) {
+		t.Errorf("homing ended with %+v, and the move with %+v", home, end)
 	}
 }
 
@@ -111,8 +112,8 @@ func TestEncoding(t *testing.T) {
 }
 
 func TestRichFaultNotice(t *testing.T) {
-	conn, clock := play(t, fmt.Sprintf("< 81 00 44 00 81 21 53 04 2B 00 %x", fmt.Sprintf("%-64s", "Motor fault\x00")))
-	_, _, err := (&Controller{conn: conn, clock: clock}).receive(t.Context(), replyTimeout)
+	conn := play(t, fmt.Sprintf("< 81 00 44 00 81 21 53 04 2B 00 %x", fmt.Sprintf("%-64s", "Motor fault\x00")))
+	_, err := (&Controller{conn: conn}).receive(t.Context(), replyTimeout)
 	if !errors.Is(err, instruments.ErrPosition) || !strings.Contains(err.Error(), `43, "Motor fault"`) {
 		t.Errorf("got %v", err)
 	}
@@ -127,12 +128,11 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		playback, _ := transport.Replay(fmt.Appendf(nil, "0 \"p\" < %+q", data))
 		port, _ := playback.Dial(t.Context(), transport.Endpoint{Port: "p"})
-		c := &Controller{conn: transport.NewConn(deaf{port}, Baud), clock: playback, address: motherboard}
-		a := &Axis{controller: c, units: bsc20x(), address: bayZero + 1, moving: true, due: playback.Now()}
+		c := &Controller{conn: transport.NewConn(deaf{port}, Baud), address: motherboard}
+		a := &Axis{controller: c, units: bsc20x(), address: bayZero + 1}
 		c.axes = []*Axis{a}
-		if a.Wait(t.Context()) == nil && a.moving {
-			t.Error("a move that ended is still under way")
-		}
+		_, _, _ = a.Listen(t.Context(), replyTimeout)
+		_, _ = a.Status(t.Context())
 		_ = a.upload(t.Context(), 1)
 		_, _ = c.identify(t.Context())
 	})

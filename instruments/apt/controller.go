@@ -14,7 +14,11 @@ import (
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
-const replyTimeout = time.Second
+const (
+	replyTimeout = time.Second
+	// mutedAfter is the silence after which a controller is taken to be waiting for the keep-alive message.
+	mutedAfter = 300 * time.Millisecond
+)
 
 // Generation is a family of controllers that share their units, here for a lead screw of 1 mm.
 type Generation struct {
@@ -22,17 +26,24 @@ type Generation struct {
 	PerMM, PerMMS, PerMMS2 float64
 	Fastest                instruments.Profile
 	restPower, movePower   uint16 // percent
+	hasBowIndex            bool
 }
 
 // GenerationOf returns the generation that a bench config names: bsc20x or bsc10x.
 func GenerationOf(name string) (Generation, bool) {
 	switch name {
-	case "bsc20x": // a BSC201 calls itself SCC201
-		fastest := instruments.Profile{SpeedMMS: 50, AccelerationMMS2: 50}
-		return Generation{[]string{"BSC201", "SCC201", "BSC202", "BSC203"}, 409600, 21987328, 4506, fastest, 15, 30}, true
+	case "bsc20x":
+		return Generation{
+			Models: []string{"BSC201", "SCC201", "BSC202", "BSC203"}, // a BSC201 calls itself SCC201
+			PerMM:  409600, PerMMS: 21987328, PerMMS2: 4506, Fastest: instruments.Profile{SpeedMMS: 50, AccelerationMMS2: 50},
+			restPower: 15, movePower: 30, hasBowIndex: true,
+		}, true
 	case "bsc10x":
-		fastest := instruments.Profile{SpeedMMS: 12, AccelerationMMS2: 10}
-		return Generation{[]string{"BSC101", "BSC102", "BSC103"}, 25600, 25600, 25600, fastest, 20, 100}, true
+		return Generation{
+			Models: []string{"BSC101", "BSC102", "BSC103"},
+			PerMM:  25600, PerMMS: 25600, PerMMS2: 25600, Fastest: instruments.Profile{SpeedMMS: 12, AccelerationMMS2: 10},
+			restPower: 20, movePower: 100,
+		}, true
 	}
 	return Generation{}, false
 }
@@ -41,23 +52,21 @@ func GenerationOf(name string) (Generation, bool) {
 type Options struct {
 	Generation  Generation
 	Bays        bool // a motherboard with bays, not a single unit
-	Acknowledge bool // send the keep-alive message with each status request
+	Acknowledge bool // send the keep-alive message from the start, not only once the controller has fallen silent
 }
 
 // Controller is one APT link, which its axes share.
 type Controller struct {
 	conn     *transport.Conn
-	clock    instruments.Clock
 	options  Options
 	address  byte
 	identity string
-	isRack   bool
 	axes     []*Axis
 }
 
 // Open identifies a controller, and refuses one whose units it does not know.
-func Open(ctx context.Context, conn *transport.Conn, clock instruments.Clock, options Options) (*Controller, error) {
-	c := &Controller{conn: conn, clock: clock, options: options, address: singleUnit}
+func Open(ctx context.Context, conn *transport.Conn, options Options) (*Controller, error) {
+	c := &Controller{conn: conn, options: options, address: singleUnit}
 	if options.Bays {
 		c.address = motherboard
 	}
@@ -75,12 +84,10 @@ func Open(ctx context.Context, conn *transport.Conn, clock instruments.Clock, op
 	}
 	model := text(info.data[4:12])
 	if !slices.Contains(options.Generation.Models, model) {
-		return nil, fmt.Errorf("the controller is a %q, not one of %s, so its units are unknown; correct stages.controller, or vouch for it with stages.accept_model",
-			model, strings.Join(options.Generation.Models, ", "))
+		return nil, fmt.Errorf("the controller is a %q, not one of %s, so its units are unknown; "+
+			"correct stages.controller, or vouch for it with stages.accept_model", model, strings.Join(options.Generation.Models, ", "))
 	}
-	const motherboardType = 45
 	c.identity = fmt.Sprintf("%s %d", model, binary.LittleEndian.Uint32(info.data))
-	c.isRack = binary.LittleEndian.Uint16(info.data[12:]) == motherboardType
 	return c, nil
 }
 
@@ -92,7 +99,8 @@ func (c *Controller) identify(ctx context.Context) (frame, error) {
 		return first, err
 	}
 	second, err := c.ask(ctx, request, nil)
-	if err == nil && !bytes.Equal(first.data[:14], second.data[:14]) {
+	const identityBytes = 12 // the serial number and the model
+	if err == nil && !bytes.Equal(first.data[:identityBytes], second.data[:identityBytes]) {
 		err = instruments.Fault(instruments.ErrLink, "garbled replies")
 	}
 	return second, err
@@ -104,14 +112,36 @@ func text(field []byte) string {
 }
 
 // ask sends messages that end with a request, and returns the reply to that, from an axis or, if that is nil, from anywhere in the controller.
+//
+// The manual wants a keep-alive message, but does not list it for these controllers. So it is sent only from the first silence on.
 func (c *Controller) ask(ctx context.Context, request []byte, from *Axis) (frame, error) {
+	if !c.options.Acknowledge {
+		reply, err := c.exchange(ctx, request, from, mutedAfter)
+		if !errors.Is(err, transport.ErrTimeout) {
+			return reply, err
+		}
+		c.options.Acknowledge = true
+		// Replies keep their order, so one that was only late is out of the way once this has been answered.
+		if _, err := c.ask(ctx, short(requestInfo, 0, 0, c.address), nil); err != nil {
+			return frame{}, err
+		}
+	}
+	address := c.address
+	if from != nil {
+		address = from.address
+	}
+	return c.exchange(ctx, append(short(acknowledgement, 0, 0, address), request...), from, replyTimeout)
+}
+
+func (c *Controller) exchange(ctx context.Context, request []byte, from *Axis, timeout time.Duration) (frame, error) {
+	const maxOtherMessages = 200
 	if err := c.conn.Write(request); err != nil {
 		return frame{}, err
 	}
 	reply := binary.LittleEndian.Uint16(request[len(request)-headerBytes:]) + 1
-	for range 200 {
-		f, axis, err := c.receive(ctx, replyTimeout)
-		if err != nil || f.id == reply && (from == nil || axis == from || f.source == 0) {
+	for range maxOtherMessages {
+		f, err := c.receive(ctx, timeout)
+		if err != nil || f.id == reply && (from == nil || from.mayHaveSent(f)) {
 			return f, err
 		}
 	}
@@ -119,24 +149,30 @@ func (c *Controller) ask(ctx context.Context, request []byte, from *Axis) (frame
 }
 
 // receive reads one frame, and hands the end of a move to its axis: that may arrive between any request and its reply.
-func (c *Controller) receive(ctx context.Context, timeout time.Duration) (frame, *Axis, error) {
+func (c *Controller) receive(ctx context.Context, timeout time.Duration) (frame, error) {
 	f, err := readFrame(ctx, c.conn, timeout)
 	switch {
 	case err != nil:
-		return f, nil, err
+		return f, err
 	case f.id == faultNotice:
-		return f, nil, instruments.Fault(instruments.ErrPosition, "the controller reports a fault")
+		return f, instruments.Fault(instruments.ErrPosition, "the controller reports a fault")
 	case f.id == richFaultNotice:
-		message := fmt.Sprintf("the controller reports fault %d, %q", binary.LittleEndian.Uint16(f.data[2:]), text(f.data[4:]))
-		return f, nil, instruments.Fault(instruments.ErrPosition, message)
-	}
-	for _, axis := range c.axes {
-		if axis.address == f.source || !c.isRack {
-			if f.id == moveCompleted || f.id == moveStopped {
+		return f, faultIn(f.data)
+	case f.id == moveCompleted || f.id == moveStopped:
+		for _, axis := range c.axes {
+			if axis.address == f.source || len(c.axes) == 1 && axis.mayHaveSent(f) {
 				axis.ending = &f
 			}
-			return f, axis, nil
 		}
 	}
-	return f, nil, nil
+	return f, nil
+}
+
+// faultIn lets a controller refuse a message that only some units know.
+func faultIn(notice []byte) error {
+	cause, code := binary.LittleEndian.Uint16(notice), binary.LittleEndian.Uint16(notice[2:])
+	if slices.Contains([]uint16{stopUpdates, noFlashProgram, acknowledgement, bowIndex, powerParams, enableState, triggerParams}, cause) {
+		return nil
+	}
+	return instruments.Fault(instruments.ErrPosition, fmt.Sprintf("the controller reports fault %d, %q", code, text(notice[4:])))
 }

@@ -1,7 +1,8 @@
 // Package apt drives Thorlabs NRT stages on BSC stepper controllers, by the APT Host-Controller Communications Protocol, issue 28.
 //
 // Where units differ from the manual, it takes what is safe with both: it never asks for status updates, which hang a BSC;
-// it accepts status blocks of 14 or 28 bytes, and end-of-move messages with or without one, or none at all.
+// it accepts messages that are longer than it needs, and end-of-move messages with or without a status block, or none at all;
+// and it reads back only the settings that could do harm.
 package apt
 
 import (
@@ -38,6 +39,7 @@ const (
 	moveStopped     = 0x0466
 	requestStatus   = 0x0480
 	acknowledgement = 0x0492
+	bowIndex        = 0x04F4
 	triggerParams   = 0x0500
 )
 
@@ -51,23 +53,26 @@ const (
 	channel     = 1 // on every bay
 )
 
-// Status bits. The jog bits are left out, as a BSC201 has shown both at rest.
+// Status bits. The jog bits are left out, as a BSC201 has shown both at rest, and so is "enabled", which a BSC203 may never show.
 const (
 	limitBits  = 0x3
 	movingBits = 0x30
 	homingBit  = 0x200
 	homedBit   = 0x400
-	enabledBit = 0x8000_0000
 )
 
-const headerBytes = 6
+const (
+	headerBytes  = 6
+	statusBytes  = 14
+	maxDataBytes = 255
+	maxBays      = 3
+)
 
-// dataLengths lists the messages that a controller sends, with the lengths that their data may have.
-var dataLengths = map[uint16][]int{
-	requestInfo + 1: {84}, requestBayUsed + 1: {0}, faultNotice: {0}, richFaultNotice: {68},
-	enableState + 2: {0}, velocityParams + 2: {14}, limitParams + 2: {16}, powerParams + 2: {6},
-	backlashParams + 2: {6}, homeParams + 2: {14}, triggerParams + 2: {0},
-	moveHomed: {0}, moveCompleted: {0, 14, 28}, moveStopped: {0, 14, 28}, requestStatus + 1: {14, 28},
+// leastData lists the messages that the driver reads, with the data that it needs of each.
+var leastData = map[uint16]int{
+	requestInfo + 1: 84, requestBayUsed + 1: 0, faultNotice: 0, richFaultNotice: 68,
+	velocityParams + 2: 14, limitParams + 2: 16, backlashParams + 2: 6, homeParams + 2: 14,
+	moveHomed: 0, moveCompleted: 0, moveStopped: 0, requestStatus + 1: statusBytes,
 }
 
 type frame struct {
@@ -97,16 +102,12 @@ func plausible(header []byte) (length int, ok bool) {
 		length = int(binary.LittleEndian.Uint16(header[2:]))
 	}
 	to, from := header[4]&^hasData, header[5]
-	if to > host || from != 0 && from != motherboard && from != singleUnit && (from <= bayZero || from > bayZero+3) {
-		return 0, false
-	}
-	for _, known := range dataLengths[binary.LittleEndian.Uint16(header)] {
-		if length == known {
-			return length, true
-		}
-	}
-	return 0, false
+	least, known := leastData[binary.LittleEndian.Uint16(header)]
+	addressed := to <= host && (from == 0 || from == motherboard || from == singleUnit || isBay(from))
+	return length, known && addressed && length >= least && length <= maxDataBytes
 }
+
+func isBay(address byte) bool { return address > bayZero && address <= bayZero+maxBays }
 
 // readFrame consumes one whole frame. The protocol has no sync byte, so it skips bytes until a header makes sense.
 func readFrame(ctx context.Context, conn *transport.Conn, timeout time.Duration) (frame, error) {

@@ -1,5 +1,7 @@
-// Package bench assembles a bench from its config, over a dialer that it is given. Travel, keep-out and power limits
-// are enforced here, beneath every caller. One goroutine owns a Bench.
+// Package bench assembles a bench from its config, over a dialer that it is given, with drivers from a table that programs can add to.
+// Travel, keep-out and power limits are enforced here, beneath every caller, and every move is watched here.
+//
+// One goroutine owns a Bench. The instruments can be reached only through the Session that Do and Try lend to a job.
 package bench
 
 import (
@@ -9,8 +11,6 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/apt"
-	"github.com/thzlab/thzlab/instruments/sr830"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -19,24 +19,49 @@ type Options struct {
 	Dial     transport.Dialer
 	Clock    instruments.Clock
 	Operator instruments.Operator
+	// Pauser, if set, can hold every job, and with it all motion.
+	Pauser Pauser
 	// Notify, if set, is told of each fault that Do recovers from.
 	Notify func(fault error)
 	// StateDir, if not empty, keeps the last homing and any suspected stall, so that later commands know of them.
 	StateDir string
 }
 
-// Bench is the connected instruments.
+// Bench is the instruments of one config. It connects to them again whenever a fault has dropped the links.
 type Bench struct {
+	*shared
+	parts  Session
+	links  *Links // nil while disconnected
+	closed bool
+}
+
+// shared is what the parts of a bench have in common.
+type shared struct {
 	Clock instruments.Clock
 
-	config   Config
-	options  Options
-	identity instruments.Identity
-	links    *links // nil while disconnected
-	lockIn   instruments.LockIn
-	readTime time.Duration
-	stages
-	source
+	config    Config
+	options   Options
+	identity  instruments.Identity
+	abilities Abilities
+	jobs      int // under way
+}
+
+// Abilities is what the connected instruments say that they can do.
+type Abilities struct {
+	// Sweeps says that the stages follow a move's trapezoid, and ChecksHome that they can be checked at their home switches.
+	Sweeps, ChecksHome bool
+	// The lock-in's choices, increasing. They are empty if it is not adjustable.
+	RangesV, TimeConstantsMS []float64
+	// Buffer is zero if the lock-in has none. Its rates are those that the link can carry.
+	Buffer instruments.Buffer
+	// ReadTime is how long the lock-in took to answer for one reading.
+	ReadTime time.Duration
+}
+
+func newBench(config Config, options Options) *Bench {
+	config.LockIn.LockInSettings, _ = config.LockIn.choose(config.LockIn.LockInSettings) // Validate has reported any error
+	s := &shared{Clock: options.Clock, config: config, options: options}
+	return &Bench{shared: s, parts: Session{Stages: &Mover{bench: s}, LockIn: &Meter{bench: s}, Source: &Tuner{bench: s}}}
 }
 
 // Open connects and uploads the settings. Nothing moves, and the source is left as it is.
@@ -44,11 +69,11 @@ func Open(ctx context.Context, config Config, options Options) (*Bench, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	b := &Bench{Clock: options.Clock, config: config, options: options}
-	if err := b.connect(ctx); err != nil {
+	b := newBench(config, options)
+	if err := b.run(ctx, func(context.Context, Session) error { return nil }); err != nil {
 		return nil, err
 	}
-	b.loadRecord()
+	b.parts.Stages.loadRecord()
 	return b, nil
 }
 
@@ -58,23 +83,48 @@ func (b *Bench) Config() Config { return b.config }
 // Identity names the instruments.
 func (b *Bench) Identity() instruments.Identity { return b.identity }
 
-// WithLockIn lends the lock-in to a function, and says in any error which instrument failed.
-func (b *Bench) WithLockIn(use func(instruments.LockIn) error) error {
-	return b.aboutLockIn(use(b.lockIn))
+// Abilities says what they can do.
+func (b *Bench) Abilities() Abilities { return b.abilities }
+
+// Homing names the last homing that was begun. Homing erases the evidence of a stall, so scans watch for a new name.
+func (b *Bench) Homing() string { return b.parts.Stages.record.Homing }
+
+// Place is where the stages stand by their own report, in stage coordinates. It means nothing unless they are homed.
+// If a move was cut short, it waits for them to come to rest and asks them.
+func (b *Bench) Place() (at instruments.Point, homed bool) {
+	const patience = 10 * time.Second
+	stages := b.parts.Stages
+	if stages.underWay() {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		if b.run(ctx, func(ctx context.Context, on Session) error { return on.Stages.WaitAll(ctx) }) != nil {
+			return stages.position(), false
+		}
+	}
+	return stages.position(), stages.trusted()
 }
 
-// ReadTime is how long the lock-in took to answer for one reading.
-func (b *Bench) ReadTime() time.Duration { return b.readTime }
+// Revert goes back to settings that the lock-in has had. It cannot fail, as it leaves them to the next connect.
+func (b *Bench) Revert(settings instruments.LockInSettings) {
+	if settings != b.config.LockIn.LockInSettings {
+		b.config.LockIn.LockInSettings = settings
+		b.disconnect()
+	}
+}
+
+var errClosed = errors.New("the bench has been closed; open it again")
 
 // connect does nothing while the bench is connected.
 func (b *Bench) connect(ctx context.Context) error {
-	if b.links != nil {
+	switch {
+	case b.closed:
+		return errClosed
+	case b.links != nil:
 		return nil
 	}
-	b.links = newLinks(b.options.Dial)
-	for _, part := range []func(context.Context) error{b.connectStages, b.connectLockIn, b.connectSource} {
-		if err := part(ctx); err != nil {
-			b.disconnect()
+	b.links = newLinks(b.options)
+	for _, part := range []func(context.Context, *Links) error{b.parts.Stages.connect, b.parts.LockIn.connect, b.parts.Source.connect} {
+		if err := part(ctx, b.links); err != nil {
 			return err
 		}
 	}
@@ -84,16 +134,17 @@ func (b *Bench) connect(ctx context.Context) error {
 // disconnect halts the stages and drops every link, as an exchange that was cut short leaves one in an unknown state.
 func (b *Bench) disconnect() {
 	if b.links != nil {
-		b.halt()
+		b.parts.Stages.halt()
 		b.links.close()
 		b.links = nil
 	}
 }
 
-// Close halts the stages, puts the synthesizers back as they were found, and frees the ports.
+// Close halts the stages, puts the synthesizers back as they were found, and frees the ports for good.
 func (b *Bench) Close() error {
 	b.disconnect()
-	return b.restoreSource()
+	b.closed = true
+	return b.parts.Source.restore()
 }
 
 // recognize records an instrument's identity or, on a reconnect, insists on it.
@@ -105,70 +156,13 @@ func recognize(known *string, found string) error {
 	return nil
 }
 
+// about says in an error which instrument failed.
 func about(what string, e transport.Endpoint, err error) error {
-	if err == nil || errors.Is(err, context.Canceled) {
+	switch {
+	case err == nil || errors.Is(err, context.Canceled):
 		return err
+	case e.Name() == "":
+		return fmt.Errorf("%s: %w", what, err)
 	}
 	return fmt.Errorf("%s on %s: %w", what, e.Name(), err)
 }
-
-func (b *Bench) connectStages(ctx context.Context) error {
-	config := b.config.Stages
-	generation, _ := apt.GenerationOf(config.Controller)
-	if config.AcceptModel != "" {
-		generation.Models = append(generation.Models, config.AcceptModel)
-	}
-	controllers := map[string]*apt.Controller{}
-	open := func(i AxisIndex, axis Axis) error {
-		if controllers[axis.Name()] == nil {
-			conn, err := b.links.conn(ctx, axis.Endpoint)
-			if err != nil {
-				return err
-			}
-			options := apt.Options{Generation: generation, Bays: axis.Bay > 0, Acknowledge: config.Acknowledge}
-			if controllers[axis.Name()], err = apt.Open(ctx, conn, b.Clock, options); err != nil {
-				return err
-			}
-		}
-		options := apt.AxisOptions{Bay: axis.Bay, Profile: config.Profile, HomeSpeedMMS: config.HomeSpeedMMS, TravelMM: max(axis.MaxMM, 100)}
-		if i == X {
-			options.TriggerMode = byte(config.TriggerMode)
-		}
-		stage, err := controllers[axis.Name()].Axis(ctx, options)
-		if err != nil {
-			return err
-		}
-		b.axes[i] = stage
-		return recognize([]*string{&b.identity.StageX, &b.identity.StageY}[i], stage.Identity())
-	}
-	b.axes = [2]instruments.Axis{}
-	for i, axis := range config.Axes() {
-		if err := open(AxisIndex(i), axis); err != nil {
-			return b.aboutAxis(AxisIndex(i), err)
-		}
-	}
-	_, err := b.Locate(ctx)
-	return err
-}
-
-func (b *Bench) connectLockIn(ctx context.Context) error {
-	link, err := b.links.messenger(ctx, b.config.LockIn.Link)
-	if err != nil {
-		return b.aboutLockIn(err)
-	}
-	lockIn, err := sr830.Open(ctx, link)
-	if err == nil {
-		b.lockIn, err = lockIn, recognize(&b.identity.LockIn, lockIn.Identity())
-	}
-	if err == nil {
-		err = lockIn.Configure(ctx, b.config.LockIn.LockInSettings)
-	}
-	if err == nil {
-		start := b.Clock.Now()
-		_, err = lockIn.Read(ctx)
-		b.readTime = b.Clock.Now().Sub(start)
-	}
-	return b.aboutLockIn(err)
-}
-
-func (b *Bench) aboutLockIn(err error) error { return about("lock-in", b.config.LockIn.Endpoint, err) }

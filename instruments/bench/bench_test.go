@@ -36,6 +36,17 @@ func open(ctx context.Context, c bench.Config, rig *sim.Rig) (*bench.Bench, erro
 	return bench.Open(ctx, c, bench.Options{Dial: rig.Dial, Clock: rig, Operator: agree})
 }
 
+func homeAndGo(to instruments.Point) bench.Job {
+	return func(ctx context.Context, on bench.Session) error {
+		return errors.Join(on.Stages.Home(ctx, true), on.Stages.MoveTo(ctx, to))
+	}
+}
+
+func checkHome(ctx context.Context, on bench.Session) error {
+	_, err := on.Stages.CheckHome(ctx)
+	return err
+}
+
 // exercise opens a bench, homes, makes 60 moves both ways, checks where the stages truly are, and reads.
 func exercise(t *testing.T, c bench.Config, rig *sim.Rig) error {
 	b, err := open(t.Context(), c, rig)
@@ -43,20 +54,20 @@ func exercise(t *testing.T, c bench.Config, rig *sim.Rig) error {
 		return err
 	}
 	defer b.Close()
-	return b.Try(t.Context(), func() error {
-		if err := b.EnsureHomed(t.Context()); err != nil {
+	return b.Try(t.Context(), func(ctx context.Context, on bench.Session) error {
+		if err := on.Stages.EnsureHomed(ctx); err != nil {
 			return err
 		}
 		for i := range 60 {
 			to := instruments.Point{XMM: 10 + 2*float64(i%3), YMM: 5 - float64(i%2)}
-			if err := b.MoveTo(t.Context(), to); err != nil {
+			if err := on.Stages.MoveTo(ctx, to); err != nil {
 				return err
 			}
 			if x, y := rig.Motors[0].CarriageMM(rig.Elapsed()), rig.Motors[1].CarriageMM(rig.Elapsed()); math.Hypot(x-to.XMM, y-to.YMM) > 1e-4 {
 				t.Fatalf("move %d to %v ended at (%g, %g)", i, to, x, y)
 			}
 		}
-		sample, err := b.Read(t.Context())
+		sample, err := on.LockIn.Read(ctx)
 		if err == nil && (math.Abs(sample.Volts-0.4) > 1e-3 || sample.Flags != 0) {
 			t.Errorf("read %+v, want 0.4 V", sample)
 		}
@@ -85,7 +96,7 @@ func TestFieldFailures(t *testing.T) {
 			belief: func(c *bench.Config) { c.Stages.X.Bay, c.Stages.Y.Bay, c.Stages.Y.Port = 0, 0, "elsewhere" }},
 		{name: "a controller hung by the wrong addressing", earlier: map[string]string{"stages": "\x05\x00\x00\x00\x50\x01"}, want: "power-cycle"},
 		{name: "status updates left running", earlier: map[string]string{"stages": "\x11\x00\x00\x00\x11\x01"}},
-		{name: "homing at no speed", quirks: sim.Quirks{HomeStalls: true}, want: "homing makes no progress"},
+		{name: "homing at no speed", quirks: sim.Quirks{HomeStalls: true}, want: "homing did not find the switch"},
 		{name: "homing towards the far end", quirks: sim.Quirks{HomesForward: true}, want: "runs away from the home switch"},
 		{name: "jog bits set at rest", wiring: twoUnits, quirks: sim.Quirks{JogBitsAtRest: true, NoEndMessages: true}},
 		{name: "a BSC201 called SCC201, replying from address 0", wiring: twoUnits, quirks: sim.Quirks{ZeroAddresses: true}},
@@ -100,6 +111,17 @@ func TestFieldFailures(t *testing.T) {
 		{name: "nothing after a move", quirks: sim.Quirks{NoEndMessages: true}},
 		{name: "nothing after 50 moves", quirks: sim.Quirks{NeedsAcknowledgement: true}},
 		{name: "the keep-alive", quirks: sim.Quirks{NeedsAcknowledgement: true}, belief: func(c *bench.Config) { c.Stages.Acknowledge = true }},
+		{name: "a motherboard of type 32", quirks: sim.Quirks{HardwareType: 32}},
+		{name: "a channel that never shows as enabled", quirks: sim.Quirks{NeverEnabled: true}},
+		{name: "moves that end a few counts off", quirks: sim.Quirks{EndsOffCounts: 5, SettlingMS: 600}},
+		{name: "the same without messages", quirks: sim.Quirks{EndsOffCounts: 5, SettlingMS: 600, NoEndMessages: true}},
+		{name: "a counter that stands still while homing", quirks: sim.Quirks{FrozenWhileHoming: true}},
+		{name: "rest reported in mid-move", quirks: sim.Quirks{FalseRest: 0.1}},
+		{name: "no status without the keep-alive", quirks: sim.Quirks{MutesPolls: true}},
+		{name: "positions that are out of date", quirks: sim.Quirks{StatusEveryMS: 100, NoEndMessages: true}},
+		{name: "notices of unknown messages", quirks: sim.Quirks{RefusesExtras: true, MutesPolls: true}},
+		{name: "settings that are rounded or not kept", quirks: sim.Quirks{RoundsSettings: true}},
+		{name: "a NUL before each reply", wiring: overGPIB, quirks: sim.Quirks{PaddedReplies: true}},
 		{name: "the ports exchanged", belief: func(c *bench.Config) { c.Stages.Port, c.LockIn.Port = "lockin", "stages" }, want: "stage x on lockin: no reply"},
 		{name: "half a command and unread replies", earlier: map[string]string{"lockin": "OUTX 0;OUTP?1;OUTP?2\nSEN", "stages": "\x05\x00\x00\x00\x11\x01"}},
 		{name: "an adapter that marks the end of replies", wiring: overGPIB},
@@ -124,7 +146,7 @@ func TestFieldFailures(t *testing.T) {
 			if (err != nil) != (tc.want != "") || err != nil && !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("got the error %v, want %q", err, tc.want)
 			}
-			if rig.Advance(rig.Elapsed() + time.Second); rig.Motors[0].Moving() || rig.Elapsed() > 3*time.Minute {
+			if rig.Advance(rig.Elapsed() + time.Second); rig.Motors[0].Moving() || rig.Elapsed() > 4*time.Minute {
 				t.Errorf("after %v, the stage is moving: %t", rig.Elapsed(), rig.Motors[0].Moving())
 			}
 		})
@@ -140,7 +162,7 @@ func TestNoMoveEntersAKeepOutRegionOrLeavesTheTravel(t *testing.T) {
 		ctx, rig := context.Background(), newRig(c, sim.Quirks{})
 		b, err := open(ctx, c, rig)
 		if err == nil {
-			err = b.Home(ctx, true)
+			err = b.Try(ctx, homeAndGo(instruments.Point{}))
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -155,13 +177,17 @@ func TestNoMoveEntersAKeepOutRegionOrLeavesTheTravel(t *testing.T) {
 		}
 		watch()
 		place := rapid.OneOf(rapid.Float64Range(-10, 110), rapid.Float64Range(15, 70), rapid.Just(math.NaN()))
-		for range 6 {
-			if rapid.Bool().Draw(t, "one axis") {
-				_, _ = b.Start(ctx, bench.AxisIndex(rapid.IntRange(0, 1).Draw(t, "axis")), place.Draw(t, "to"), instruments.Profile{SpeedMMS: 500, AccelerationMMS2: 500})
-			} else if b.MoveTo(ctx, instruments.Point{XMM: place.Draw(t, "x"), YMM: place.Draw(t, "y")}) == nil {
-				reached++
+		_ = b.Try(ctx, func(ctx context.Context, on bench.Session) error {
+			for range 6 {
+				if rapid.Bool().Draw(t, "one axis") {
+					axis := bench.AxisIndex(rapid.IntRange(0, 1).Draw(t, "axis"))
+					_, _ = on.Stages.Start(ctx, axis, place.Draw(t, "to"), instruments.Profile{SpeedMMS: 500, AccelerationMMS2: 500})
+				} else if on.Stages.MoveTo(ctx, instruments.Point{XMM: place.Draw(t, "x"), YMM: place.Draw(t, "y")}) == nil {
+					reached++
+				}
 			}
-		}
+			return nil
+		})
 		rig.Advance(rig.Elapsed() + 15*time.Second)
 	})
 	if reached == 0 {
@@ -184,30 +210,30 @@ func TestTheProbeIsParkedBeforeAMount(t *testing.T) {
 	if err == nil {
 		err = b.Ask(t.Context(), b.MountPrompt(instruments.Mount{Object: instruments.OpenBeam}))
 	}
-	// It was switched on at 1.7 mm.
-	if err != nil || len(kinds) != 2 || kinds[0] != instruments.PromptConfirm || at[0] != 1.7 || math.Abs(at[1]-1) > 1e-6 {
+	// It was switched on at 27.3 mm.
+	if err != nil || len(kinds) != 2 || kinds[0] != instruments.PromptConfirm || at[0] != 27.3 || math.Abs(at[1]-1) > 1e-6 {
 		t.Errorf("asked %v at %v mm; %v", kinds, at, err)
 	}
 }
 
-func TestTheHomeCheckAsksBeforeItLeavesAFarParkPosition(t *testing.T) {
+func TestTheHomeCheckAsksUnlessThePathIsClear(t *testing.T) {
 	for _, tc := range []struct {
 		parkMM    float64
 		pathClear bool
 		asks      bool
-	}{{40, false, true}, {40, true, false}, {4, false, false}} {
+	}{{40, false, true}, {40, true, false}, {4, false, true}, {4, true, false}} {
 		c, declined := config(), errors.New("declined")
 		c.Stages.Park, c.Stages.PathClear = instruments.Point{XMM: tc.parkMM, YMM: tc.parkMM}, tc.pathClear
 		rig := newRig(c, sim.Quirks{})
 		decline := instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return declined })
 		b, err := bench.Open(t.Context(), c, bench.Options{Dial: rig.Dial, Clock: rig, Operator: decline})
 		if err == nil {
-			err = errors.Join(b.Home(t.Context(), true), b.MoveTo(t.Context(), instruments.Point{XMM: 60, YMM: 60}))
+			err = b.Try(t.Context(), homeAndGo(instruments.Point{XMM: 60, YMM: 60}))
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = b.CheckHome(t.Context())
+		err = b.Try(t.Context(), checkHome)
 		at := rig.Motors[0].CarriageMM(rig.Elapsed())
 		if tc.asks && (!errors.Is(err, declined) || math.Abs(at-tc.parkMM) > 1e-4) || !tc.asks && (err != nil || at > 1e-4) {
 			t.Errorf("%+v: ended at %g mm with %v", tc, at, err)
@@ -215,33 +241,86 @@ func TestTheHomeCheckAsksBeforeItLeavesAFarParkPosition(t *testing.T) {
 	}
 }
 
-// Whatever the link's delays, no stall is reported where there was none, and no homing runs far without the operator.
+// Whatever the link's delays and the scatter of homing, no stall is reported where there was none.
 func TestCheckHome(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ctx, c := context.Background(), config()
+		c.Stages.HomeSpeedMMS = 5
 		latencyMS := rapid.SampledFrom([]float64{1, 8, 60}).Draw(t, "latency")
-		lostMM := rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(0.1, 0.5), rapid.Float64Range(0.5, 20)).Draw(t, "lost")
+		quirks := sim.SeenQuirks()
+		quirks.HomingScatterS, quirks.FrozenWhileHoming = rapid.SampledFrom([]float64{0, 0.1, 0.3, 1}).Draw(t, "scatter"), rapid.Bool().Draw(t, "frozen")
+		lostMM := rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(0.1, 0.5), rapid.Float64Range(0.5, 5)).Draw(t, "lost")
 		axis, sign := rapid.IntRange(0, 1).Draw(t, "axis"), rapid.SampledFrom([]float64{-1, 1}).Draw(t, "sign")
-		rig := sim.NewRig(sim.NewWorld(0, rapid.Uint64().Draw(t, "seed")), c, sim.Timing{LatencyMS: latencyMS, MoveLagMS: 1}, sim.Quirks{}, 1)
+		rig := sim.NewRig(sim.NewWorld(0, rapid.Uint64().Draw(t, "seed")), c, sim.Timing{LatencyMS: latencyMS, MoveLagMS: 1}, quirks, 1)
 		rig.LockIn.Input = steadyInput
 		b, err := open(ctx, c, rig)
 		if err == nil {
-			err = errors.Join(b.Home(ctx, true), b.MoveTo(ctx, instruments.Point{XMM: 30, YMM: 30}))
+			err = b.Try(ctx, homeAndGo(instruments.Point{XMM: 30, YMM: 30}))
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 		rig.Motors[axis].OffsetMM += sign * lostMM
-		err = b.Try(ctx, func() error { return b.CheckHome(ctx) })
-		// Each of the two homings is timed to within three polls, at 1 mm/s.
-		pollS := (3*latencyMS + 8) / 1000
-		certain := lostMM > c.Stages.HomeToleranceMM+6*pollS
+		err = b.Try(ctx, checkHome)
+		// Each homing is timed to within three polls of both axes, at 0.2 mm/s.
+		pollS, scatterMM := (6*latencyMS+12)/1000, 0.2*quirks.HomingScatterS
+		certain := lostMM > scatterMM+max(c.Stages.HomeToleranceMM, scatterMM)+0.2*6*pollS
 		if lostMM == 0 && err != nil || certain && !errors.Is(err, instruments.ErrPosition) {
 			t.Fatalf("got %v", err)
 		}
-		rig.Advance(rig.Elapsed() + time.Second)
-		if at := rig.Motors[axis].CarriageMM(rig.Elapsed()); at < sign*lostMM-2.5 {
-			t.Fatalf("the stage ran on to %.2f mm", at)
-		}
 	})
+}
+
+func TestAStageThatRunsTheWrongWayIsHalted(t *testing.T) {
+	for _, to := range []instruments.Point{{XMM: 80, YMM: 50}, {XMM: 49, YMM: 50}, {XMM: 50, YMM: 10}} {
+		c := config()
+		c.Stages.Profile = instruments.Profile{SpeedMMS: 30, AccelerationMMS2: 30}
+		rig := newRig(c, sim.Quirks{RunsAway: true})
+		rig.Restore([2]sim.MotorState{{CounterMM: 50, Homed: true}, {CounterMM: 50, Homed: true}})
+		b, err := open(t.Context(), c, rig)
+		if err == nil {
+			err = b.Do(t.Context(), func(ctx context.Context, on bench.Session) error { return on.Stages.MoveTo(ctx, to) })
+		}
+		rig.Advance(rig.Elapsed() + 5*time.Second)
+		ranMM := math.Hypot(rig.Motors[0].CounterMM-50, rig.Motors[1].CounterMM-50)
+		if _, homed := b.Place(); err == nil || !strings.Contains(err.Error(), "halted at") || ranMM > 0.7 || homed {
+			t.Errorf("sent to %v, it ran %.2f mm the other way, and is trusted: %t; %v", to, ranMM, homed, err)
+		}
+	}
+}
+
+func TestThePlaceAfterACancelledMoveIsReadBack(t *testing.T) {
+	c := config()
+	rig := newRig(c, sim.Quirks{StatusEveryMS: 100})
+	b, err := open(t.Context(), c, rig)
+	if err == nil {
+		err = b.Try(t.Context(), homeAndGo(instruments.Point{}))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	rig.At(rig.Elapsed()+3*time.Second, cancel)
+	err = b.Do(ctx, func(ctx context.Context, on bench.Session) error {
+		return on.Stages.MoveTo(ctx, instruments.Point{XMM: 90})
+	})
+	at, homed := b.Place()
+	if truth := rig.Motors[0].CarriageMM(rig.Elapsed() + time.Minute); !errors.Is(err, context.Canceled) || !homed || math.Abs(at.XMM-truth) > 0.001 || truth > 40 {
+		t.Errorf("the stage is at %.3f mm, and said to be at %v; %v", truth, at, err)
+	}
+}
+
+func TestASessionEndsWithItsJob(t *testing.T) {
+	c := config()
+	b, err := open(t.Context(), c, newRig(c, sim.Quirks{}))
+	var kept bench.Session
+	if err == nil {
+		err = b.Try(t.Context(), func(_ context.Context, on bench.Session) error { kept = on; return nil })
+	}
+	defer func() {
+		if recover() == nil {
+			t.Errorf("the lock-in was read outside a job; %v", err)
+		}
+	}()
+	_, err = kept.LockIn.Read(t.Context())
 }

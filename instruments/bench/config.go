@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/apt"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -25,6 +24,7 @@ type Config struct {
 
 // Stages is the two axes and their controller.
 type Stages struct {
+	Driver string `toml:"driver"`
 	transport.Endpoint
 	Controller  string `toml:"controller"`
 	AcceptModel string `toml:"accept_model,omitempty"`
@@ -57,6 +57,7 @@ type Link struct {
 
 // LockIn is the lock-in's link and settings.
 type LockIn struct {
+	Driver string `toml:"driver"`
 	Link
 	instruments.LockInSettings
 }
@@ -84,6 +85,11 @@ type Receiver struct {
 	AttenuationDB float64   `toml:"attenuation_db"`
 	StepsDB       []float64 `toml:"steps_db"`     // actual attenuation at the markings 0, 10, 20...
 	VoltsPerDB    float64   `toml:"volts_per_db"` // nominal; it sets the thresholds of checks, never a result
+}
+
+// Nominal is the detector's response as the config states it.
+func (r Receiver) Nominal() instruments.Response {
+	return instruments.Response{VoltsPerDB: r.VoltsPerDB}
 }
 
 // MarkingDB is the distance between the markings of the attenuator's knob.
@@ -117,11 +123,11 @@ func DefaultConfig() Config {
 	return Config{
 		SerialLibrary: transport.Bugst,
 		Stages: Stages{
-			Controller: "bsc20x", Profile: instruments.Profile{SpeedMMS: 10, AccelerationMMS2: 10},
+			Driver: APT, Controller: "bsc20x", Profile: instruments.Profile{SpeedMMS: 10, AccelerationMMS2: 10},
 			HomeSpeedMMS: 1, HomeToleranceMM: 0.03, HomeFirst: "x", Park: instruments.Point{XMM: nan, YMM: nan},
 			X: Axis{Bay: 1, MaxMM: 100}, Y: Axis{Bay: 2, MaxMM: 100},
 		},
-		LockIn: LockIn{LockInSettings: instruments.LockInSettings{
+		LockIn: LockIn{Driver: SR830, LockInSettings: instruments.LockInSettings{
 			TimeConstantMS: 3, SlopeDB: 24, SensitivityV: 1, Reserve: "normal", Reference: "ttl", ChopHz: 1000,
 		}},
 		Source:   Source{FrequencyGHz: 400, Multiplier: 36, IntermediateGHz: 1},
@@ -134,21 +140,23 @@ func DefaultConfig() Config {
 // Axes returns x and y with their endpoints filled in.
 func (s Stages) Axes() [2]Axis {
 	axes := [2]Axis{s.X, s.Y}
+	driver, _ := stageDrivers.find(s.Driver) // Validate reports an unknown one
 	for i := range axes {
 		if axes[i].Name() == "" {
 			axes[i].Endpoint = s.Endpoint
 		}
-		axes[i].Baud = apt.Baud
+		axes[i].Baud = cmp.Or(driver.Baud, axes[i].Baud)
 	}
 	return axes
 }
 
 // Resolved returns the endpoint with its baud rate: by default, the instrument's or the adapter's own default.
 func (l Link) Resolved() transport.Endpoint {
+	const adapterBaud, instrumentBaud = 115200, 9600
 	if l.GPIBAddress != nil {
-		l.Baud = cmp.Or(l.Baud, 115200)
+		l.Baud = cmp.Or(l.Baud, adapterBaud)
 	}
-	l.Baud = cmp.Or(l.Baud, 9600)
+	l.Baud = cmp.Or(l.Baud, instrumentBaud)
 	return l.Endpoint
 }
 

@@ -2,18 +2,22 @@ package bench
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/apt"
-	"github.com/thzlab/thzlab/instruments/sr830"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
-const maxKeepOuts = 100
+// Limits that hold for any driver.
+const (
+	maxKeepOuts    = 100
+	maxTravelMM    = 1e4
+	maxGPIBAddress = 30
+)
+
+var fastestStage = instruments.Profile{SpeedMMS: 1e3, AccelerationMMS2: 1e5}
 
 // Within fails, naming a key, unless its value lies in a range. NaN stands for a key that is missing.
 func Within(key string, value, low, high float64) error {
@@ -31,7 +35,8 @@ func (c Config) Validate() error {
 	if c.SerialLibrary != transport.Bugst && c.SerialLibrary != transport.Tarm {
 		return fmt.Errorf("serial_library is %q; use bugst or tarm", c.SerialLibrary)
 	}
-	return cmp.Or(c.Stages.validate(), c.validateLinks(), sr830.Validate(c.LockIn.LockInSettings),
+	_, lockIn := c.LockIn.choose(c.LockIn.LockInSettings)
+	return cmp.Or(c.Stages.validate(), c.validateLinks(), lockIn,
 		c.Source.validate(), c.Receiver.validate(),
 		c.Stages.validateFrame("origin.forward", c.Origin.Forward), c.Stages.validateFrame("origin.backward", c.Origin.Backward),
 		Within("scan.blur_steps", c.Scan.BlurSteps, 0.01, 0.5),
@@ -39,19 +44,32 @@ func (c Config) Validate() error {
 		Within("scan.patience_s", c.Scan.PatienceS, 0, 86400))
 }
 
+// choose returns settings as this lock-in will apply them, or says why it cannot.
+func (l LockIn) choose(settings instruments.LockInSettings) (instruments.LockInSettings, error) {
+	driver, err := lockInDrivers.find(l.Driver)
+	if l.LockInSettings = settings; err == nil && driver.Choose != nil {
+		settings, err = driver.Choose(l)
+	}
+	if err != nil {
+		return settings, err
+	}
+	if !slices.Contains([]int{6, 12, 18, 24}, settings.SlopeDB) {
+		return settings, fmt.Errorf("lockin.slope_db is %d; use 6, 12, 18 or 24", settings.SlopeDB)
+	}
+	return settings, cmp.Or(Within("lockin.time_constant_ms", settings.TimeConstantMS, 1e-3, 3e4), Within("lockin.chop_hz", settings.ChopHz, 1, 1e7),
+		Within("lockin.sensitivity_v", settings.SensitivityV, 1e-9, 1e3))
+}
+
 func (s Stages) validate() error {
-	generation, known := apt.GenerationOf(s.Controller)
-	if !known {
-		return fmt.Errorf("stages.controller is %q; use bsc20x or bsc10x", s.Controller)
+	driver, err := stageDrivers.find(s.Driver)
+	if err == nil && driver.Check != nil {
+		err = driver.Check(s)
+	}
+	if err != nil {
+		return err
 	}
 	if s.HomeFirst != "x" && s.HomeFirst != "y" {
 		return fmt.Errorf("stages.home_first is %q; use x or y", s.HomeFirst)
-	}
-	if s.TriggerMode != 0 && s.Controller != "bsc20x" {
-		return errors.New("stages.trigger_mode needs a bsc20x controller; set it to 0")
-	}
-	if axes := s.Axes(); axes[0].Name() == axes[1].Name() && axes[0].Name() != "" && (s.X.Bay == s.Y.Bay || s.X.Bay == 0 || s.Y.Bay == 0) {
-		return errors.New("stages.x and stages.y are the same motor; give each its own bay or port")
 	}
 	if len(s.KeepOut) > maxKeepOuts {
 		return fmt.Errorf("stages.keep_out has %d regions, and the limit is %d; join some", len(s.KeepOut), maxKeepOuts)
@@ -64,19 +82,19 @@ func (s Stages) validate() error {
 			return fmt.Errorf("stages.keep_out %d covers home or the park position; move one of them", i+1)
 		}
 	}
-	return cmp.Or(s.X.validate("stages.x"), s.Y.validate("stages.y"),
-		Within("stages.speed_mm_s", s.SpeedMMS, 0.01, generation.Fastest.SpeedMMS),
-		Within("stages.acceleration_mm_s2", s.AccelerationMMS2, 0.1, generation.Fastest.AccelerationMMS2),
+	return cmp.Or(s.X.validate("stages.x"), s.Y.validate("stages.y"), s.checkProfile(fastestStage),
 		Within("stages.home_speed_mm_s", s.HomeSpeedMMS, 0.1, 5),
 		Within("stages.home_tolerance_mm", s.HomeToleranceMM, 0.01, 10),
-		Within("stages.trigger_mode", float64(s.TriggerMode), 0, 255),
 		Within("stages.park.x_mm", s.Park.XMM, s.X.MinMM, s.X.MaxMM), Within("stages.park.y_mm", s.Park.YMM, s.Y.MinMM, s.Y.MaxMM))
 }
 
+func (s Stages) checkProfile(fastest instruments.Profile) error {
+	return cmp.Or(Within("stages.speed_mm_s", s.SpeedMMS, 0.01, fastest.SpeedMMS),
+		Within("stages.acceleration_mm_s2", s.AccelerationMMS2, 0.1, fastest.AccelerationMMS2))
+}
+
 func (a Axis) validate(key string) error {
-	const longestStageMM = 150
-	return cmp.Or(Within(key+".bay", float64(a.Bay), 0, 3),
-		Within(key+".min_mm", a.MinMM, 0, longestStageMM), Within(key+".max_mm", a.MaxMM, a.MinMM, longestStageMM))
+	return cmp.Or(Within(key+".min_mm", a.MinMM, -maxTravelMM, maxTravelMM), Within(key+".max_mm", a.MaxMM, a.MinMM, maxTravelMM))
 }
 
 func (s Stages) validateFrame(key string, f instruments.Frame) error {
@@ -84,39 +102,45 @@ func (s Stages) validateFrame(key string, f instruments.Frame) error {
 		Within(key+".rotation_deg", f.RotationDeg, -MaxRotationDeg, MaxRotationDeg))
 }
 
-// validateLinks keeps one instrument's commands from being sent to another.
+// validateLinks keeps one instrument's commands from being sent to another. Instruments of one driver may share a port.
 func (c Config) validateLinks() error {
+	type user struct {
+		key, driver string
+		Link
+	}
 	axes := c.Stages.Axes()
-	if axes[0].Name() == "" || axes[1].Name() == "" {
-		return errors.New("stages.port is required; see the ports with: thzlab doctor")
-	}
-	keys, links := []string{"stages", "stages", "lockin"}, []Link{{Endpoint: axes[0].Endpoint}, {Endpoint: axes[1].Endpoint}, c.LockIn.Link}
+	users := []user{{"stages", c.Stages.Driver, Link{Endpoint: axes[X].Endpoint}}, {"stages", c.Stages.Driver, Link{Endpoint: axes[Y].Endpoint}}}
+	users = append(users, user{"lockin", c.LockIn.Driver, c.LockIn.Link})
 	for i, s := range c.Source.synthesizers() {
-		if s != nil {
-			keys, links = append(keys, synthesizerKeys[i]), append(links, s.Link)
+		if s == nil {
+			continue
 		}
-	}
-	for i := 2; i < len(links); i++ {
-		link, address := links[i], 0
-		if link.GPIBAddress != nil {
-			address = *link.GPIBAddress
-		}
-		if link.Name() == "" {
-			return fmt.Errorf("%s.port is required; see the ports with: thzlab doctor", keys[i])
-		}
-		if err := cmp.Or(Within(keys[i]+".gpib_address", float64(address), 0, 30), Within(keys[i]+".baud", float64(link.Resolved().Baud), 300, 1e6)); err != nil {
+		if err := portRequired(synthesizerKeys[i], s.Link); err != nil {
 			return err
 		}
-		for j, other := range links[:i] {
-			if other.Name() == link.Name() && (link.GPIBAddress == nil || other.GPIBAddress == nil || *other.GPIBAddress == address) {
-				return fmt.Errorf("%s and %s are both on %s; give each its own port or gpib_address", keys[j], keys[i], link.Name())
+		users = append(users, user{synthesizerKeys[i], synthesizerKeys[i], s.Link})
+	}
+	for i, u := range users {
+		if err := u.validate(u.key); err != nil {
+			return err
+		}
+		for _, other := range users[:i] {
+			apart := u.GPIBAddress != nil && other.GPIBAddress != nil && *u.GPIBAddress != *other.GPIBAddress
+			if u.Name() != "" && u.Name() == other.Name() && u.driver != other.driver && !apart {
+				return fmt.Errorf("%s and %s are both on %s; give each its own port or gpib_address", other.key, u.key, u.Name())
 			}
 		}
 	}
-	if c.LockIn.GPIBAddress == nil && c.LockIn.Baud > 19200 {
-		return fmt.Errorf("lockin.baud is %d; an SR830 goes up to 19200", c.LockIn.Baud)
-	}
 	return nil
+}
+
+func (l Link) validate(key string) error {
+	if l.GPIBAddress != nil {
+		if err := Within(key+".gpib_address", float64(*l.GPIBAddress), 0, maxGPIBAddress); err != nil {
+			return err
+		}
+	}
+	return Within(key+".baud", float64(l.Resolved().Baud), 300, 1e6)
 }
 
 func (s Source) validate() error {
@@ -137,7 +161,8 @@ func (s Source) validate() error {
 			return err
 		}
 		if drive := s.driveGHz()[i]; !(drive >= synthesizer.MinGHz && drive <= synthesizer.MaxGHz) {
-			return fmt.Errorf("%g GHz needs %.6g GHz from %s; stay within its %g to %g GHz", s.FrequencyGHz, drive, key, synthesizer.MinGHz, synthesizer.MaxGHz)
+			return fmt.Errorf("%g GHz needs %.6g GHz from %s; stay within its %g to %g GHz",
+				s.FrequencyGHz, drive, key, synthesizer.MinGHz, synthesizer.MaxGHz)
 		}
 	}
 	return nil

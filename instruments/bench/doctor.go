@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/sr830"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -19,7 +17,9 @@ type Finding struct {
 
 // Examine connects to each instrument by itself, so that one fault does not hide the next. Nothing moves.
 func Examine(ctx context.Context, config Config, options Options) []Finding {
-	b := &Bench{Clock: options.Clock, config: config, options: options, links: newLinks(options.Dial)}
+	b := newBench(config, options)
+	b.links, b.jobs = newLinks(options), 1
+	on := b.parts
 	defer b.disconnect()
 	var findings []Finding
 	report := func(part string, err error, format string, args ...any) bool {
@@ -30,37 +30,36 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 		findings = append(findings, finding)
 		return err == nil
 	}
-	if err := b.connectStages(ctx); report("stages", err, "x is %s, y is %s", b.identity.StageX, b.identity.StageY) {
-		statuses, err := b.Locate(ctx)
-		b.loadRecord()
-		report("position", err, "%s", b.describePosition(statuses))
+	if err := on.Stages.connect(ctx, b.links); report("stages", err, "x is %s, y is %s", b.identity.StageX, b.identity.StageY) {
+		on.Stages.loadRecord()
+		report("position", nil, "%s", on.Stages.describePosition())
 	}
-	if err := b.connectLockIn(ctx); report("lock-in", err, "%s", b.identity.LockIn) {
-		sample, err := b.Read(ctx)
+	if err := on.LockIn.connect(ctx, b.links); report("lock-in", err, "%s", b.identity.LockIn) {
+		sample, err := on.LockIn.Read(ctx)
 		err = cmp.Or(err, FlagFault(sample.Flags))
-		report("signal", err, "%.4f V, about %.0f dB above the floor", sample.Volts, sample.Volts/config.Receiver.VoltsPerDB)
+		report("signal", err, "%.4f V, about %.0f dB above the floor", sample.Volts, config.Receiver.Nominal().LevelDB(sample.Volts))
 		// A source under control is off between jobs.
 		if err == nil && config.LockIn.MonitorInput != 0 && config.Source.Synthesizer == nil {
-			report("monitor", b.MonitorFault(sample.MonitorV, 0), "%.3f V", sample.MonitorV)
+			report("monitor", config.LockIn.MonitorFault(sample.MonitorV, 0), "%.3f V", sample.MonitorV)
 		}
 	}
 	if config.Source.Synthesizer != nil || config.Source.Oscillator != nil {
-		err := b.connectSource(ctx)
+		err := on.Source.connect(ctx, b.links)
 		report("source", err, "synthesizer %q, oscillator %q", b.identity.Source, b.identity.Oscillator)
 	}
 	return findings
 }
 
 // describePosition finds no fault, as every job homes first if it has to.
-func (b *Bench) describePosition(statuses [2]instruments.AxisStatus) string {
-	text := fmt.Sprintf("homed, at (%.3f, %.3f) mm", b.to[X], b.to[Y])
-	if !b.homed {
+func (m *Mover) describePosition() string {
+	text := fmt.Sprintf("homed, at (%.3f, %.3f) mm", m.position().XMM, m.position().YMM)
+	if !m.stages[X].reported.Homed || !m.stages[Y].reported.Homed {
 		text = "not homed; run thzlab home, or let the next scan do it"
-	} else if b.record.Doubted {
+	} else if m.record.Doubted {
 		text = "steps may have been lost in an earlier scan; run thzlab home, or let the next scan do it"
 	}
-	for i, status := range statuses {
-		if status.AtLimit {
+	for i, s := range m.stages {
+		if s.reported.AtLimit {
 			text += fmt.Sprintf("; stage %s is on a limit switch", AxisIndex(i))
 		}
 	}
@@ -72,25 +71,13 @@ func (b *Bench) describePosition(statuses [2]instruments.AxisStatus) string {
 func ExamineLockIn(ctx context.Context, port string, dial transport.Dialer) Finding {
 	finding := Finding{Part: port}
 	for _, baud := range []int{19200, 9600} {
-		links := newLinks(dial)
-		identity, err := identifyLockIn(ctx, links, Link{Endpoint: transport.Endpoint{Port: port, Baud: baud}})
+		links := newLinks(Options{Dial: dial})
+		lockIn, err := openSR830(ctx, links, LockIn{Link: Link{Endpoint: transport.Endpoint{Port: port, Baud: baud}}})
 		links.close()
 		if err == nil {
-			return Finding{port, true, fmt.Sprintf("%s at %d baud", identity, baud)}
+			return Finding{port, true, fmt.Sprintf("%s at %d baud", lockIn.Identity(), baud)}
 		}
 		finding.Text = err.Error()
 	}
 	return finding
-}
-
-func identifyLockIn(ctx context.Context, links *links, link Link) (string, error) {
-	messenger, err := links.messenger(ctx, link)
-	if err != nil {
-		return "", err
-	}
-	lockIn, err := sr830.Open(ctx, messenger)
-	if err != nil {
-		return "", err
-	}
-	return lockIn.Identity(), nil
 }

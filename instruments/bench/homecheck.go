@@ -3,13 +3,13 @@ package bench
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/apt"
 )
 
 // The home switches are the stages' only absolute reference. A stage that has lost steps is not where its counter says,
-// so homing from there takes longer, or less long, than it does a second time. Nothing else about homing needs to be known.
+// so homing from there takes longer, or less long, than it does afterwards. Nothing else about homing needs to be known.
 
 const (
 	// nearHomeMM is where the stages slow down to the homing speed, as after a stall they may meet the switch early.
@@ -17,18 +17,45 @@ const (
 	// gentleness is the share of the configured speed and acceleration that is used on the way home,
 	// so that whatever stalled a stage on the way out does not undo that on the way back.
 	gentleness = 0.75
-	// maxReferences is how many more homings may show that a difference is only the controller's own scatter.
-	maxReferences = 3
+	// A timed homing is slow and closely polled, so that a few hundredths of a mm show beside the scatter of its duration.
+	// From further away than home it has to be faster.
+	timedNearMMS, timedFarMMS = 0.2, 1.0
+	timedPoll                 = 5 * time.Millisecond
+	// scatterHomings is how many homings are needed to know that scatter well enough to blame a stall.
+	scatterHomings = 12
 )
+
+// span is a length that is known only to lie between two bounds.
+type span struct{ leastMM, mostMM float64 }
+
+// gap is how much two lengths are certain to differ by. It is 0 if they may be equal.
+func (s span) gap(other span) float64 { return max(s.leastMM-other.mostMM, other.leastMM-s.mostMM, 0) }
+
+// scatter is what homings without lost steps have given.
+type scatter struct {
+	hull    span // holds them all
+	overlap span // is held by them all; its bounds cross by as much as they are certain to differ
+	count   int
+}
+
+func (s *scatter) add(run span) {
+	if s.count++; s.count == 1 {
+		s.hull, s.overlap = run, run
+	}
+	s.hull = span{min(s.hull.leastMM, run.leastMM), max(s.hull.mostMM, run.mostMM)}
+	s.overlap = span{max(s.overlap.leastMM, run.leastMM), min(s.overlap.mostMM, run.mostMM)}
+}
+
+// explains allows a run to lie outside the others by the tolerance or, if that is more, by as much as they differ among themselves.
+func (s *scatter) explains(run span, toleranceMM float64) bool {
+	return run.gap(s.hull) <= max(toleranceMM, s.overlap.leastMM-s.overlap.mostMM)
+}
 
 // leg is one move of the way home.
 type leg struct {
 	to      instruments.Point
 	profile instruments.Profile
 }
-
-// parksAtHome says that the park position, which the user has vouched for, is within a few mm of home.
-func (s Stages) parksAtHome() bool { return max(s.Park.XMM, s.Park.YMM) <= 2*nearHomeMM }
 
 // wayHome retraces the way by the park position to home. It ends at the former if the travel or a keep-out region bars the rest.
 func (s Stages) wayHome(from instruments.Point) []leg {
@@ -40,17 +67,27 @@ func (s Stages) wayHome(from instruments.Point) []leg {
 		return err == nil
 	}
 	legs := []leg{{s.Park, gentle}, {near, gentle}, {home, creeping}}
-	switch {
+	switch parkIsOnTheWay := max(s.Park.XMM, s.Park.YMM) <= 2*nearHomeMM; {
 	case !open(s.Park, near) || !open(near, home):
 		return legs[:1]
-	case s.parksAtHome() && open(from, near): // the park position is on the way
+	case s.PathClear && parkIsOnTheWay && open(from, near):
 		return legs[1:]
 	}
 	return legs
 }
 
-// HomeCheckSeconds is how long CheckHome takes from a place that has a route to the park position.
+// timedHomings says how fast the stages are homed from a place, and which of them together.
+func (s Stages) timedHomings(from instruments.Point) (speedMMS float64, groups [][]AxisIndex) {
+	order := s.homingOrder()
+	if from == (instruments.Point{}) {
+		return min(s.HomeSpeedMMS, timedNearMMS), [][]AxisIndex{order}
+	}
+	return min(s.HomeSpeedMMS, timedFarMMS), [][]AxisIndex{order[:1], order[1:]}
+}
+
+// HomeCheckSeconds is how long CheckHome usually takes from a place that has a route to the park position.
 func (s Stages) HomeCheckSeconds(from instruments.Point) float64 {
+	const toSwitchAndBackMM, handshakeS = 0.2, 0.2
 	total, slower := 0.0, s
 	for _, next := range s.wayHome(from) {
 		slower.Profile = next.profile
@@ -58,71 +95,75 @@ func (s Stages) HomeCheckSeconds(from instruments.Point) float64 {
 		total, from = total+seconds, next.to
 	}
 	back, _ := s.TravelSeconds(instruments.Point{}, from)
-	return total + back + 2*(apt.TimeHomingSeconds(from.XMM, s.HomeSpeedMMS)+apt.TimeHomingSeconds(from.YMM, s.HomeSpeedMMS))
+	speedMMS, groups := s.timedHomings(from)
+	homingS := (from.XMM+from.YMM)/speedMMS + float64(len(groups))*(toSwitchAndBackMM/speedMMS+handshakeS)
+	return total + back + 2*homingS
 }
 
-// CheckHome fails with an ErrPosition if a stage has lost steps since it was homed, and leaves both at home.
-// It gets there by ordinary, checked moves. Unless the config says that the path is clear, it asks the operator
-// before it goes on from a park position that is far from home, or from which the limits allow no such move.
-func (b *Bench) CheckHome(ctx context.Context) error {
-	config := b.config.Stages
-	legs := config.wayHome(b.Position())
-	ask := !config.PathClear && (!config.parksAtHome() || legs[len(legs)-1].to != instruments.Point{})
-	for i, next := range legs {
-		err := b.moveAt(ctx, next.to, next.profile)
-		if err == nil && ask && i == 0 { // the first leg is then to the park position
-			err = b.askToHome(ctx)
+// CheckHome fails with an ErrPosition if a stage has lost steps since it was homed, and leaves both at home. It gets there by ordinary,
+// checked moves. Unless the config says that the path is clear, it waits at the park position and asks the operator.
+// It returns how long the answer took. The stages must have the ability.
+func (m *Mover) CheckHome(ctx context.Context) (waited time.Duration, err error) {
+	config := m.bench.config.Stages
+	for i, next := range config.wayHome(m.Target()) {
+		err := m.moveAt(ctx, next.to, next.profile)
+		if err == nil && i == 0 && !config.PathClear {
+			asked := m.bench.Clock.Now()
+			err = m.askToHome(ctx)
+			waited = m.bench.Clock.Now().Sub(asked)
 		}
 		if err != nil {
-			return err
+			return waited, err
 		}
 	}
-	from := b.Position()
-	if err := b.renameHoming(); err != nil {
-		return err
+	from := m.Target()
+	if err := m.renameHoming(); err != nil {
+		return waited, err
 	}
-	first, err := b.timeHomings(ctx, from)
+	first, err := m.timeHomings(ctx, from)
 	if err != nil {
-		return err
+		return waited, err
 	}
-	return b.compareHomings(ctx, from, first)
+	return waited, m.compareHomings(ctx, from, first)
 }
 
-// compareHomings repeats the homings, now that no steps are missing, until they account for the first ones.
-func (b *Bench) compareHomings(ctx context.Context, from instruments.Point, first [2]instruments.Span) error {
-	var usual [2]instruments.Span
-	worst := X
-	for try := range maxReferences {
-		again, err := b.timeHomings(ctx, from)
+// compareHomings repeats the homings, now that no steps are missing, until they explain the first ones or it is clear that they cannot.
+func (m *Mover) compareHomings(ctx context.Context, from instruments.Point, first [2]span) error {
+	var usual [2]scatter
+	toleranceMM, suspect := m.bench.config.Stages.HomeToleranceMM, X
+	for range scatterHomings {
+		again, err := m.timeHomings(ctx, from)
 		if err != nil {
 			return err
 		}
-		if try == 0 {
-			usual = again
-		}
-		usual = [2]instruments.Span{usual[X].Union(again[X]), usual[Y].Union(again[Y])}
-		worst = X
-		if first[Y].Gap(usual[Y]) > first[X].Gap(usual[X]) {
-			worst = Y
-		}
-		if first[worst].Gap(usual[worst]) <= b.config.Stages.HomeToleranceMM {
+		usual[X].add(again[X])
+		usual[Y].add(again[Y])
+		switch {
+		case !usual[X].explains(first[X], toleranceMM):
+			suspect = X
+		case !usual[Y].explains(first[Y], toleranceMM):
+			suspect = Y
+		default:
 			return nil
 		}
 	}
-	message := fmt.Sprintf("stage %s was at least %.2f mm out at its home switch, so it has stalled", worst, first[worst].Gap(usual[worst]))
+	message := fmt.Sprintf("stage %s was at least %.2f mm out at its home switch, so it has stalled", suspect, first[suspect].gap(usual[suspect].hull))
 	return instruments.Fault(instruments.ErrPosition, message)
 }
 
-func (b *Bench) timeHomings(ctx context.Context, from instruments.Point) (runs [2]instruments.Span, err error) {
-	if err := b.MoveTo(ctx, from); err != nil {
+func (m *Mover) timeHomings(ctx context.Context, from instruments.Point) (runs [2]span, err error) {
+	if err := m.MoveTo(ctx, from); err != nil {
 		return runs, err
 	}
-	for _, i := range b.config.Stages.homingOrder() {
-		if runs[i], err = b.axes[i].TimeHoming(ctx, b.to[i]); err != nil {
-			_ = b.setDoubt(true) // the stage may have been left anywhere; the first error says more
-			return runs, b.aboutAxis(i, err)
+	speedMMS, groups := m.bench.config.Stages.timedHomings(from)
+	for _, axes := range groups {
+		timed, err := m.home(ctx, speedMMS, axes...)
+		if err != nil {
+			return runs, err
+		}
+		for _, i := range axes {
+			runs[i] = timed[i]
 		}
 	}
-	_, err = b.Locate(ctx)
-	return runs, err
+	return runs, nil
 }

@@ -2,66 +2,23 @@ package bench
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
-	"io/fs"
-	"path/filepath"
-	"strings"
+	"math"
+	"time"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/internal/safefile"
 )
 
-// stageRecord is what the controller cannot remember from one command to the next.
-type stageRecord struct {
-	Homing  string `json:"homing"`  // a new name for each homing
-	Doubted bool   `json:"doubted"` // a stall is suspected
-}
-
-// Homing names the last homing that was begun. Homing erases the evidence of a stall, so scans watch for a new name.
-func (b *Bench) Homing() string { return b.record.Homing }
-
-// recordPath goes by the stages' identities, whichever config and port lead to them.
-func (b *Bench) recordPath() string {
-	name := fmt.Sprintf("stages-%08x.json", crc32.ChecksumIEEE([]byte(b.identity.StageX+b.identity.StageY)))
-	return filepath.Join(b.options.StateDir, name)
-}
-
-// loadRecord takes a record that it cannot read for a doubt, which the next homing settles.
-func (b *Bench) loadRecord() {
-	if b.options.StateDir == "" {
-		return
-	}
-	data, err := safefile.ReadAtMost(b.recordPath(), safefile.MaxSmallBytes)
-	if !errors.Is(err, fs.ErrNotExist) && (err != nil || json.Unmarshal(data, &b.record) != nil) {
-		b.record = stageRecord{Doubted: true}
-	}
-}
-
-func (b *Bench) setRecord(record stageRecord) error {
-	changed := record != b.record
-	b.record = record
-	if !changed || b.options.StateDir == "" {
-		return nil
-	}
-	err := safefile.Replace(b.recordPath(), func(w io.Writer) error { return json.NewEncoder(w).Encode(record) })
-	if err != nil {
-		return fmt.Errorf("%w; give a writable folder as --lab", err)
-	}
-	return nil
-}
-
-func (b *Bench) setDoubt(doubted bool) error {
-	return b.setRecord(stageRecord{b.record.Homing, doubted})
-}
-
-func (b *Bench) renameHoming() error {
-	return b.setRecord(stageRecord{strings.ToLower(rand.Text()[:8]), b.record.Doubted})
-}
+const (
+	homingPoll = 100 * time.Millisecond
+	// wrongWayMM is how far a homing may go forward: more than backing off the switch takes.
+	wrongWayMM = 3
+	// idleTime is how long a stage may rest without being homed, once it has been told to home.
+	idleTime = 5 * time.Second
+	// shortestStageMM bounds the time of a homing where the config's travel is only a part of the stage's.
+	shortestStageMM = 100
+)
 
 func (s Stages) homingOrder() []AxisIndex {
 	if s.HomeFirst == "y" {
@@ -70,36 +27,167 @@ func (s Stages) homingOrder() []AxisIndex {
 	return []AxisIndex{X, Y}
 }
 
-func (b *Bench) askToHome(ctx context.Context) error {
-	text := fmt.Sprintf("The stages will now home, %s first, running to the ends of their travel. Make sure that their path is clear.", b.config.Stages.HomeFirst)
-	return b.options.Operator.Ask(ctx, instruments.Prompt{Kind: instruments.PromptConfirm, Text: text})
+func (m *Mover) askToHome(ctx context.Context) error {
+	text := fmt.Sprintf("The stages will now home, %s first, running to the ends of their travel. Make sure that their path is clear.",
+		m.bench.config.Stages.HomeFirst)
+	return m.ask(ctx, instruments.Prompt{Kind: instruments.PromptConfirm, Text: text})
+}
+
+// ask passes a prompt to the operator, who may switch anything off and on meanwhile.
+func (m *Mover) ask(ctx context.Context, prompt instruments.Prompt) error {
+	m.heard = time.Time{}
+	return m.bench.options.Operator.Ask(ctx, prompt)
 }
 
 // Home homes both stages in the configured order. It asks first unless told that the operator has already agreed.
-func (b *Bench) Home(ctx context.Context, agreed bool) error {
+func (m *Mover) Home(ctx context.Context, agreed bool) error {
 	if !agreed {
-		if err := b.askToHome(ctx); err != nil {
+		if err := m.askToHome(ctx); err != nil {
 			return err
 		}
 	}
-	if err := b.renameHoming(); err != nil {
+	if err := m.renameHoming(); err != nil {
 		return err
 	}
-	for _, i := range b.config.Stages.homingOrder() {
-		if err := b.axes[i].Home(ctx); err != nil {
-			return b.aboutAxis(i, err)
+	for _, i := range m.bench.config.Stages.homingOrder() {
+		if _, err := m.home(ctx, 0, i); err != nil {
+			return err
 		}
 	}
-	if _, err := b.Locate(ctx); err != nil {
-		return err
-	}
-	return b.setDoubt(false)
+	return m.setDoubt(false)
 }
 
 // EnsureHomed homes, after asking, unless the position can be trusted.
-func (b *Bench) EnsureHomed(ctx context.Context) error {
-	if _, err := b.Locate(ctx); err != nil || b.Homed() {
+func (m *Mover) EnsureHomed(ctx context.Context) error {
+	if err := m.locate(ctx); err != nil || m.trusted() {
 		return err
 	}
-	return b.Home(ctx, false)
+	return m.Home(ctx, false)
+}
+
+// home homes some stages at the same time. With a speed they are closely timed, and it returns how far each ran by that time.
+func (m *Mover) home(ctx context.Context, timedMMS float64, axes ...AxisIndex) (runs [2]span, err error) {
+	defer func() {
+		if err != nil {
+			_ = m.setDoubt(true) // the stages may have been left anywhere; the first error says more
+		}
+	}()
+	poll := homingPoll
+	if timedMMS > 0 {
+		poll = timedPoll
+	}
+	var homings [2]*homing
+	for _, i := range axes {
+		if homings[i], err = m.startHoming(ctx, i, timedMMS); err != nil {
+			return runs, m.about(i, err)
+		}
+	}
+	for left := len(axes); left > 0; {
+		if err := m.bench.Clock.Sleep(ctx, poll); err != nil {
+			return runs, err
+		}
+		for _, i := range axes {
+			if !m.stages[i].homing {
+				continue
+			}
+			if err := m.pollHoming(ctx, i, homings[i]); err != nil {
+				return runs, m.about(i, err)
+			}
+			if !m.stages[i].homing {
+				runs[i], left = homings[i].run, left-1
+			}
+		}
+	}
+	return runs, nil
+}
+
+func (m *Mover) startHoming(ctx context.Context, i AxisIndex, timedMMS float64) (h *homing, err error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	config := m.bench.config.Stages
+	axis := config.Axes()[i]
+	h = &homing{speedMMS: config.HomeSpeedMMS, travelMM: max(axis.MaxMM-min(axis.MinMM, 0), shortestStageMM), lastMM: math.NaN()}
+	m.stages[i].homing, m.stages[i].trip = true, nil
+	if timedMMS > 0 {
+		h.speedMMS, err = timedMMS, m.device(i).(instruments.SlowHomer).HomeAt(ctx, timedMMS)
+	} else {
+		err = m.device(i).Home(ctx)
+	}
+	h.sent = m.bench.Clock.Now()
+	h.active, h.progressed = h.sent, h.sent
+	return h, err
+}
+
+func (m *Mover) pollHoming(ctx context.Context, i AxisIndex, h *homing) error {
+	asked := m.bench.Clock.Now()
+	status, err := m.device(i).Status(ctx)
+	if err != nil {
+		return err
+	}
+	now := m.bench.Clock.Now()
+	if !h.ended(status, asked, now) {
+		return h.judge(status, now)
+	}
+	m.stages[i], m.heard = stage{device: m.stages[i].device, reported: status}, now
+	if math.Abs(status.PositionMM) > arrivedMM {
+		m.stages[i].targetMM = status.PositionMM
+	}
+	return nil
+}
+
+// homing is one run to the reference switch. It asks nothing of the counter, which may stand still meanwhile.
+type homing struct {
+	speedMMS, travelMM float64
+
+	sent, delivered time.Time // the command has arrived once any poll is answered
+	begun           bool
+	rested          time.Time // since when the stage has been homed and at rest
+	run             span
+
+	active     time.Time // when the stage last showed a sign of motion
+	progressed time.Time // when the counter last changed
+	lastMM     float64
+	forwardMM  float64
+}
+
+// ended wants two reports of rest in a row. The bounds of the run hold however late the replies are:
+// homing ends after the last poll that finds it under way was sent, and before the next is answered.
+func (h *homing) ended(s instruments.AxisStatus, asked, answered time.Time) bool {
+	if h.delivered.IsZero() {
+		h.delivered = answered
+	}
+	switch {
+	case s.Moving || !s.Homed:
+		h.begun, h.rested, h.run.leastMM = true, time.Time{}, max(asked.Sub(h.delivered).Seconds(), 0)*h.speedMMS
+		return false
+	case h.rested.IsZero():
+		h.rested, h.run.mostMM = answered, answered.Sub(h.sent).Seconds()*h.speedMMS
+		return false
+	}
+	return h.begun && math.Abs(s.PositionMM) <= arrivedMM || answered.Sub(h.rested) > settlingTime
+}
+
+// judge fails a homing that is going wrong.
+func (h *homing) judge(s instruments.AxisStatus, now time.Time) error {
+	const noticeableMM, spareS = 0.01, 10
+	if step := s.PositionMM - h.lastMM; !(math.Abs(step) < noticeableMM) {
+		// A jump is the counter being zeroed at the switch.
+		if s.Moving && step > 0 && step < 2*h.speedMMS*min(now.Sub(h.progressed), settlingTime/2).Seconds() {
+			h.forwardMM += step
+		}
+		h.active, h.progressed, h.lastMM = now, now, s.PositionMM
+	}
+	if s.Moving {
+		h.active = now
+	}
+	switch {
+	case h.forwardMM > wrongWayMM:
+		return errors.New("homing runs away from the home switch; check the stage's model and cable")
+	case now.Sub(h.active) > idleTime:
+		return instruments.Fault(instruments.ErrPosition, "the stage stopped without being homed, as after a power cut to the controller")
+	case now.Sub(h.sent).Seconds() > 1.2*h.travelMM/h.speedMMS+spareS:
+		return errors.New("homing did not find the switch; check the motor cable and that nothing blocks the stage")
+	}
+	return nil
 }

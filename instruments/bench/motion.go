@@ -21,123 +21,196 @@ const (
 
 func (i AxisIndex) String() string { return "xy"[i : i+1] }
 
-// trustedFor is how long a position is believed without asking; a controller needs longer than this to restart.
-const trustedFor = time.Second
+const (
+	// trustedFor is how long a position is believed without asking; a controller needs longer than this to restart.
+	trustedFor = time.Second
+	// sameMM is more than rounding to counts does to a position.
+	sameMM = 1e-4
+)
 
-// sameMM is more than rounding to counts does to a position.
-const sameMM = 1e-4
-
-// stages is what the bench knows about its axes.
-type stages struct {
-	axes     [2]instruments.Axis
-	from, to [2]float64 // each axis is somewhere between these
-	homed    bool       // says the controller
-	heard    time.Time
-	record   stageRecord
+// Mover is the two stages.
+type Mover struct {
+	bench  *shared
+	stages [2]stage
+	heard  time.Time // when a stage last said where it rests
+	record stageRecord
 }
 
-func point(mm [2]float64) instruments.Point { return instruments.Point{XMM: mm[X], YMM: mm[Y]} }
+// stage is one axis, and what is known of it.
+type stage struct {
+	device   instruments.Axis
+	targetMM float64                // where it was last sent
+	reported instruments.AxisStatus // when it last came to rest
+	trip     *trip                  // the move under way
+	homing   bool
+}
 
-func (b *Bench) aboutAxis(i AxisIndex, err error) error {
+func (m *Mover) device(i AxisIndex) instruments.Axis {
+	m.bench.mustBeInJob()
+	return m.stages[i].device
+}
+
+func (m *Mover) about(i AxisIndex, err error) error {
 	if err == nil {
 		return nil
 	}
-	return about("stage "+i.String(), b.config.Stages.Axes()[i].Endpoint, err)
+	return about("stage "+i.String(), m.bench.config.Stages.Axes()[i].Endpoint, err)
 }
 
-// Position is where the stages are, or are going, in stage coordinates.
-func (b *Bench) Position() instruments.Point { return point(b.to) }
-
-// Homed reports whether the position can be trusted.
-func (b *Bench) Homed() bool { return b.homed && !b.record.Doubted }
-
-// Status asks one stage, which may be moving.
-func (b *Bench) Status(ctx context.Context, i AxisIndex) (instruments.AxisStatus, error) {
-	status, err := b.axes[i].Status(ctx)
-	return status, b.aboutAxis(i, err)
-}
-
-// Locate asks both stages where they rest.
-func (b *Bench) Locate(ctx context.Context) (statuses [2]instruments.AxisStatus, err error) {
-	for _, i := range []AxisIndex{X, Y} {
-		if statuses[i], err = b.Status(ctx, i); err != nil {
-			return statuses, err
+func (m *Mover) connect(ctx context.Context, links *Links) error {
+	config, identity := m.bench.config.Stages, &m.bench.identity
+	driver, err := stageDrivers.find(config.Driver)
+	if err != nil {
+		return err
+	}
+	m.stages[X].device, m.stages[Y].device = nil, nil
+	m.bench.abilities.Sweeps, m.bench.abilities.ChecksHome = driver.Sweeps, true
+	for i, known := range []*string{X: &identity.StageX, Y: &identity.StageY} {
+		device, err := driver.Open(ctx, links, config, AxisIndex(i))
+		if err == nil {
+			m.stages[i].device, err = device, recognize(known, device.Identity())
 		}
-		if mm := statuses[i].PositionMM; math.Abs(mm-b.to[i]) > sameMM {
-			b.to[i] = mm
+		if err != nil {
+			return m.about(AxisIndex(i), err)
+		}
+		if _, can := device.(instruments.SlowHomer); !can {
+			m.bench.abilities.ChecksHome = false
 		}
 	}
-	b.from, b.heard, b.homed = b.to, b.Clock.Now(), statuses[X].Homed && statuses[Y].Homed
-	return statuses, nil
+	return m.locate(ctx)
 }
 
-func (b *Bench) halt() {
-	for i, axis := range b.axes {
-		if axis != nil && b.from[i] != b.to[i] {
-			_ = axis.Halt() // with the cable out, the stage ends a move that was checked
+// Target is where the stages were last sent, in stage coordinates. They may still be on their way.
+func (m *Mover) Target() instruments.Point {
+	return instruments.Point{XMM: m.stages[X].targetMM, YMM: m.stages[Y].targetMM}
+}
+
+// position is where they last came to rest by their own report, to the micrometre.
+func (m *Mover) position() instruments.Point {
+	rounded := func(i AxisIndex) float64 { return math.Round(1000*m.stages[i].reported.PositionMM)/1000 + 0 } // adding 0 clears the sign of -0
+	return instruments.Point{XMM: rounded(X), YMM: rounded(Y)}
+}
+
+func (m *Mover) trusted() bool {
+	return m.stages[X].reported.Homed && m.stages[Y].reported.Homed && !m.record.Doubted
+}
+
+func (s stage) underWay() bool  { return s.trip != nil || s.homing }
+func (m *Mover) underWay() bool { return m.stages[X].underWay() || m.stages[Y].underWay() }
+
+// locate asks both stages where they rest, once they do.
+func (m *Mover) locate(ctx context.Context) error {
+	for i := range m.stages {
+		status, err := m.awaitRest(ctx, AxisIndex(i))
+		if err != nil {
+			return m.about(AxisIndex(i), err)
+		}
+		s := &m.stages[i]
+		if s.reported, s.trip, s.homing = status, nil, false; math.Abs(status.PositionMM-s.targetMM) > arrivedMM {
+			s.targetMM = status.PositionMM
+		}
+	}
+	m.heard = m.bench.Clock.Now()
+	return nil
+}
+
+// awaitRest asks again while a report may be out of date: if the stage was moving, or has only just arrived somewhere else.
+func (m *Mover) awaitRest(ctx context.Context, i AxisIndex) (instruments.AxisStatus, error) {
+	const maxPolls = 100
+	s, lastMM := m.stages[i], math.NaN()
+	unsure := s.underWay()
+	for range maxPolls {
+		status, err := m.device(i).Status(ctx)
+		outdated := m.bench.Clock.Now().Sub(m.heard) < trustedFor && math.Abs(status.PositionMM-s.targetMM) > arrivedMM
+		unsure = unsure || status.Moving || outdated
+		if err != nil || !unsure || math.Abs(status.PositionMM-lastMM) < arrivedMM/10 {
+			return status, err
+		}
+		lastMM = status.PositionMM
+		if err := m.bench.Clock.Sleep(ctx, longestPoll); err != nil {
+			return status, err
+		}
+	}
+	return instruments.AxisStatus{}, errors.New("the stage does not stop; switch the controller off")
+}
+
+// refresh locates stages that have rested for long enough to have been switched off and on.
+func (m *Mover) refresh(ctx context.Context) error {
+	if m.underWay() || m.bench.Clock.Now().Sub(m.heard) <= trustedFor {
+		return nil
+	}
+	return m.locate(ctx)
+}
+
+func (m *Mover) halt() {
+	for _, s := range m.stages {
+		if s.device != nil && s.underWay() {
+			_ = s.device.Halt(false) // with the cable out, the stage ends a move that was checked
 		}
 	}
 }
 
 // Start begins a move of one axis, no faster than the config allows, and returns it.
-func (b *Bench) Start(ctx context.Context, i AxisIndex, toMM float64, profile instruments.Profile) (instruments.Move, error) {
-	if err := b.Wait(ctx, i); err != nil {
+func (m *Mover) Start(ctx context.Context, i AxisIndex, toMM float64, profile instruments.Profile) (instruments.Move, error) {
+	if err := m.Wait(ctx, i); err != nil {
 		return instruments.Move{}, err
 	}
-	if b.from == b.to && b.Clock.Now().Sub(b.heard) > trustedFor {
-		if _, err := b.Locate(ctx); err != nil {
-			return instruments.Move{}, err
-		}
+	if err := m.refresh(ctx); err != nil {
+		return instruments.Move{}, err
 	}
-	if !b.Homed() {
+	if !m.trusted() {
 		return instruments.Move{}, instruments.Fault(instruments.ErrPosition, "the stages are not homed, as after a power cut to the controller")
 	}
-	config, to := b.config.Stages, b.to
-	to[i] = toMM
-	if err := errors.Join([]Axis{config.X, config.Y}[i].check(i.String(), toMM), config.checkKeepOut(Around(point(b.from), point(to)))); err != nil {
+	if err := m.checkMove(i, toMM); err != nil {
 		return instruments.Move{}, err
 	}
-	profile.SpeedMMS, profile.AccelerationMMS2 = min(profile.SpeedMMS, config.SpeedMMS), min(profile.AccelerationMMS2, config.AccelerationMMS2)
-	move := instruments.Move{FromMM: b.from[i], ToMM: toMM, Profile: profile}
-	if math.Abs(toMM-b.from[i]) < sameMM {
+	s, fastest := &m.stages[i], m.bench.config.Stages.Profile
+	profile = instruments.Profile{
+		SpeedMMS: min(profile.SpeedMMS, fastest.SpeedMMS), AccelerationMMS2: min(profile.AccelerationMMS2, fastest.AccelerationMMS2)}
+	move := instruments.Move{FromMM: s.targetMM, ToMM: toMM, Profile: profile}
+	if math.Abs(toMM-move.FromMM) < sameMM {
 		return move, nil
 	}
-	b.to = to
-	return move, b.aboutAxis(i, b.axes[i].Start(ctx, move))
+	if ctx.Err() != nil {
+		return move, context.Cause(ctx)
+	}
+	_, announced := s.device.(instruments.Announcer)
+	s.targetMM, s.trip = toMM, newTrip(move, m.bench.Clock.Now(), announced)
+	return move, m.about(i, m.device(i).Start(ctx, move))
 }
 
-// Wait returns when an axis has arrived.
-func (b *Bench) Wait(ctx context.Context, i AxisIndex) error {
-	if b.from[i] == b.to[i] {
-		return nil
+// checkMove allows for the other axis being anywhere on its own move.
+func (m *Mover) checkMove(i AxisIndex, toMM float64) error {
+	var from, to [2]float64
+	for j, s := range m.stages {
+		if from[j], to[j] = s.targetMM, s.targetMM; s.trip != nil {
+			from[j] = s.trip.FromMM
+		}
 	}
-	if err := b.axes[i].Wait(ctx); err != nil {
-		return b.aboutAxis(i, err)
-	}
-	b.from[i], b.heard = b.to[i], b.Clock.Now()
-	return nil
+	to[i] = toMM
+	config := m.bench.config.Stages
+	swept := Around(instruments.Point{XMM: from[X], YMM: from[Y]}, instruments.Point{XMM: to[X], YMM: to[Y]})
+	return errors.Join([]Axis{X: config.X, Y: config.Y}[i].check(i.String(), toMM), config.checkKeepOut(swept))
 }
 
 // MoveTo goes to a place in stage coordinates, round any keep-out region, and waits.
-func (b *Bench) MoveTo(ctx context.Context, to instruments.Point) error {
-	return b.moveAt(ctx, to, b.config.Stages.Profile)
+func (m *Mover) MoveTo(ctx context.Context, to instruments.Point) error {
+	return m.moveAt(ctx, to, m.bench.config.Stages.Profile)
 }
 
-func (b *Bench) moveAt(ctx context.Context, to instruments.Point, profile instruments.Profile) error {
-	route, err := b.config.Stages.Route(b.Position(), to)
+func (m *Mover) moveAt(ctx context.Context, to instruments.Point, profile instruments.Profile) error {
+	route, err := m.bench.config.Stages.Route(m.Target(), to)
 	if err != nil {
 		return fmt.Errorf("%w; choose a place that the bench config allows", err)
 	}
 	for _, next := range route {
-		for i, mm := range []float64{next.XMM, next.YMM} {
-			if _, err := b.Start(ctx, AxisIndex(i), mm, profile); err != nil {
+		for i, mm := range []float64{X: next.XMM, Y: next.YMM} {
+			if _, err := m.Start(ctx, AxisIndex(i), mm, profile); err != nil {
 				return err
 			}
 		}
-		for _, i := range []AxisIndex{X, Y} {
-			if err := b.Wait(ctx, i); err != nil {
-				return err
-			}
+		if err := m.WaitAll(ctx); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -10,17 +10,17 @@ import (
 // Ask passes a prompt to the operator. Before a mount it parks the probe out of the way of their hands.
 func (b *Bench) Ask(ctx context.Context, prompt instruments.Prompt) error {
 	if prompt.Kind == instruments.PromptMount {
-		err := b.Do(ctx, func() error {
-			if err := b.EnsureHomed(ctx); err != nil {
+		err := b.Do(ctx, func(ctx context.Context, on Session) error {
+			if err := on.Stages.EnsureHomed(ctx); err != nil {
 				return err
 			}
-			return b.MoveTo(ctx, b.config.Stages.Park)
+			return on.Stages.MoveTo(ctx, b.config.Stages.Park)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return b.options.Operator.Ask(ctx, prompt)
+	return b.parts.Stages.ask(ctx, prompt)
 }
 
 // MountPrompt asks for a mount, and for the receiver's working state, which an interrupted calibration may have left otherwise.
@@ -39,4 +39,9 @@ func (b *Bench) MountPrompt(m instruments.Mount) instruments.Prompt {
 	db := b.config.Receiver.AttenuationDB
 	text += fmt.Sprintf(" Leave the beam unblocked and the attenuator at %g dB.", db)
 	return instruments.Prompt{Kind: instruments.PromptMount, Text: text, Mount: m, AttenuationDB: db}
+}
+
+// AttenuatePrompt asks for a marking of the attenuator's knob.
+func AttenuatePrompt(db float64) instruments.Prompt {
+	return instruments.Prompt{Kind: instruments.PromptAttenuate, AttenuationDB: db, Text: fmt.Sprintf("Turn the attenuator to %g dB.", db)}
 }

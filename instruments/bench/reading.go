@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,65 +11,142 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/sr830"
 )
 
-// lowestAutoRangeV keeps auto-ranging out of the noise: a logarithmic detector gives about this for 1 dB.
-const lowestAutoRangeV = 0.01
+const (
+	// lowestAutoRangeV keeps auto-ranging out of the noise: a logarithmic detector gives about this for 1 dB.
+	lowestAutoRangeV = 0.01
+	maxRangeChanges  = 10
+	// linkShare is how much of the lock-in's link the buffer's samples may fill; the rest is for commands.
+	linkShare   = 0.6
+	bitsPerByte = 10 // on a serial line
+)
 
-// SetLockIn changes the lock-in's settings, which then also hold after a reconnect.
-func (b *Bench) SetLockIn(ctx context.Context, settings instruments.LockInSettings) error {
-	if err := sr830.Validate(settings); err != nil {
+// Meter is the lock-in.
+type Meter struct {
+	bench  *shared
+	lockIn instruments.LockIn
+}
+
+func (m *Meter) device() instruments.LockIn {
+	m.bench.mustBeInJob()
+	return m.lockIn
+}
+
+func (m *Meter) about(err error) error { return about("lock-in", m.bench.config.LockIn.Endpoint, err) }
+
+func (m *Meter) connect(ctx context.Context, links *Links) error {
+	config, clock := m.bench.config.LockIn, m.bench.Clock
+	driver, err := lockInDrivers.find(config.Driver)
+	if err != nil {
 		return err
 	}
-	if err := b.lockIn.Configure(ctx, settings); err != nil {
-		return b.aboutLockIn(err)
+	lockIn, err := driver.Open(ctx, links, config)
+	if err == nil {
+		m.lockIn, err = lockIn, recognize(&m.bench.identity.LockIn, lockIn.Identity())
 	}
-	b.config.LockIn.LockInSettings = settings
+	if err == nil {
+		m.noteAbilities()
+		err = m.configure(ctx, config.LockInSettings)
+	}
+	if err == nil {
+		start := clock.Now()
+		_, err = lockIn.Read(ctx)
+		m.bench.abilities.ReadTime = clock.Now().Sub(start)
+	}
+	return m.about(err)
+}
+
+func (m *Meter) noteAbilities() {
+	can := &m.bench.abilities
+	if adjustable, is := m.lockIn.(instruments.Adjustable); is {
+		can.RangesV, can.TimeConstantsMS = adjustable.RangesV(), adjustable.TimeConstantsMS()
+	}
+	if buffered, is := m.lockIn.(instruments.Buffered); is {
+		can.Buffer = buffered.Buffer()
+		bytesPerS, rates := linkShare*float64(m.bench.config.LockIn.Resolved().Baud)/bitsPerByte, can.Buffer.RatesHz
+		for len(rates) > 1 && rates[len(rates)-1]*float64(can.Buffer.SampleBytes) > bytesPerS {
+			rates = rates[:len(rates)-1]
+		}
+		can.Buffer.RatesHz = rates
+	}
+}
+
+func (m *Meter) configure(ctx context.Context, settings instruments.LockInSettings) error {
+	if settings.AutoRange && len(m.bench.abilities.RangesV) == 0 {
+		return errors.New("it has no ranges to choose from; leave out auto_range")
+	}
+	return m.device().Configure(ctx, settings)
+}
+
+// Set changes the lock-in's settings, which then also hold after a reconnect.
+func (m *Meter) Set(ctx context.Context, settings instruments.LockInSettings) error {
+	settings, err := m.bench.config.LockIn.choose(settings)
+	if err != nil {
+		return err
+	}
+	if err := m.configure(ctx, settings); err != nil {
+		return m.about(err)
+	}
+	m.bench.config.LockIn.LockInSettings = settings
 	return nil
 }
 
-// Revert goes back to settings that the lock-in has had. It cannot fail, as it leaves them to the next connect.
-func (b *Bench) Revert(settings instruments.LockInSettings) {
-	if settings != b.config.LockIn.LockInSettings {
-		b.config.LockIn.LockInSettings = settings
-		b.disconnect()
+// WithBuffer lends the lock-in's buffer to a function, and says in any error which instrument failed.
+func (m *Meter) WithBuffer(use func(instruments.Buffered) error) error {
+	buffered, is := m.device().(instruments.Buffered)
+	if !is {
+		return m.about(errors.New("it has no buffer; use step mode"))
 	}
+	return m.about(use(buffered))
+}
+
+// Sample takes one reading at once.
+func (m *Meter) Sample(ctx context.Context) (instruments.Sample, error) {
+	sample, err := m.device().Read(ctx)
+	if err == nil && !(math.Abs(sample.Volts)+math.Abs(sample.MonitorV) < math.MaxFloat64) {
+		err = instruments.Fault(instruments.ErrLink, "a reading that is not a number")
+	}
+	return sample, m.about(err)
 }
 
 // Read lets the filter settle and takes a sample, changing range first if the settings allow it.
 // Faults from before the settling do not show in its flags.
-func (b *Bench) Read(ctx context.Context) (sample instruments.Sample, err error) {
-	for range 10 {
-		settings := b.config.LockIn.LockInSettings
-		if sample, err = b.readSettled(ctx, settings); err != nil || !settings.AutoRange {
-			return sample, b.aboutLockIn(err)
+func (m *Meter) Read(ctx context.Context) (sample instruments.Sample, err error) {
+	for range maxRangeChanges {
+		settings := m.bench.config.LockIn.LockInSettings
+		if sample, err = m.readSettled(ctx, settings); err != nil || !settings.AutoRange {
+			return sample, err
 		}
-		if settings.SensitivityV = rangeFor(sample); settings.SensitivityV == sample.RangeV {
+		if settings.SensitivityV = m.rangeFor(sample); settings.SensitivityV == sample.RangeV {
 			break
 		}
-		if err := b.SetLockIn(ctx, settings); err != nil {
+		if err := m.Set(ctx, settings); err != nil {
 			return sample, err
 		}
 	}
 	return sample, nil
 }
 
-func (b *Bench) readSettled(ctx context.Context, settings instruments.LockInSettings) (sample instruments.Sample, err error) {
+func (m *Meter) readSettled(ctx context.Context, settings instruments.LockInSettings) (sample instruments.Sample, err error) {
+	clock := m.bench.Clock
 	// While the filter settles, there is time to read the monitor and to clear the flags.
-	settled, earlierV := b.Clock.Now().Add(settings.Settling()), math.Inf(1)
-	if settings.MonitorInput != 0 {
-		if earlierV, err = b.lockIn.Monitor(ctx); err != nil {
-			return sample, err
+	settled, earlierV := clock.Now().Add(settings.Settling()), math.Inf(1)
+	if latched, is := m.device().(instruments.Latched); is {
+		if settings.MonitorInput != 0 {
+			earlierV, err = latched.Monitor(ctx)
+		}
+		if err == nil {
+			_, err = latched.Flags(ctx)
+		}
+		if err != nil {
+			return sample, m.about(err)
 		}
 	}
-	if _, err := b.lockIn.Flags(ctx); err != nil {
+	if err := clock.Sleep(ctx, settled.Sub(clock.Now())); err != nil {
 		return sample, err
 	}
-	if err := b.Clock.Sleep(ctx, settled.Sub(b.Clock.Now())); err != nil {
-		return sample, err
-	}
-	sample, err = b.lockIn.Read(ctx)
+	sample, err = m.Sample(ctx)
 	if earlierV < sample.MonitorV/2 {
 		sample.MonitorV = earlierV // the source has only just come back, and the filter remembers
 	}
@@ -76,8 +154,8 @@ func (b *Bench) readSettled(ctx context.Context, settings instruments.LockInSett
 }
 
 // rangeFor keeps a range while the signal is between a tenth of it and an overload.
-func rangeFor(s instruments.Sample) float64 {
-	ranges := sr830.Sensitivities()
+func (m *Meter) rangeFor(s instruments.Sample) float64 {
+	ranges := m.bench.abilities.RangesV
 	switch {
 	case s.Flags&instruments.Overload != 0:
 		return slices.Max(ranges)
@@ -85,7 +163,7 @@ func rangeFor(s instruments.Sample) float64 {
 		return s.RangeV
 	}
 	fitting, _ := slices.BinarySearch(ranges, max(2*s.Volts, lowestAutoRangeV))
-	return min(ranges[fitting], s.RangeV)
+	return min(ranges[min(fitting, len(ranges)-1)], s.RangeV)
 }
 
 // Average is the mean of some samples, and the standard deviation of one.
@@ -96,18 +174,18 @@ type Average struct {
 }
 
 // Average takes n independent samples, at least 2, where the stages stand. A flagged one, or a source that is out, is a fault.
-func (b *Bench) Average(ctx context.Context, n int) (Average, error) {
+func (m *Meter) Average(ctx context.Context, n int) (Average, error) {
+	config := m.bench.config.LockIn
 	volts, monitor := make([]float64, n), make([]float64, n)
-	apart := instruments.Seconds(1 / (2 * b.config.LockIn.NoiseBandwidthHz()))
-	sample, err := b.Read(ctx)
+	apart := instruments.Seconds(1 / (2 * config.NoiseBandwidthHz()))
+	sample, err := m.Read(ctx)
 	for i := range n {
 		if i > 0 {
-			if err = b.Clock.Sleep(ctx, apart-b.readTime); err == nil {
-				sample, err = b.lockIn.Read(ctx)
-				err = b.aboutLockIn(err)
+			if err = m.bench.Clock.Sleep(ctx, apart-m.bench.abilities.ReadTime); err == nil {
+				sample, err = m.Sample(ctx)
 			}
 		}
-		if err = cmp.Or(err, FlagFault(sample.Flags), b.MonitorFault(sample.MonitorV, monitor[0])); err != nil {
+		if err = cmp.Or(err, FlagFault(sample.Flags), config.MonitorFault(sample.MonitorV, monitor[0])); err != nil {
 			return Average{}, err
 		}
 		volts[i], monitor[i] = sample.Volts, sample.MonitorV
@@ -129,11 +207,12 @@ func FlagFault(flags instruments.Flags) error {
 }
 
 // MonitorFault fails if the monitor says that the source is out, given its usual reading or 0 if that is not known.
-func (b *Bench) MonitorFault(volts, usualV float64) error {
+func (l LockIn) MonitorFault(volts, usualV float64) error {
 	const lowestV = 0.02 // 60 steps of the auxiliary input's converter
-	input := b.config.LockIn.MonitorInput
+	input := l.MonitorInput
 	if input == 0 || volts >= lowestV && (usualV == 0 || volts > usualV/2 && volts < usualV*2) {
 		return nil
 	}
-	return instruments.Fault(instruments.ErrSignal, fmt.Sprintf("the source is out, as its monitor reads %.3g V; check the source and the cable to aux input %d", volts, input))
+	message := fmt.Sprintf("the source is out, as its monitor reads %.3g V; check the source and the cable to aux input %d", volts, input)
+	return instruments.Fault(instruments.ErrSignal, message)
 }

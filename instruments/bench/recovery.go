@@ -15,84 +15,91 @@ const (
 	maxPositionFaults = 3
 )
 
-// Recovery brings the bench back after faults, and gives up when a run of them outlasts the config's patience.
+// Recovery brings the bench back after faults and pauses, and gives up when a run of faults outlasts the config's patience.
 type Recovery struct {
 	bench          *Bench
+	paused         func(held bool) error
 	since          time.Time
 	delay          time.Duration // 0 while all is well
 	positionFaults int
 }
 
-// Recovery starts a job's recovery.
-func (b *Bench) Recovery() *Recovery { return &Recovery{bench: b} }
+// Recovery starts a job's recovery. paused, if not nil, is called as each pause begins and ends.
+func (b *Bench) Recovery(paused func(held bool) error) *Recovery {
+	if paused == nil {
+		paused = func(bool) error { return nil }
+	}
+	return &Recovery{bench: b, paused: paused}
+}
 
 // Progress says that the job has got on, which ends a run of faults.
 func (r *Recovery) Progress() { r.delay, r.positionFaults = 0, 0 }
 
-// Recoverable reports whether an error is one that a Recovery works on.
+// Recoverable reports whether an error is a fault that a Recovery works on.
 func Recoverable(err error) bool {
 	return errors.Is(err, instruments.ErrLink) || errors.Is(err, instruments.ErrPosition) || errors.Is(err, instruments.ErrSignal)
 }
 
-// From halts the stages, waits, reconnects, restores the settings, and homes if the position is in doubt.
+// Final turns a fault into an error that is not recovered from again, and adds the remedy.
+func Final(fault error, remedy string) error { return errors.New(fault.Error() + remedy) }
+
+// From halts the stages, waits out a fault or a pause, reconnects, restores the settings, and homes if the position is in doubt.
 // It returns nil when the job may try again; otherwise the job must stop.
-func (r *Recovery) From(ctx context.Context, fault error) error {
+func (r *Recovery) From(ctx context.Context, cause error) error {
 	b := r.bench
-	if r.delay == 0 {
-		r.since, r.delay = b.Clock.Now(), firstDelay
-	}
-	for fault != nil {
+	for cause != nil {
 		b.disconnect()
-		if !Recoverable(fault) {
-			return fault
+		var err error
+		switch {
+		case errors.Is(cause, ErrPaused):
+			err = r.hold(ctx)
+		case Recoverable(cause):
+			err = r.backOff(ctx, cause)
+		default:
+			return cause
 		}
-		if errors.Is(fault, instruments.ErrPosition) {
-			if err := b.setDoubt(true); err != nil {
-				return err
-			}
-			if r.positionFaults++; r.positionFaults >= maxPositionFaults {
-				return fmt.Errorf("%v, %d times in a row; clear the stages' path, or lower their speed and acceleration", fault, r.positionFaults) //nolint:errorlint // final
-			}
-		}
-		if waited := b.Clock.Now().Sub(r.since); waited.Seconds() >= b.config.Scan.PatienceS {
-			return fmt.Errorf("gave up after %.0f s: %v", waited.Seconds(), fault) //nolint:errorlint // final, so not to be recovered from again
-		}
-		if err := b.Clock.Sleep(ctx, r.delay); err != nil {
-			return err
-		}
-		r.delay = min(2*r.delay, longestDelay)
-		if fault = b.connect(ctx); fault == nil && b.record.Doubted {
-			fault = b.Home(ctx, b.config.Stages.PathClear)
+		if cause = err; cause == nil {
+			cause = b.Try(ctx, func(ctx context.Context, on Session) error {
+				if !on.Stages.record.Doubted {
+					return nil
+				}
+				return on.Stages.Home(ctx, b.config.Stages.PathClear)
+			})
 		}
 	}
 	return nil
 }
 
-// Do runs a job that can be repeated from its start, recovering from faults. It leaves the stages halted if the job fails.
-func (b *Bench) Do(ctx context.Context, job func() error) error {
-	recovery := b.Recovery()
-	for {
-		err := b.Try(ctx, job)
-		if err == nil {
-			return nil
-		}
-		if Recoverable(err) && b.options.Notify != nil {
-			b.options.Notify(err)
-		}
-		if err := recovery.From(ctx, err); err != nil {
-			return err
-		}
+// hold waits for the end of a pause, which uses up no patience.
+func (r *Recovery) hold(ctx context.Context) error {
+	if err := r.paused(true); err != nil {
+		return err
 	}
+	if err := r.bench.options.Pauser.Wait(ctx); err != nil {
+		return err
+	}
+	r.delay = 0
+	return r.paused(false)
 }
 
-// Try runs a job once. Every use of the instruments belongs inside Try or Do, which connect first and halt after a failure.
-func (b *Bench) Try(ctx context.Context, job func() error) error {
-	err := b.connect(ctx)
-	if err == nil {
-		err = job()
+// backOff waits longer after each fault of a run, or gives up.
+func (r *Recovery) backOff(ctx context.Context, fault error) error {
+	b := r.bench
+	if r.delay == 0 {
+		r.since, r.delay = b.Clock.Now(), firstDelay
 	}
-	if err != nil {
-		b.disconnect()
+	if errors.Is(fault, instruments.ErrPosition) {
+		if err := b.parts.Stages.setDoubt(true); err != nil {
+			return err
+		}
+		if r.positionFaults++; r.positionFaults >= maxPositionFaults {
+			return Final(fault, fmt.Sprintf(", %d times in a row; clear the stages' path, or lower their speed and acceleration", r.positionFaults))
+		}
 	}
-	return err
+	if waited := b.Clock.Now().Sub(r.since); waited.Seconds() >= b.config.Scan.PatienceS {
+		return fmt.Errorf("gave up after %.0f s: %w", waited.Seconds(), Final(fault, ""))
+	}
+	delay := r.delay
+	r.delay = min(2*r.delay, longestDelay)
+	return b.unlessPaused(ctx, func(ctx context.Context) error { return b.Clock.Sleep(ctx, delay) })
 }

@@ -9,61 +9,66 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 )
 
-// source is what the bench knows about the source's synthesizer and the local oscillator's, in that order.
-type source struct {
+// Tuner is the source's synthesizer and the local oscillator's, in that order, as far as the bench has them.
+type Tuner struct {
+	bench        *shared
 	synthesizers [2]instruments.Source
 	found        [2]*instruments.SourceState // before the first change
-	driven       bool                        // Drive has been called, so a reconnect repeats it
+	driven       bool                        // Drive has succeeded, so a reconnect repeats it
 }
 
-func (b *Bench) connectSource(ctx context.Context) error {
-	for i, config := range b.config.Source.synthesizers() {
+func (t *Tuner) connect(ctx context.Context, links *Links) error {
+	known := []*string{&t.bench.identity.Source, &t.bench.identity.Oscillator}
+	for i, config := range t.bench.config.Source.synthesizers() {
 		if config == nil {
 			continue
 		}
-		synthesizer, err := b.links.synthesizer(ctx, config.Link)
+		synthesizer, err := openSynthesizer(ctx, links, config.Link)
 		if err == nil {
-			b.synthesizers[i] = synthesizer
-			err = recognize([]*string{&b.identity.Source, &b.identity.Oscillator}[i], synthesizer.Identity())
+			t.synthesizers[i], err = synthesizer, recognize(known[i], synthesizer.Identity())
 		}
 		if err != nil {
 			return about(synthesizerKeys[i], config.Endpoint, err)
 		}
 	}
-	if b.driven {
-		return b.Drive(ctx)
+	if t.driven {
+		return t.Drive(ctx)
 	}
 	return nil
 }
 
-// Drive switches on the synthesizers, if there are any, at the configured frequency and power.
-func (b *Bench) Drive(ctx context.Context) error {
-	b.driven = true
-	for i, config := range b.config.Source.synthesizers() {
+// Drive switches on the synthesizers, if there are any, at the frequency and power last set.
+func (t *Tuner) Drive(ctx context.Context) error { return t.drive(ctx, t.bench.config.Source) }
+
+// drive keeps a setting only once both synthesizers have taken it. After a refusal, the next connect puts the last one back.
+func (t *Tuner) drive(ctx context.Context, source Source) error {
+	t.bench.mustBeInJob()
+	for i, config := range source.synthesizers() {
 		if config == nil {
 			continue
 		}
-		if b.found[i] == nil {
-			state, err := b.synthesizers[i].State(ctx)
+		if t.found[i] == nil {
+			state, err := t.synthesizers[i].State(ctx)
 			if err != nil {
 				return about(synthesizerKeys[i], config.Endpoint, err)
 			}
-			b.found[i] = &state
+			t.found[i] = &state
 		}
-		state := instruments.SourceState{FrequencyHz: b.config.Source.driveGHz()[i] * 1e9, PowerDBm: *config.PowerDBm, On: true}
-		if err := b.synthesizers[i].Set(ctx, state); err != nil {
+		state := instruments.SourceState{FrequencyHz: source.driveGHz()[i] * 1e9, PowerDBm: *config.PowerDBm, On: true}
+		if err := t.synthesizers[i].Set(ctx, state); err != nil {
 			return about(synthesizerKeys[i], config.Endpoint, err)
 		}
 	}
+	t.bench.config.Source, t.driven = source, true
 	return nil
 }
 
-// SetSource moves the source and the local oscillator together. A nil power keeps the source's.
-func (b *Bench) SetSource(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
-	next := b.config.Source
+// Set moves the source and the local oscillator together. A nil power keeps the source's.
+func (t *Tuner) Set(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
+	next := t.bench.config.Source
 	if frequencyGHz != next.FrequencyGHz && (next.Synthesizer == nil || next.Oscillator == nil) {
-		return fmt.Errorf("cannot go from %g to %g GHz, as the receiver's filter needs the source and the local oscillator to move together; add source.synthesizer and source.oscillator to the bench config",
-			next.FrequencyGHz, frequencyGHz)
+		return fmt.Errorf("cannot go from %g to %g GHz, as the receiver's filter needs the source and the local oscillator to move together; "+
+			"add source.synthesizer and source.oscillator to the bench config", next.FrequencyGHz, frequencyGHz)
 	}
 	next.FrequencyGHz = frequencyGHz
 	if powerDBm != nil {
@@ -76,28 +81,28 @@ func (b *Bench) SetSource(ctx context.Context, frequencyGHz float64, powerDBm *f
 	if err := next.validate(); err != nil {
 		return err
 	}
-	b.config.Source = next
-	return b.Drive(ctx)
+	return t.drive(ctx, next)
 }
 
-// restoreSource uses links of its own, so that it works whatever became of the stages and the lock-in.
-func (b *Bench) restoreSource() (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+// restore uses links of its own, so that it works whatever became of the stages and the lock-in.
+func (t *Tuner) restore() (err error) {
+	const patience = 20 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	links := newLinks(b.options.Dial)
+	links := newLinks(t.bench.options)
 	defer links.close()
-	for i, config := range b.config.Source.synthesizers() {
-		if b.found[i] == nil {
+	for i, config := range t.bench.config.Source.synthesizers() {
+		if t.found[i] == nil {
 			continue
 		}
-		synthesizer, failure := links.synthesizer(ctx, config.Link)
+		synthesizer, failure := openSynthesizer(ctx, links, config.Link)
 		if failure == nil {
-			failure = synthesizer.Set(ctx, *b.found[i])
+			failure = synthesizer.Set(ctx, *t.found[i])
 		}
 		if failure != nil && err == nil {
 			err = fmt.Errorf("%s may still be on, so check its front panel: %w", synthesizerKeys[i], failure)
 		}
-		b.found[i] = nil
+		t.found[i] = nil
 	}
 	return err
 }

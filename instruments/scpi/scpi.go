@@ -14,7 +14,8 @@ import (
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
-const replyTimeout = 2 * time.Second
+// replyTimeout outlasts the 3 s for which a Prologix adapter waits for a synthesizer that is busy.
+const replyTimeout = 4 * time.Second
 
 // Dev is one synthesizer.
 type Dev struct {
@@ -63,6 +64,9 @@ func (d *Dev) ask(ctx context.Context, query string) (string, error) {
 	return reply, err
 }
 
+// switchWords turns the other form that a switch's state may have into a number.
+var switchWords = strings.NewReplacer("ON", "1", "OFF", "0")
+
 // State asks for frequency, power and output.
 func (d *Dev) State(ctx context.Context) (instruments.SourceState, error) {
 	var values [3]float64
@@ -71,7 +75,7 @@ func (d *Dev) State(ctx context.Context) (instruments.SourceState, error) {
 		if err != nil {
 			return instruments.SourceState{}, err
 		}
-		if values[i], err = strconv.ParseFloat(strings.TrimSpace(reply), 64); err != nil || !(math.Abs(values[i]) < 1e15) {
+		if values[i], err = strconv.ParseFloat(switchWords.Replace(strings.TrimSpace(reply)), 64); err != nil || !(math.Abs(values[i]) < 1e15) {
 			return instruments.SourceState{}, transport.Garbled(query, reply)
 		}
 	}

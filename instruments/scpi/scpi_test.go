@@ -13,7 +13,7 @@ import (
 // Through a Prologix adapter: the output stays off until frequency and power have read back.
 const session = `
 0 "p" > "\n"
-0 "p" > "++savecfg 0\n++mode 1\n++auto 0\n++eoi 1\n++eos 2\n++eot_enable 0\n++read_tmo_ms 500\n++ver\n"
+0 "p" > "++savecfg 0\n++mode 1\n++auto 0\n++eoi 1\n++eos 2\n++eot_enable 0\n++read_tmo_ms 3000\n++ver\n"
 0 "p" < "Prologix GPIB-USB Controller version 6.107\r\n"
 0 "p" > "++addr 19\n++clr\n"
 ?*IDN?    Maker, Model 1, 1234, 2.0

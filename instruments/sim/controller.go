@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -39,6 +40,10 @@ type bay struct {
 	parameters map[uint16][]byte // data by the id of the SET message, without the channel
 	trigger    byte
 	onTrigger  func() // the cable from the trigger output
+
+	homingFrom uint32        // the counts when homing began
+	offCounts  int           // by which the last move ended off its target
+	settled    time.Duration // when the position stops wandering
 }
 
 // powerOn gives settings that no stage works with: the right ones live on the PC.
@@ -55,6 +60,10 @@ func (c *controller) powerOn() {
 			setHoming:   {2, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0},
 			setRelative: make([]byte, 4),
 			setAbsolute: make([]byte, 4),
+			setBowIndex: {0, 0},
+		}
+		if b.offCounts = 0; c.quirks.SCurve {
+			b.parameters[setBowIndex][0] = 18
 		}
 	}
 }
@@ -116,6 +125,11 @@ func (c *controller) handle(message []byte) {
 		b = c.bays[singleUnit]
 		b.address = to
 	}
+	if c.quirks.RefusesExtras && slices.Contains([]uint16{noFlashProgram, acknowledge, setBowIndex}, id) {
+		notice := make([]byte, 68)
+		copy(notice, append(le.AppendUint16(nil, id), "\x01\x00Not supported"...))
+		c.reply(richFaultNotice, to, 0, notice)
+	}
 	switch {
 	case b == nil && to != motherboard:
 	case id == requestInfo:
@@ -165,26 +179,10 @@ func (c *controller) info(to byte) []byte {
 	copy(data[4:12], c.model)
 	data[12], data[82] = 16, 1
 	if c.rack && to == motherboard {
-		data[12], data[82] = 45, byte(len(c.bays))
+		data[12], data[82] = byte(cmp.Or(c.quirks.HardwareType, 45)), 3
 	}
 	copy(data[14:], "\x05\x01\x03\x00Simulated by thzlab")
 	return data
-}
-
-func (c *controller) counts(b *bay) uint32 {
-	mm, _ := b.counter(c.world.now)
-	return uint32(int32(math.Round(mm * c.perMM)))
-}
-
-func (c *controller) bits(b *bay) uint32 {
-	if c.quirks.JogBitsAtRest {
-		return b.statusBits() | 0xC0
-	}
-	return b.statusBits()
-}
-
-func (c *controller) status(b *bay) []byte {
-	return le.AppendUint32(append(le.AppendUint32([]byte{1, 0}, c.counts(b)), 0, 0, 0, 0), c.bits(b))
 }
 
 func (c *controller) mm(data []byte) float64 { return float64(int32(le.Uint32(data))) / c.perMM }
@@ -192,7 +190,7 @@ func (c *controller) mm(data []byte) float64 { return float64(int32(le.Uint32(da
 func (c *controller) handleLong(b *bay, id uint16, data []byte) {
 	switch old, known := b.parameters[id]; {
 	case known && len(data) == len(old):
-		b.parameters[id] = slices.Clone(data)
+		b.parameters[id] = c.kept(id, old, slices.Clone(data))
 	case len(data) != 4:
 	case id == moveAbsolute:
 		c.move(b, c.mm(data))
@@ -201,6 +199,22 @@ func (c *controller) handleLong(b *bay, id uint16, data []byte) {
 	case id == setCounter && !b.moving:
 		b.OffsetMM, b.CounterMM = b.OffsetMM+b.CounterMM-c.mm(data), c.mm(data)
 	}
+}
+
+// kept is what becomes of a setting.
+func (c *controller) kept(id uint16, old, data []byte) []byte {
+	switch {
+	case !c.quirks.RoundsSettings:
+	case id == setPower:
+		return old
+	case id == setLimits:
+		clear(data[4:12])
+	case id == setVelocity && le.Uint32(data[8:]) > 1<<20:
+		data[8] = 0
+	case id == setHoming && le.Uint32(data[4:]) > 1<<20:
+		data[4] = 0
+	}
+	return data
 }
 
 func (c *controller) handleShort(b *bay, id uint16, param2 byte) {
@@ -214,7 +228,7 @@ func (c *controller) handleShort(b *bay, id uint16, param2 byte) {
 			b.settle()
 		}
 	case requestEnable:
-		c.reply(getEnable, b.address, map[bool]byte{true: 1, false: 2}[b.Enabled], nil)
+		c.reply(getEnable, b.address, map[bool]byte{true: 1, false: 2}[b.Enabled && !c.quirks.NeverEnabled], nil)
 	case setTrigger:
 		b.trigger = param2
 	case requestTrigger:
@@ -224,11 +238,7 @@ func (c *controller) handleShort(b *bay, id uint16, param2 byte) {
 	case requestBits:
 		c.reply(getBits, b.address, 0, le.AppendUint32([]byte{1, 0}, c.bits(b)))
 	case requestStatus:
-		data := c.status(b)
-		if !c.quirks.ShortStatus {
-			data = append(data, make([]byte, 14)...)
-		}
-		c.reply(getStatus, b.address, 0, data)
+		c.answerPoll(b)
 	case moveHome:
 		c.home(b)
 	case moveAbsolute:
@@ -264,6 +274,12 @@ func (c *controller) move(b *bay, toMM float64) {
 		return
 	}
 	profile, lag := c.profile(b, b.parameters[setVelocity][8:]), c.moveLag+time.Duration(c.world.rand.Float64()*float64(c.moveLag))
+	if b.parameters[setBowIndex][0] != 0 { // a stand-in for ramps that start gently
+		profile.AccelerationMMS2 /= 2
+	}
+	if c.quirks.RunsAway {
+		toMM = b.CounterMM - math.Copysign(1000, toMM-b.CounterMM)
+	}
 	if b.trigger&0x8A == 0x8A && b.onTrigger != nil {
 		c.world.At(c.world.now+lag, b.onTrigger)
 	}
@@ -289,8 +305,10 @@ func (c *controller) home(b *bay) {
 	if c.quirks.HomeStalls {
 		profile.SpeedMMS = 1e-6
 	}
+	b.homingFrom = c.counts(b)
 	b.Homed, b.homing = false, true
-	b.goTo(b.CounterMM+farMM, profile, c.moveLag, func(bool) {
+	delay := c.moveLag + instruments.Seconds(c.quirks.HomingScatterS*c.world.rand.Float64())
+	b.goTo(b.CounterMM+farMM, profile, delay, func(bool) {
 		if farMM > 0 || parameters[2] != 1 {
 			return // it never meets the switch that it looks for
 		}
@@ -305,8 +323,9 @@ func (c *controller) home(b *bay) {
 
 func (c *controller) ended(b *bay, id uint16) {
 	c.unacknowledged++
+	b.offCounts, b.settled = c.offCounts(), c.world.now+milliseconds(c.quirks.SettlingMS*c.world.rand.Float64())
 	switch {
-	case c.hung, c.suspended, c.quirks.NoEndMessages, c.quirks.NeedsAcknowledgement && c.unacknowledged > 50:
+	case c.hung, c.suspended, c.quirks.NoEndMessages, (c.quirks.NeedsAcknowledgement || c.quirks.MutesPolls) && c.unacknowledged > maxUnacknowledged:
 	case id == moveHomed || c.quirks.BareEndMessages:
 		c.reply(id, b.address, 0, nil)
 	default:

@@ -4,6 +4,9 @@ package sim
 const (
 	requestInfo        = 0x0005
 	getInfo            = 0x0006
+	noFlashProgram     = 0x0018
+	richFaultNotice    = 0x0081
+	setBowIndex        = 0x04F4
 	startUpdates       = 0x0011
 	stopUpdates        = 0x0012
 	requestBayUsed     = 0x0060

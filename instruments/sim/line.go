@@ -118,6 +118,8 @@ func (l *Line) Close() error { return nil }
 // textDevice takes lines of text, and answers each query in them with one terminated reply.
 type textDevice interface {
 	execute(line string, gpib bool) (replies [][]byte)
+	// busy is how long it will be before it can reply.
+	busy() time.Duration
 }
 
 // attachSerial wires a device straight to a line. CR and LF both end a command.
@@ -130,6 +132,7 @@ func attachSerial(line *Line, device textDevice) {
 				continue
 			}
 			for _, reply := range device.execute(string(command), false) {
+				line.holdBack = max(line.holdBack, device.busy())
 				line.send(reply)
 			}
 			command = command[:0]

@@ -37,6 +37,7 @@ type LockIn struct {
 
 	filter   [4]float64
 	filtered time.Duration // the time that filter holds
+	period   []piece       // the input over the last period of the chopping, for the synchronous filter
 
 	buffer     [2][]float32
 	storing    bool
@@ -44,6 +45,11 @@ type LockIn struct {
 
 	overloaded, unlocked bool // injected
 }
+
+// piece is the mean input over some time.
+type piece struct{ volts, nanoseconds float64 }
+
+func (*LockIn) busy() time.Duration { return 0 }
 
 // Bits of the status bytes.
 const (
@@ -82,13 +88,17 @@ func (l *LockIn) run(to time.Duration) {
 		return
 	}
 	tau := l.timeConstant()
-	from := max(l.filtered, to-20*tau) // it has forgotten anything older
+	from := max(l.filtered, to-20*tau-l.averaged()) // it has forgotten anything older
 	steps := int((to-from)*2/tau) + 1
 	dt := float64(to-from) / float64(steps)
 	h, noise := dt/float64(tau)/2, l.Input.Noise/math.Sqrt(2*dt/1e9)
-	gain := l.gain()
+	gain, averaged := l.gain(), l.averaged()
 	for i := range steps {
-		sum := 2 * (gain*l.Input.Volts(from+time.Duration((float64(i)+0.5)*dt)) + noise*l.world.rand.NormFloat64())
+		volts := gain*l.Input.Volts(from+time.Duration((float64(i)+0.5)*dt)) + noise*l.world.rand.NormFloat64()
+		if averaged > 0 {
+			volts = l.average(piece{volts, dt}, float64(averaged))
+		}
+		sum := 2 * volts
 		for pole, old := range l.filter {
 			l.filter[pole] = (old*(1-h) + h*sum) / (1 + h)
 			sum = old + l.filter[pole]
@@ -96,6 +106,41 @@ func (l *LockIn) run(to time.Duration) {
 	}
 	l.filtered = to
 	l.latch()
+}
+
+// averaged is the time over which the synchronous filter averages. It acts only below 200 Hz.
+func (l *LockIn) averaged() time.Duration {
+	if l.chopHz >= 200 || l.settings["SYNC"] == 0 {
+		return 0
+	}
+	return instruments.Seconds(1 / l.chopHz)
+}
+
+// average adds a piece of input, and returns the mean over the latest period.
+func (l *LockIn) average(latest piece, period float64) float64 {
+	l.period = append(l.period, latest)
+	sum, left, oldest := 0.0, period, len(l.period)
+	for left > 0 && oldest > 0 {
+		oldest--
+		used := min(l.period[oldest].nanoseconds, left)
+		sum, left = sum+used*l.period[oldest].volts, left-used
+	}
+	l.period = l.period[oldest:]
+	return sum / period
+}
+
+// ripple is what the poles leave of the mixer's output at twice the chopping frequency, as a share of the signal, along it and across it.
+func (l *LockIn) ripple(poles int) (along, across float64) {
+	if l.averaged() > 0 {
+		return 0, 0
+	}
+	omega := 2 * math.Pi * 2 * l.chopHz
+	lag, passed := omega*l.timeConstant().Seconds(), 1.0
+	for range poles {
+		passed /= math.Sqrt(1 + lag*lag)
+	}
+	sin, cos := math.Sincos(math.Mod(omega*l.filtered.Seconds(), 2*math.Pi))
+	return passed * cos, passed * sin
 }
 
 // gain is the share of the signal that these settings detect.
@@ -127,10 +172,15 @@ func (l *LockIn) outputs() [4]float64 {
 	slope, scale := int(l.settings["OFSL"]), l.fullScale()
 	bandwidth := [4]float64{1.0 / 4, 1.0 / 8, 3.0 / 32, 5.0 / 64}[slope] / l.timeConstant().Seconds()
 	along, across := min(l.filter[slope], 1.09*scale), l.Input.QuadratureNoise*math.Sqrt(bandwidth)*l.world.rand.NormFloat64()
+	rippleAlong, rippleAcross := l.ripple(slope + 1)
+	along, across = along*(1+rippleAlong), across+along*rippleAcross
 	// The detector's output falls as power rises, and the cables add a little.
 	sin, cos := math.Sincos((176 - l.settings["PHAS"]) * math.Pi / 180)
 	x, y := along*cos-across*sin, along*sin+across*cos
 	out := [4]float64{x, y, math.Hypot(x, y), math.Atan2(y, x) * 180 / math.Pi}
+	if l.quirks.StaleMagnitude && slope > 0 { // the last pole moves towards the one before it
+		out[2] = math.Abs(out[2] - (l.filter[slope-1]-l.filter[slope])*min(0.002/l.timeConstant().Seconds(), 1))
+	}
 	for i, offset := range l.offsets {
 		out[i] -= offset[0] / 100 * scale
 	}

@@ -32,13 +32,13 @@ type Motor struct {
 	backlashMM float64
 	changes    func() // called before the path changes
 
-	move       instruments.Move // of the counter
-	start      time.Duration
-	carriageMM float64 // at the start of the move
-	moving     bool
-	homing     bool
-	serial     int     // of the move, so that an event can tell that it is out of date
-	stallMM    float64 // to be lost in the next move
+	move           instruments.Move // of the counter
+	start, stopped time.Duration
+	carriageMM     float64 // at the start of the move
+	moving         bool
+	homing         bool
+	serial         int     // of the move, so that an event can tell that it is out of date
+	stallMM        float64 // to be lost in the next move
 }
 
 func (m *Motor) restore(state MotorState) {
@@ -53,6 +53,12 @@ func (m *Motor) counter(at time.Duration) (mm, velocity float64) {
 		return m.CounterMM, 0
 	}
 	return m.move.At((at - m.start).Seconds())
+}
+
+// counterSince is the counter a moment ago, as far back as the current or last move goes. It says whether that has changed since.
+func (m *Motor) counterSince(at time.Duration) (mm float64, changed bool) {
+	mm, _ = m.move.At((at - m.start).Seconds())
+	return mm, m.moving || at < m.stopped
 }
 
 // CarriageMM is the true position at a time during the current move. The carriage has play on the screw.
@@ -70,7 +76,9 @@ func (m *Motor) settle() {
 	m.changes()
 	m.carriageMM = m.CarriageMM(m.world.now)
 	m.CounterMM, _ = m.counter(m.world.now)
-	m.moving = false
+	if m.moving {
+		m.moving, m.stopped = false, m.world.now
+	}
 	m.serial++
 	if screw := m.CounterMM + m.OffsetMM; m.Homed {
 		m.LowestMM, m.HighestMM = min(m.LowestMM, screw), max(m.HighestMM, screw)

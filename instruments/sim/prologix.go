@@ -9,6 +9,7 @@ import (
 // prologix is a GPIB adapter with the instruments on its bus.
 type prologix struct {
 	line     *Line
+	padded   bool
 	devices  map[int]textDevice
 	waiting  map[int][][]byte // replies that nobody has read, by address
 	settings map[string]int
@@ -18,8 +19,8 @@ type prologix struct {
 }
 
 // newPrologix starts as another program may have left it: reading after every write, and marking the end of each reply.
-func newPrologix(line *Line) *prologix {
-	p := &prologix{line: line, devices: map[int]textDevice{}, waiting: map[int][][]byte{}, settings: map[string]int{
+func newPrologix(line *Line, quirks Quirks) *prologix {
+	p := &prologix{line: line, padded: quirks.PaddedReplies, devices: map[int]textDevice{}, waiting: map[int][][]byte{}, settings: map[string]int{
 		"mode": 1, "addr": 5, "auto": 1, "eoi": 1, "eos": 0, "eot_enable": 1, "eot_char": '\n', "read_tmo_ms": 500, "savecfg": 1,
 	}}
 	line.receive = p.receive
@@ -62,15 +63,15 @@ func (p *prologix) execute(line string) {
 	case isSetting && err == nil:
 		p.settings[name] = value
 	case isSetting:
-		p.line.send(fmt.Appendf(nil, "%d\r\n", current))
+		p.send(fmt.Appendf(nil, "%d\r\n", current))
 	case name == "read":
 		p.read(address)
 	case name == "clr":
 		p.waiting[address] = nil
 	case name == "ver":
-		p.line.send([]byte("Prologix GPIB-USB Controller version 6.107\r\n"))
+		p.send([]byte("Prologix GPIB-USB Controller version 6.107\r\n"))
 	case name != "ifc" && name != "loc" && name != "llo":
-		p.line.send([]byte("Unrecognized command\r\n"))
+		p.send([]byte("Unrecognized command\r\n"))
 	}
 }
 
@@ -78,10 +79,22 @@ func (p *prologix) read(address int) {
 	if len(p.waiting[address]) == 0 {
 		return
 	}
+	busy := p.devices[address].busy()
+	if busy > milliseconds(float64(p.settings["read_tmo_ms"])) {
+		return
+	}
+	p.line.holdBack = max(p.line.holdBack, busy)
 	reply := p.waiting[address][0]
 	p.waiting[address] = p.waiting[address][1:]
 	if p.settings["eot_enable"] == 1 {
 		reply = append(reply, byte(p.settings["eot_char"]))
+	}
+	p.send(reply)
+}
+
+func (p *prologix) send(reply []byte) {
+	if p.padded {
+		reply = append([]byte{0}, reply...)
 	}
 	p.line.send(reply)
 }

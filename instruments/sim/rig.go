@@ -22,20 +22,8 @@ type Timing struct {
 	BacklashMM float64 `toml:"backlash_mm"`
 }
 
-// Quirks are ways in which units in the field differ from the manuals.
-type Quirks struct {
-	Model                string `toml:"model,omitempty"`                 // what the stage controller calls itself
-	ShortStatus          bool   `toml:"short_status,omitempty"`          // status blocks of 14 bytes, not 28
-	NoEndMessages        bool   `toml:"no_end_messages,omitempty"`       // silence after a move
-	BareEndMessages      bool   `toml:"bare_end_messages,omitempty"`     // end-of-move messages without a status block
-	NeedsAcknowledgement bool   `toml:"needs_acknowledgement,omitempty"` // silence after 50 unacknowledged messages
-	JogBitsAtRest        bool   `toml:"jog_bits_at_rest,omitempty"`
-	ZeroAddresses        bool   `toml:"zero_addresses,omitempty"` // replies from and to address 0
-	HomesForward         bool   `toml:"homes_forward,omitempty"`
-	HomeStalls           bool   `toml:"home_stalls,omitempty"`
-	TerminatedBinary     bool   `toml:"terminated_binary,omitempty"` // LF after the lock-in's binary data on GPIB
-	NoTriggerCable       bool   `toml:"no_trigger_cable,omitempty"`
-}
+// powerOnMM is where the stages were left before the first command.
+var powerOnMM = [2]float64{27.3, 14.6}
 
 // serialPrefix starts the serial number of every simulated lock-in.
 const serialPrefix = "SIM"
@@ -57,15 +45,24 @@ type Rig struct {
 	// Injected, if set, is called after each fault.
 	Injected func()
 
+	quirks                Quirks
 	controllers           [2]*controller
 	stageLine, lockInLine *Line
 	adapters              map[string]*prologix
 }
 
-// NewRig builds instruments in their power-on state, with the stages near home. The serial, below 100000, goes into their identities.
+// Simulates fails for a bench with a driver that has no simulator here.
+func Simulates(config bench.Config) error {
+	if config.Stages.Driver != bench.APT || config.LockIn.Driver != bench.SR830 {
+		return fmt.Errorf("the twin has no simulator for the drivers %q and %q together; rehearse on the bench sim", config.Stages.Driver, config.LockIn.Driver)
+	}
+	return nil
+}
+
+// NewRig builds instruments in their power-on state, with the stages far from home. The serial, below 100000, goes into their identities.
 // The lock-in's Input must be set before time advances.
 func NewRig(world *World, config bench.Config, timing Timing, quirks Quirks, serial int) *Rig {
-	r := &Rig{World: world, Lines: map[string]*Line{}, adapters: map[string]*prologix{}}
+	r := &Rig{World: world, quirks: quirks, Lines: map[string]*Line{}, adapters: map[string]*prologix{}}
 	r.LockIn = &LockIn{world: world, quirks: quirks, serial: fmt.Sprintf("%s%05d", serialPrefix, serial), chopHz: config.LockIn.ChopHz,
 		startLag: milliseconds(timing.StartLagMS), jitter: milliseconds(timing.JitterMS), filtered: world.now}
 	r.LockIn.powerOn()
@@ -74,7 +71,7 @@ func NewRig(world *World, config bench.Config, timing Timing, quirks Quirks, ser
 		if config == nil {
 			return nil
 		}
-		s := &Synthesizer{serial: r.LockIn.serial + role, changes: r.LockIn.Sync}
+		s := &Synthesizer{serial: r.LockIn.serial + role, changes: r.LockIn.Sync, world: world, busyFor: instruments.Seconds(quirks.SynthesizerBusyS)}
 		s.powerOn()
 		r.attach(config.Link, s, timing)
 		return s
@@ -94,7 +91,7 @@ func (r *Rig) attach(link bench.Link, device textDevice, timing Timing) *Line {
 		return r.Lines[name]
 	}
 	if r.adapters[name] == nil {
-		r.adapters[name] = newPrologix(r.Lines[name])
+		r.adapters[name] = newPrologix(r.Lines[name], r.quirks)
 	}
 	r.adapters[name].devices[*link.GPIBAddress] = device
 	return r.Lines[name]
@@ -121,7 +118,7 @@ func (r *Rig) addStages(stages bench.Stages, timing Timing, quirks Quirks, seria
 		}
 		motor := &Motor{world: r.World, travelMM: max(axis.MaxMM, 100), backlashMM: timing.BacklashMM, changes: r.LockIn.Sync,
 			LowestMM: math.Inf(1), HighestMM: math.Inf(-1)}
-		motor.restore(MotorState{OffsetMM: 1.7 - 0.6*float64(i)})
+		motor.restore(MotorState{OffsetMM: powerOnMM[i]})
 		b := &bay{Motor: motor, address: singleUnit}
 		if shared {
 			b.address = firstBay + byte(axis.Bay-1)

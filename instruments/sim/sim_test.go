@@ -11,9 +11,10 @@ import (
 	"github.com/thzlab/thzlab/instruments/bench"
 )
 
-func newTestRig(volts func(time.Duration) float64) *Rig {
+func newTestRig(chopHz float64, volts func(time.Duration) float64) *Rig {
 	c := bench.DefaultConfig()
 	c.Stages.Port, c.LockIn.Port, c.LockIn.Baud = "stages", "lockin", 19200
+	c.LockIn.ChopHz = chopHz
 	c.Source.Synthesizer = &bench.Synthesizer{}
 	c.Source.Synthesizer.Port, c.Source.Synthesizer.GPIBAddress = "gpib", new(5)
 	r := NewRig(NewWorld(0, 1), c, Timing{}, Quirks{}, 1)
@@ -28,7 +29,7 @@ func (r *Rig) exchange(port, data string) string {
 }
 
 func TestLockInByTheManual(t *testing.T) {
-	r := newTestRig(func(time.Duration) float64 { return 0.5 })
+	r := newTestRig(1000, func(time.Duration) float64 { return 0.5 })
 	for _, c := range [][2]string{
 		{"*IDN?\r", ""}, // it answers on GPIB until told otherwise
 		{"outx 0\r*esr?;*ESR?\n", "128\r0\r"},
@@ -36,6 +37,7 @@ func TestLockInByTheManual(t *testing.T) {
 		{"S E N S .25E2;SENS?\r", "25\r"},
 		{"SENS 27;NOPE?;OFLT 14;SENS?;*ESR?\r", "25\r48\r"},
 		{"OUTP? 3;SNAP? 3,4,9\r", "0.5\r0.5,176,1000\r"},
+		{"OFSL 3\r", ""}, // which takes the last of the ripple out
 		{"DDEF 1,1,0;SRAT 14;STRT;TRIG;TRIG;SPTS?;TRCA? 1,0,2\r", "2\r5.000000e-001,5.000000e-001,\r"},
 		{"TRCB? 1,1,1;TRCL? 1,0,1\r", "\x00\x00\x00\x3f\x00\x40\x6d\x00"},
 		{"TRCB? 1,1,2;*ESR? 4\r", "1\r"},
@@ -54,8 +56,8 @@ func TestLockInByTheManual(t *testing.T) {
 // The 99% points of one to four equal poles, in time constants.
 func TestFilterSettling(t *testing.T) {
 	for slope, want := range []float64{4.61, 6.64, 8.41, 10.05} {
-		r := newTestRig(func(at time.Duration) float64 { return float64(min(at/(3*time.Second), 1)) })
-		r.exchange("lockin", "OFSL "+strconv.Itoa(slope)+"\r")
+		r := newTestRig(1e5, func(at time.Duration) float64 { return float64(min(at/(3*time.Second), 1)) })
+		r.exchange("lockin", "FMOD 0;OFSL "+strconv.Itoa(slope)+"\r")
 		r.LockIn.Sync()
 		r.Advance(r.now + time.Duration(want*float64(100*time.Millisecond)))
 		r.LockIn.Sync()
@@ -65,8 +67,26 @@ func TestFilterSettling(t *testing.T) {
 	}
 }
 
+// At 20 Hz, four poles of 3 ms pass 41% of the mixer's 40 Hz. The synchronous filter passes none.
+func TestRipple(t *testing.T) {
+	for synchronous, want := range []float64{0.406, 0} {
+		r := newTestRig(20, func(time.Duration) float64 { return 0.5 })
+		r.exchange("lockin", "FMOD 0;OFSL 3;OFLT 5;SYNC "+strconv.Itoa(synchronous)+"\r")
+		worst := 0.0
+		for range 250 {
+			r.Advance(r.now + 100*time.Microsecond)
+			r.LockIn.Sync()
+			worst = max(worst, math.Abs(r.LockIn.outputs()[2]/0.5-1))
+		}
+		if math.Abs(worst-want) > 0.002 {
+			t.Errorf("SYNC %d leaves a ripple of %.3f, want %g", synchronous, worst, want)
+		}
+	}
+}
+
 func TestControllerByTheManual(t *testing.T) {
-	r := newTestRig(func(time.Duration) float64 { return 0 })
+	r := newTestRig(1000, func(time.Duration) float64 { return 0 })
+	r.Restore([2]MotorState{{}, {OffsetMM: 1}})
 	for _, c := range [][2]string{
 		{"\x43\x04\x01\x00\x22\x01", ""}, // disabled, and without a profile
 		{"\x10\x02\x01\x01\x22\x01" + "\x23\x04\x10\x00\xA2\x01\x01\x00\x02\x00\x02\x00\x00\xC0\x12\x00\x00\x40\x06\x00\x01\x00" +
@@ -90,7 +110,7 @@ func TestControllerByTheManual(t *testing.T) {
 }
 
 func TestBytesTakeTheirTime(t *testing.T) {
-	r := newTestRig(func(time.Duration) float64 { return 0 })
+	r := newTestRig(1000, func(time.Duration) float64 { return 0 })
 	r.exchange("lockin", "OUTX 0\r")
 	start, reply := r.now, make([]byte, 16)
 	_, _ = r.Lines["lockin"].Write([]byte("SENS?\r"))
@@ -106,7 +126,7 @@ func FuzzSimulators(f *testing.F) {
 	f.Add("\x10\x02\x01\x01\x21\x01\x57\x04\x01\x01\x21\x01\x65\x04\x01\x02\x21\x01")
 	f.Add("++addr 5\nFREQ 1e\x1b+9;SYST:ERR?\n++read\n")
 	f.Fuzz(func(_ *testing.T, data string) {
-		r := newTestRig(func(time.Duration) float64 { return 0.1 })
+		r := newTestRig(1000, func(time.Duration) float64 { return 0.1 })
 		for port := range r.Lines {
 			r.exchange(port, data)
 		}

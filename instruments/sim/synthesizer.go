@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/thzlab/thzlab/instruments"
 )
@@ -14,7 +15,12 @@ type Synthesizer struct {
 	serial  string
 	errors  []string
 	changes func() // called before the output changes
+
+	world          *World
+	busyFor, ready time.Duration // after each setting; and when that is over
 }
+
+func (s *Synthesizer) busy() time.Duration { return max(s.ready-s.world.now, 0) }
 
 func (s *Synthesizer) powerOn() {
 	s.changes()
@@ -76,7 +82,7 @@ func (s *Synthesizer) set(field *float64, argument string, low, high float64) {
 		return
 	}
 	s.changes()
-	*field = value
+	*field, s.ready = value, s.world.now+s.busyFor
 }
 
 func (s *Synthesizer) fail(entry string) { s.errors = append(s.errors[:min(len(s.errors), 30)], entry) }

@@ -2,6 +2,7 @@
 package sr830
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -194,25 +195,38 @@ func (d *Dev) apply(ctx context.Context, s setting) (err error) {
 	return fmt.Errorf("%s reads back as %v; a short time constant needs a lower reserve or a steeper slope", s.command, got)
 }
 
-// Read asks for X and Y along with R. Replies have no checksum, so their agreement stands in for one.
+// Read asks for X and Y along with R. Replies have no checksum, so their agreement stands in for one. They are not taken at quite
+// the same moment, so noise can part them too. Garbling does not strike twice, so the middle one of three such readings is taken.
 func (d *Dev) Read(ctx context.Context) (instruments.Sample, error) {
+	var doubted []instruments.Sample
+	for range 3 {
+		sample, agree, err := d.snap(ctx)
+		if err != nil || agree || sample.Flags != 0 {
+			return sample, err
+		}
+		doubted = append(doubted, sample)
+	}
+	slices.SortFunc(doubted, func(a, b instruments.Sample) int { return cmp.Compare(a.Volts, b.Volts) })
+	return doubted[1], nil
+}
+
+func (d *Dev) snap(ctx context.Context) (sample instruments.Sample, agree bool, err error) {
+	const agreement, firstAuxCode = 0.003, 5 // the former as a share of the range
 	query, count := "SNAP?1,2,3", 3
 	if input := d.settings.MonitorInput; input != 0 {
-		query, count = fmt.Sprintf("%s,%d", query, 4+input), 4
+		query, count = fmt.Sprintf("%s,%d", query, firstAuxCode+input-1), 4
 	}
 	values, err := d.ask(ctx, query+";LIAS?", count, 1)
 	if err != nil {
-		return instruments.Sample{}, err
+		return sample, false, err
 	}
-	bits, err := integer("LIAS?", values[count], 255)
-	sample := instruments.Sample{Volts: values[2], RangeV: d.settings.SensitivityV, Flags: flagsOf(bits)}
+	x, y, r := values[0], values[1], values[2]
+	bits, err := integer("LIAS?", values[count], math.MaxUint8)
+	sample = instruments.Sample{Volts: r, RangeV: d.settings.SensitivityV, Flags: flagsOf(bits)}
 	if count == 4 {
 		sample.MonitorV = values[3]
 	}
-	if sample.Flags == 0 && math.Abs(math.Hypot(values[0], values[1])-sample.Volts) > 0.003*sample.RangeV {
-		err = transport.Garbled(query, fmt.Sprint(values[:count]))
-	}
-	return sample, err
+	return sample, math.Abs(math.Hypot(x, y)-r) <= agreement*sample.RangeV, err
 }
 
 func flagsOf(bits int) (flags instruments.Flags) {
@@ -235,7 +249,7 @@ func (d *Dev) Flags(ctx context.Context) (instruments.Flags, error) {
 	if int(values[1])&disturbedBits != 0 {
 		return 0, instruments.Fault(instruments.ErrLink, "it was switched off, or its front panel was touched")
 	}
-	bits, err := integer(query, values[0], 255)
+	bits, err := integer(query, values[0], math.MaxUint8)
 	return flagsOf(bits), err
 }
 
@@ -250,11 +264,8 @@ func (d *Dev) Monitor(ctx context.Context) (float64, error) {
 
 // Arm empties the buffer, and returns once that is done. The rate is a power of two.
 func (d *Dev) Arm(ctx context.Context, rateHz float64, triggered bool) error {
-	start := 0
-	if triggered {
-		start = 1
-	}
-	line, wanted := "REST;", fmt.Sprintf("SRAT %d;TSTR %d;", int(math.Log2(rateHz))+4, start)
+	const oneHzCode = 4
+	line, wanted := "REST;", fmt.Sprintf("SRAT %d;TSTR %d;", oneHzCode+int(math.Log2(rateHz)), onOff(triggered))
 	if wanted != d.armed {
 		line, d.armed = line+wanted, wanted
 	}
@@ -271,7 +282,7 @@ func (d *Dev) Fetch(ctx context.Context, volts []float64, last bool) ([]float64,
 	if last {
 		query = "PAUS;SPTS?"
 	}
-	stored, err := d.askInteger(ctx, query, BufferPoints)
+	stored, err := d.askInteger(ctx, query, bufferPoints)
 	if err != nil || stored == len(volts) {
 		return volts, err
 	}
@@ -282,11 +293,11 @@ func (d *Dev) Fetch(ctx context.Context, volts []float64, last bool) ([]float64,
 	if _, err := d.link.Send(query); err != nil {
 		return volts, err
 	}
-	data, err := d.link.Bytes(ctx, 4*(stored-len(volts)), replyTimeout)
+	data, err := d.link.Bytes(ctx, sampleBytes*(stored-len(volts)), replyTimeout)
 	if errors.Is(err, instruments.ErrLink) {
 		err = fmt.Errorf("%w to %s", err, query)
 	}
-	for point := range slices.Chunk(data, 4) {
+	for point := range slices.Chunk(data, sampleBytes) {
 		value := float64(math.Float32frombits(binary.LittleEndian.Uint32(point)))
 		if !(value >= 0 && value <= 10) { // R is never negative, nor near this even in overload
 			return volts, transport.Garbled(query, string(point))
@@ -296,4 +307,8 @@ func (d *Dev) Fetch(ctx context.Context, volts []float64, last bool) ([]float64,
 	return volts, err
 }
 
-var _ instruments.LockIn = (*Dev)(nil)
+var _ interface {
+	instruments.LockIn
+	instruments.Adjustable
+	instruments.Buffered
+} = (*Dev)(nil)

@@ -73,6 +73,7 @@ func TestConfigure(t *testing.T) {
 }
 
 func TestRead(t *testing.T) {
+	const again = ">SNAP?1,2,3;LIAS?\n"
 	for _, c := range []struct {
 		pieces []string
 		want   instruments.Sample
@@ -80,7 +81,8 @@ func TestRead(t *testing.T) {
 	}{
 		{[]string{"<-1.01026,-4.17234e-007,1.01026\r0\r"}, instruments.Sample{Volts: 1.01026, RangeV: 1}, false},
 		{[]string{"<0.3,0.", "<4,0", "<.5\r", "<12\r"}, instruments.Sample{Volts: 0.5, RangeV: 1, Flags: instruments.Overload | instruments.Unlocked}, false},
-		{[]string{"<0.3,0.4,0.7\r0\r"}, instruments.Sample{}, true},
+		{[]string{"<0.3,0.4,0.7\r0\r", again, "<0.3,0.4,0.5\r0\r"}, instruments.Sample{Volts: 0.5, RangeV: 1}, false},
+		{[]string{"<0.3,0.4,0.51\r0\r", again, "<0.3,0.4,0.91\r0\r", again, "<0.3,0.4,0.49\r0\r"}, instruments.Sample{Volts: 0.51, RangeV: 1}, false},
 		{[]string{"<0.3,NaN,0.5\r"}, instruments.Sample{}, true},
 		{[]string{"<0.3,0.4,0.5"}, instruments.Sample{}, true},
 	} {

@@ -35,6 +35,7 @@ type Conn struct {
 	baud     int
 	buffered []byte
 	scratch  [1024]byte
+	padding  [2]int // the NULs before each of the last two lines
 }
 
 // NewConn wraps a port. The baud rate, 0 if there is none, serves only to predict delays.
@@ -76,17 +77,19 @@ func (c *Conn) Peek(ctx context.Context, n int, timeout time.Duration) ([]byte, 
 // Discard drops n bytes that Peek has returned. Those bytes stay valid.
 func (c *Conn) Discard(n int) { c.buffered = c.buffered[n:] }
 
-// Line returns the next line that is not empty, without its CR or LF. It never returns a fragment.
+// Line returns the next line that is not empty, without its CR or LF, and without the NULs that some adapters put before it.
+// It never returns a fragment.
 func (c *Conn) Line(ctx context.Context, timeout time.Duration) (string, error) {
 	for {
 		end := bytes.IndexAny(c.buffered, "\r\n")
 		switch {
-		case end == 0:
-			c.Discard(1)
-		case end > 0:
-			line := string(c.buffered[:end])
+		case end >= 0:
+			line := string(bytes.TrimLeft(c.buffered[:end], "\x00"))
 			c.Discard(end + 1)
-			return line, nil
+			if line != "" {
+				c.padding = [2]int{end - len(line), c.padding[0]}
+				return line, nil
+			}
 		case len(c.buffered) > maxLine:
 			return "", instruments.Fault(instruments.ErrLink, "a reply without an end")
 		default:
@@ -95,6 +98,17 @@ func (c *Conn) Line(ctx context.Context, timeout time.Duration) (string, error) 
 			}
 		}
 	}
+}
+
+// Bytes returns a binary reply of n bytes. That may begin with a NUL of its own, so it drops only as many as each line has had.
+func (c *Conn) Bytes(ctx context.Context, n int, timeout time.Duration) ([]byte, error) {
+	padding := min(c.padding[0], c.padding[1])
+	data, err := c.Peek(ctx, padding+n, timeout)
+	if err != nil {
+		return nil, err
+	}
+	c.Discard(len(data))
+	return data[padding:], nil
 }
 
 // Drain discards what an earlier session left on the line, until that has been quiet for a moment.

@@ -28,12 +28,6 @@ func (d direct) Send(command string) (time.Duration, error) {
 	return d.WireTime(len(command) + 1), d.Write([]byte(command + "\n"))
 }
 
-func (d direct) Bytes(ctx context.Context, n int, timeout time.Duration) ([]byte, error) {
-	data, err := d.Peek(ctx, n, timeout)
-	d.Discard(len(data))
-	return data, err
-}
-
 func (d direct) Clear(ctx context.Context) error {
 	if _, err := d.Send(""); err != nil { // ends half a command
 		return err
@@ -50,12 +44,13 @@ type Prologix struct {
 }
 
 // OpenPrologix makes the adapter a controller that reads only when told to and adds nothing to replies.
+// It is to wait as long as it can for an instrument that is busy.
 func OpenPrologix(ctx context.Context, conn *Conn) (*Prologix, error) {
 	p := &Prologix{direct{conn}, -1}
 	if err := p.direct.Clear(ctx); err != nil {
 		return nil, err
 	}
-	setup := "++savecfg 0\n++mode 1\n++auto 0\n++eoi 1\n++eos 2\n++eot_enable 0\n++read_tmo_ms 500\n++ver"
+	setup := "++savecfg 0\n++mode 1\n++auto 0\n++eoi 1\n++eos 2\n++eot_enable 0\n++read_tmo_ms 3000\n++ver"
 	if _, err := p.direct.Send(setup); err != nil {
 		return nil, err
 	}

@@ -60,6 +60,7 @@ func DefaultSettings() Settings {
 		Source:   Source{DriftPeriodS: 1200},
 		Detector: Detector{VoltsPerDB: 0.01107, OpenBeamDB: 68, CompressionDB: 66, Knee: "sum", Noise: 0.05},
 		Timing:   sim.Timing{LatencyMS: 1, MoveLagMS: 1, StartLagMS: 2, JitterMS: 1, BacklashMM: 0.005},
+		Quirks:   sim.SeenQuirks(),
 	}
 }
 
@@ -67,7 +68,7 @@ func DefaultSettings() Settings {
 func (s Settings) Validate() error {
 	within := func(key string, value, low, high float64) error { return bench.Within("twin."+key, value, low, high) }
 	const year, maxListed = 365 * 86400, 1000
-	d, t := s.Detector, s.Timing
+	d, t, q := s.Detector, s.Timing, s.Quirks
 	if n := max(len(s.Faults), len(s.FaultKinds), len(s.Source.Steps)); n > maxListed {
 		return fmt.Errorf("twin.faults, fault_kinds and source.steps take %d entries each, not %d; shorten the list", maxListed, n)
 	}
@@ -81,7 +82,12 @@ func (s Settings) Validate() error {
 		within("detector.compression_db", d.CompressionDB, 10, 200), within("detector.ripple_db", d.RippleDB, 0, 1.5),
 		within("detector.noise", d.Noise, 0, 1), within("detector.attenuator_error", d.AttenuatorError, -0.2, 0.2),
 		within("timing.latency_ms", t.LatencyMS, 0, 100), within("timing.move_lag_ms", t.MoveLagMS, 0, 100),
-		within("timing.start_lag_ms", t.StartLagMS, 0, 100), within("timing.jitter_ms", t.JitterMS, 0, 100), within("timing.backlash_mm", t.BacklashMM, 0, 1),
+		within("timing.start_lag_ms", t.StartLagMS, 0, 100), within("timing.jitter_ms", t.JitterMS, 0, 100),
+		within("timing.backlash_mm", t.BacklashMM, 0, 1),
+		within("quirks.hardware_type", float64(q.HardwareType), 0, 255), within("quirks.ends_off_counts", float64(q.EndsOffCounts), 0, 1e6),
+		within("quirks.settling_ms", q.SettlingMS, 0, 1e4), within("quirks.false_rest", q.FalseRest, 0, 1),
+		within("quirks.status_every_ms", q.StatusEveryMS, 0, 1e3), within("quirks.status_late_ms", q.StatusLateMS, 0, 1e3),
+		within("quirks.homing_scatter_s", q.HomingScatterS, 0, 10), within("quirks.synthesizer_busy_s", q.SynthesizerBusyS, 0, 10),
 	}
 	if knees[d.Knee] == nil {
 		errs = append(errs, fmt.Errorf("twin.detector.knee is %q; use sum, asinh, hard or wide", d.Knee))
@@ -93,7 +99,8 @@ func (s Settings) Validate() error {
 		errs = append(errs, within("source.steps.at_s", step.AtS, 0, year), within("source.steps.factor", step.Factor, 0, 100))
 	}
 	for _, f := range s.Faults {
-		errs = append(errs, sim.CheckFaultKind(f.Kind), within("faults.at_s", f.AtS, 0, year), within("faults.for_s", f.ForS, 0, year), within("faults.lost_mm", f.LostMM, 0, 50))
+		errs = append(errs, sim.CheckFaultKind(f.Kind), within("faults.at_s", f.AtS, 0, year),
+			within("faults.for_s", f.ForS, 0, year), within("faults.lost_mm", f.LostMM, 0, 50))
 	}
 	for _, kind := range s.FaultKinds {
 		errs = append(errs, sim.CheckFaultKind(kind))

@@ -46,6 +46,9 @@ type Twin struct {
 
 // Open switches a twin on, or takes it up where the last command left it.
 func Open(o Options) (*Twin, error) {
+	if err := sim.Simulates(o.Bench); err != nil {
+		return nil, err
+	}
 	t := &Twin{config: o.Bench, settings: o.Settings, probe: o.Probe, reader: design.NewReader(o.Probe), illumination: o.Illumination, dir: o.Dir,
 		state: state{Mount: pack(instruments.Mount{Object: instruments.OpenBeam}), AttenuationDB: o.Bench.Receiver.AttenuationDB}}
 	if o.Settings.Illumination != nil {

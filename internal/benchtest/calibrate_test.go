@@ -27,7 +27,7 @@ func calibrateBy(t *testing.T, draft *calibrate.Draft, slip func(*instruments.Pr
 		return tw.Ask(ctx, p)
 	})
 	b := must(bench.Open(t.Context(), config.Config, bench.Options{Dial: tw.Dial, Clock: tw, Operator: operator}))
-	must(0, b.Home(t.Context(), true))
+	must(0, b.Do(t.Context(), func(ctx context.Context, on bench.Session) error { return on.Stages.Home(ctx, true) }))
 	return asked, calibrate.Run(t.Context(), b, draft, nil, func() error { return nil })
 }
 

@@ -105,7 +105,8 @@ func TestRandomFaults(t *testing.T) {
 	for _, seed := range seeds(16, 1000) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random, config := rand.New(rand.NewPCG(seed, 1)), benchConfig("sim", seed)
-			config.Scan.PatienceS = 60
+			config.Scan.PatienceS, config.Twin.Quirks = 60, randomQuirks(random)
+			t.Logf("%+v", config.Twin.Quirks)
 			config.Stages.PathClear = random.IntN(2) == 0
 			if random.IntN(3) == 0 {
 				config.LockIn.MonitorInput = 0

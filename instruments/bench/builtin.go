@@ -1,0 +1,107 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/apt"
+	"github.com/thzlab/thzlab/instruments/scpi"
+	"github.com/thzlab/thzlab/instruments/sr830"
+)
+
+// The names of the drivers that come with thzlab. This is the only file that imports them.
+const (
+	APT   = "apt"
+	SR830 = "sr830"
+)
+
+func init() {
+	RegisterStages(APT, StageDriver{Open: openAPT, Check: checkAPT, Baud: apt.Baud, Sweeps: true})
+	RegisterLockIn(SR830, LockInDriver{Open: openSR830, Choose: chooseSR830})
+}
+
+func portRequired(key string, link Link) error {
+	if link.Name() == "" {
+		return fmt.Errorf("%s.port is required; see the ports with: thzlab doctor", key)
+	}
+	return nil
+}
+
+func checkAPT(s Stages) error {
+	const longestStageMM, maxBay = 150, 3
+	generation, known := apt.GenerationOf(s.Controller)
+	axes := s.Axes()
+	switch shared := axes[X].Name() == axes[Y].Name() && axes[X].Name() != ""; {
+	case !known:
+		return fmt.Errorf("stages.controller is %q; use bsc20x or bsc10x", s.Controller)
+	case s.TriggerMode != 0 && s.Controller != "bsc20x":
+		return errors.New("stages.trigger_mode needs a bsc20x controller; set it to 0")
+	case shared && (s.X.Bay == s.Y.Bay || s.X.Bay == 0 || s.Y.Bay == 0):
+		return errors.New("stages.x and stages.y are the same motor; give each its own bay or port")
+	}
+	for i, axis := range axes {
+		key := "stages." + AxisIndex(i).String()
+		err := cmp.Or(portRequired("stages", Link{Endpoint: axis.Endpoint}), Within(key+".bay", float64(axis.Bay), 0, maxBay),
+			Within(key+".min_mm", axis.MinMM, 0, longestStageMM), Within(key+".max_mm", axis.MaxMM, axis.MinMM, longestStageMM))
+		if err != nil {
+			return err
+		}
+	}
+	return cmp.Or(s.checkProfile(generation.Fastest), Within("stages.trigger_mode", float64(s.TriggerMode), 0, math.MaxUint8))
+}
+
+func openAPT(ctx context.Context, links *Links, config Stages, i AxisIndex) (instruments.Axis, error) {
+	axis := config.Axes()[i]
+	controller, err := Shared(links, axis.Name(), func() (*apt.Controller, error) {
+		conn, err := links.Conn(ctx, axis.Endpoint)
+		if err != nil {
+			return nil, err
+		}
+		generation, _ := apt.GenerationOf(config.Controller)
+		if config.AcceptModel != "" {
+			generation.Models = append(generation.Models, config.AcceptModel)
+		}
+		return apt.Open(ctx, conn, apt.Options{Generation: generation, Bays: axis.Bay > 0, Acknowledge: config.Acknowledge})
+	})
+	if err != nil {
+		return nil, err
+	}
+	options := apt.AxisOptions{Bay: axis.Bay, Profile: config.Profile, HomeSpeedMMS: config.HomeSpeedMMS}
+	if i == X {
+		options.TriggerMode = byte(config.TriggerMode)
+	}
+	return controller.Axis(ctx, options)
+}
+
+func chooseSR830(config LockIn) (instruments.LockInSettings, error) {
+	const maxBaud = 19200
+	settings, err := sr830.Choose(config.LockInSettings)
+	if config.GPIBAddress == nil && config.Baud > maxBaud {
+		err = fmt.Errorf("lockin.baud is %d; an SR830 goes up to %d", config.Baud, maxBaud)
+	}
+	if err == nil && settings.Ripple() > instruments.MaxRipple {
+		err = fmt.Errorf("at chop_hz = %g this filter leaves %.2g%% of ripple in each reading; raise time_constant_ms or slope_db",
+			settings.ChopHz, 100*settings.Ripple())
+	}
+	return settings, cmp.Or(portRequired("lockin", config.Link), err)
+}
+
+func openSR830(ctx context.Context, links *Links, config LockIn) (instruments.LockIn, error) {
+	messenger, err := links.Messenger(ctx, config.Link)
+	if err != nil {
+		return nil, err
+	}
+	return sr830.Open(ctx, messenger)
+}
+
+func openSynthesizer(ctx context.Context, links *Links, link Link) (instruments.Source, error) {
+	messenger, err := links.Messenger(ctx, link)
+	if err != nil {
+		return nil, err
+	}
+	return scpi.Open(ctx, messenger)
+}

@@ -1,0 +1,60 @@
+package bench
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/thzlab/thzlab/internal/safefile"
+)
+
+// stageRecord is what the controller cannot remember from one command to the next.
+type stageRecord struct {
+	Homing  string `json:"homing"`  // a new name for each homing
+	Doubted bool   `json:"doubted"` // a stall is suspected, or a homing was not finished
+}
+
+// recordPath goes by the stages' identities, whichever config and port lead to them.
+func (m *Mover) recordPath() string {
+	identity := m.bench.identity
+	return filepath.Join(m.bench.options.StateDir, fmt.Sprintf("stages-%08x.json", crc32.ChecksumIEEE([]byte(identity.StageX+identity.StageY))))
+}
+
+// loadRecord doubts the position if the record cannot be read. The next homing settles that.
+func (m *Mover) loadRecord() {
+	if m.bench.options.StateDir == "" {
+		return
+	}
+	data, err := safefile.ReadAtMost(m.recordPath(), safefile.MaxSmallBytes)
+	if !errors.Is(err, fs.ErrNotExist) && (err != nil || json.Unmarshal(data, &m.record) != nil) {
+		m.record = stageRecord{Doubted: true}
+	}
+}
+
+func (m *Mover) setRecord(record stageRecord) error {
+	changed := record != m.record
+	m.record = record
+	if !changed || m.bench.options.StateDir == "" {
+		return nil
+	}
+	err := safefile.Replace(m.recordPath(), func(w io.Writer) error { return json.NewEncoder(w).Encode(record) })
+	if err != nil {
+		return fmt.Errorf("%w; choose a lab folder that can be written to", err)
+	}
+	return nil
+}
+
+func (m *Mover) setDoubt(doubted bool) error {
+	return m.setRecord(stageRecord{m.record.Homing, doubted})
+}
+
+func (m *Mover) renameHoming() error {
+	const letters = 8
+	return m.setRecord(stageRecord{strings.ToLower(rand.Text()[:letters]), m.record.Doubted})
+}

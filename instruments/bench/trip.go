@@ -1,0 +1,189 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/thzlab/thzlab/instruments"
+)
+
+// Controllers report positions that are a little off or out of date, and now and then rest in mid-move. So a move fails only on
+// evidence of harm: the stage has left its span, has lost its homing, or stays away from its target.
+const (
+	// arrivedMM is how near its target a stage has to come: a fortieth of a wavelength at 400 GHz.
+	arrivedMM = 0.02
+	// strayMM is how far a stage may leave the span of its move.
+	strayMM = 0.5
+	// settlingTime is how long a controller may report rest before a move begins, or before its position is final.
+	settlingTime = time.Second
+	// lateness is how long after its predicted end a move's message may still be expected.
+	lateness                  = 15 * time.Millisecond
+	shortestPoll, longestPoll = 10 * time.Millisecond, 200 * time.Millisecond
+)
+
+// trip is a move under way.
+type trip struct {
+	instruments.Move
+	started, due time.Time
+	announced    bool // the controller should say when it ends
+	nextPoll     time.Time
+
+	ended   bool // it has said so
+	resting int  // how many reports in a row have said that it is not moving
+	lastMM  float64
+	changed time.Time // when the stage last showed a sign of motion
+}
+
+func newTrip(move instruments.Move, now time.Time, announced bool) *trip {
+	t := &trip{Move: move, started: now, due: now.Add(instruments.Seconds(move.Seconds())), announced: announced, lastMM: move.FromMM, changed: now}
+	t.schedule(now)
+	return t
+}
+
+// leewayMM is how far the stage may still go, either way, before it has strayed.
+func (t *trip) leewayMM(mm float64) float64 {
+	return strayMM + min(mm-min(t.FromMM, t.ToMM), max(t.FromMM, t.ToMM)-mm)
+}
+
+// schedule sets the next poll for when the stage could first have strayed, or should have arrived.
+func (t *trip) schedule(now time.Time) {
+	elapsedS, leewayMM := now.Sub(t.started).Seconds(), max(t.leewayMM(t.lastMM), 0)
+	strayS := max(leewayMM/t.SpeedMMS, math.Sqrt(elapsedS*elapsedS+2*leewayMM/t.AccelerationMMS2)-elapsedS)
+	wait := min(max(instruments.Seconds(strayS), shortestPoll), longestPoll)
+	if t.announced && !t.ended {
+		wait = min(wait, max(t.due.Sub(now), 0)+lateness)
+	} else { // it may well be faster than its profile says
+		wait = min(wait, now.Sub(t.started)/4, lateness)
+	}
+	t.nextPoll = now.Add(wait)
+}
+
+// judge says whether a status shows the stage at its target, or that the move has failed.
+func (t *trip) judge(s instruments.AxisStatus, now time.Time) (arrived bool, err error) {
+	if s.Moving || math.Abs(s.PositionMM-t.lastMM) > sameMM {
+		t.changed = now
+	}
+	t.lastMM, t.resting = s.PositionMM, t.resting+1
+	if s.Moving {
+		t.resting = 0
+	}
+	overdue := now.After(t.due.Add(2*settlingTime + t.due.Sub(t.started)/2))
+	fault := func(what string) error {
+		return instruments.Fault(instruments.ErrPosition, fmt.Sprintf("the stage %s at %.3f mm on its way to %.3f mm", what, s.PositionMM, t.ToMM))
+	}
+	switch {
+	case !s.Homed:
+		return false, instruments.Fault(instruments.ErrPosition, "the stage is no longer homed, as after a power cut to the controller")
+	case t.leewayMM(s.PositionMM) < 0:
+		return false, strayed{t.Move, s.PositionMM}
+	case math.Abs(s.PositionMM-t.ToMM) <= arrivedMM:
+		begun := math.Abs(t.ToMM-t.FromMM) > 2*arrivedMM || now.After(t.due) // a tiny move is near its target from the start
+		atRest := t.resting > 1 || t.resting == 1 && math.Abs(s.PositionMM-t.ToMM) < sameMM
+		return t.ended || overdue || atRest && begun, nil
+	case s.AtLimit && (overdue || now.Sub(t.changed) > settlingTime):
+		return false, fault("hit a limit switch")
+	case now.Sub(t.changed) > settlingTime:
+		return false, fault("stopped")
+	case overdue:
+		return false, fault("is overdue")
+	}
+	return false, nil
+}
+
+// strayed is the error of a stage that does not obey. Trying again would only take it further.
+type strayed struct {
+	instruments.Move
+	atMM float64
+}
+
+func (s strayed) Error() string {
+	return fmt.Sprintf("halted at %.2f mm, as it was sent from %.2f to %.2f mm; check the stage's model and cable, and power-cycle the controller",
+		s.atMM, s.FromMM, s.ToMM)
+}
+
+// Status asks one stage, which may be moving.
+func (m *Mover) Status(ctx context.Context, i AxisIndex) (instruments.AxisStatus, error) {
+	status, err := m.device(i).Status(ctx)
+	if err != nil {
+		return status, m.about(i, err)
+	}
+	return status, m.note(ctx, i, status)
+}
+
+// Watch polls each moving stage whose turn has come. Whoever does other work during a move calls it often.
+func (m *Mover) Watch(ctx context.Context) error {
+	for i := range m.stages {
+		if t := m.stages[i].trip; t != nil && !m.bench.Clock.Now().Before(t.nextPoll) {
+			if _, err := m.Status(ctx, AxisIndex(i)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// note applies a status to the move under way. It asks again before it fails the move, as one reply may be garbled.
+func (m *Mover) note(ctx context.Context, i AxisIndex, status instruments.AxisStatus) error {
+	s, clock := &m.stages[i], m.bench.Clock
+	if s.trip == nil {
+		return nil
+	}
+	arrived, err := s.trip.judge(status, clock.Now())
+	if err != nil {
+		if status, err = m.device(i).Status(ctx); err == nil {
+			arrived, err = s.trip.judge(status, clock.Now())
+		}
+	}
+	if _, ranOff := errors.AsType[strayed](err); ranOff {
+		_ = s.device.Halt(true) // the first error says more
+		_ = m.setDoubt(true)
+	}
+	if s.trip.schedule(clock.Now()); arrived {
+		s.reported, s.trip, m.heard = status, nil, clock.Now()
+	}
+	return m.about(i, err)
+}
+
+// Wait returns when an axis has arrived, and keeps watch on both meanwhile.
+func (m *Mover) Wait(ctx context.Context, i AxisIndex) error {
+	for m.stages[i].trip != nil {
+		next := m.stages[i].trip.nextPoll
+		for _, s := range m.stages {
+			if s.trip != nil && s.trip.nextPoll.Before(next) {
+				next = s.trip.nextPoll
+			}
+		}
+		if err := m.listen(ctx, i, next.Sub(m.bench.Clock.Now())); err != nil {
+			return err
+		}
+		if err := m.Watch(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WaitAll returns when both axes have arrived.
+func (m *Mover) WaitAll(ctx context.Context) error {
+	if err := m.Wait(ctx, X); err != nil {
+		return err
+	}
+	return m.Wait(ctx, Y)
+}
+
+// listen lets some time pass, or less if the controller announces the end of the move.
+func (m *Mover) listen(ctx context.Context, i AxisIndex, d time.Duration) error {
+	announcer, announces := m.device(i).(instruments.Announcer)
+	if !announces {
+		return m.bench.Clock.Sleep(ctx, d)
+	}
+	status, ended, err := announcer.Listen(ctx, d)
+	if err != nil || !ended {
+		return m.about(i, err)
+	}
+	m.stages[i].trip.ended = true
+	return m.note(ctx, i, status)
+}
