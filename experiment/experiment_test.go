@@ -250,3 +250,18 @@ func TestAnExperimentOfFormatOneResumes(t *testing.T) {
 		t.Errorf("a newer format gave %v", err)
 	}
 }
+
+func TestAnExportThatFailsDeletesNothing(t *testing.T) {
+	const text = "s = scan('digit:1', width_mm = 3)\nplot('beam', [1, 2], [1, 2])\nexport(s, 'one.npz')\n"
+	l := labtest.New(t, "sim", text)
+	l.Must(l.Run(t.Context(), nil))
+	before := l.Files()
+	l.Write("run/scan-001/model.npz", "damaged")
+	for _, name := range []string{"beam.png", "beam.svg", "one.npz"} {
+		l.Write("test.star", text+"export(s, '"+name+"')")
+		_, err := l.Resume()
+		if path := l.Path("run/results/" + name); err == nil || before[path] == "" || l.Files()[path] != before[path] {
+			t.Errorf("exporting as %s gave %v, and left %d of %d bytes", name, err, len(l.Files()[path]), len(before[path]))
+		}
+	}
+}

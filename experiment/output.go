@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -53,6 +51,8 @@ type plotArgs struct {
 	YLabel string    `json:"y_label,omitzero"`
 }
 
+var plotExtensions = []string{".csv", ".png", ".svg"}
+
 // plot writes a curve as PNG, SVG and CSV.
 func (e *session) plot(_ context.Context, a plotArgs) (*nothing, error) {
 	stem, err := e.output(a.Name)
@@ -62,8 +62,10 @@ func (e *session) plot(_ context.Context, a plotArgs) (*nothing, error) {
 	if len(a.X) != len(a.Y) || len(a.X) == 0 {
 		return nil, fmt.Errorf("plot: x has %d values and y %d; give as many of each, and at least one", len(a.X), len(a.Y))
 	}
-	if err := e.claimName(a.Name+".csv", 0); err != nil {
-		return nil, err
+	for _, extension := range plotExtensions {
+		if err := e.claimName(a.Name+extension, 0); err != nil {
+			return nil, err
+		}
 	}
 	rows := [][]string{{cellText(cmp.Or(a.XLabel, "x")), cellText(cmp.Or(a.YLabel, "y")), "simulated"}}
 	for i, x := range a.X {
@@ -92,7 +94,7 @@ type exportArgs struct {
 	Name string  `json:"name"`
 }
 
-// export replaces a file that an earlier try has written, as a run's figures are replaced.
+// export replaces an earlier export of the same scan, and only once the new file is whole.
 func (e *session) export(_ context.Context, a exportArgs) (*nothing, error) {
 	path, err := e.output(a.Name)
 	if err != nil {
@@ -105,11 +107,16 @@ func (e *session) export(_ context.Context, a exportArgs) (*nothing, error) {
 	if err := e.claimName(a.Name, number); err != nil {
 		return nil, err
 	}
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	work := e.workFolder()
+	draft := filepath.Join(work, a.Name)
+	defer os.RemoveAll(work)
+	if err := os.RemoveAll(work); err != nil { // an earlier try's
 		return nil, err
 	}
-	_, err = runs.Export(runs.ExportOptions{Run: scan.Numbered(e.dir, number), Out: path})
-	return nil, err
+	if _, err := runs.Export(runs.ExportOptions{Run: scan.Numbered(e.dir, number), Out: draft}); err != nil {
+		return nil, err
+	}
+	return nil, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.Rename(draft, path))
 }
 
 // claimName fails if a file is to hold one scan, or a plot if that is 0, and an earlier call has filled it with something else.
@@ -135,7 +142,9 @@ func journalledOutputs(calls []logbook.Call) map[string]int {
 		case call.Name == "export" && json.Unmarshal(call.Args, &a) == nil:
 			outputs[strings.ToLower(a.Name)] = int(a.Scan)
 		case call.Name == "plot" && json.Unmarshal(call.Args, &a) == nil:
-			outputs[strings.ToLower(a.Name)+".csv"] = 0
+			for _, extension := range plotExtensions {
+				outputs[strings.ToLower(a.Name)+extension] = 0
+			}
 		}
 	}
 	return outputs

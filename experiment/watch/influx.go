@@ -33,9 +33,6 @@ func SyncInflux(ctx context.Context, run string, config influx.Config) (*InfluxS
 		if err == nil {
 			err = feed.addScan(folder, holding.UntilNS)
 		}
-		if err == nil {
-			err = shipper.Ship(ctx, feed.feeds[folder.Dir])
-		}
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +55,8 @@ func shipLive(run string, config influx.Config, warn func(string)) (finish func(
 		behind(err)
 		return func() {}
 	}
-	finishShipping := shipper.Follow(newRunFeed(run).each, func(err error) { warn(fmt.Sprintf("%v. The run goes on, and shipping is tried again.", err)) })
+	troubled := func(err error) { warn(fmt.Sprintf("%v. The run goes on, and so does shipping.", err)) }
+	finishShipping := shipper.Follow(newRunFeed(run).each, troubled)
 	return func() {
 		defer shipper.Close()
 		if err := finishShipping(); err != nil {

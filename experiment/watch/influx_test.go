@@ -3,20 +3,26 @@ package watch
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/experiment"
+	"github.com/thzlab/thzlab/instruments/sim"
 	"github.com/thzlab/thzlab/internal/labtest"
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
@@ -185,7 +191,7 @@ func TestAnOldCalibrationDoesNotKeepReadingsBack(t *testing.T) {
 	holdsExactly(t, server, l.Path("run"))
 }
 
-// Each query of the dashboard, with its variables filled in as Grafana does, finds an experiment's data.
+// Each query of the dashboard finds an experiment's data.
 func TestDashboardQueries(t *testing.T) {
 	t.Parallel()
 	server := influxtest.Start(t)
@@ -197,6 +203,31 @@ func TestDashboardQueries(t *testing.T) {
 		}
 	}
 	holdsExactly(t, server, l.Path("run"))
+	header, _ := logbook.ReadHeader(l.Path("run"))
+	queries := dashboardQueries(t, server, header.Run)
+	wanted := map[string]struct {
+		rows   int // 0 is any number
+		column string
+		value  any // in one of the rows; nil is any
+	}{
+		"bucket": {1, "_value", server.Bucket + "/autogen"}, "run": {1, "_value", header.Run},
+		"Detector (V)": {0, "object", "digit:4"}, "Power (fraction of the open beam)": {0, "direction", "backward"}, "Probe position (mm)": {0, "_field", "y_mm"},
+		"Readings in each scan": {2, "readings", int64(1369)}, "Scores": {2, "pcc_simulation", nil}, "Events": {0, "text", `looks "fine"`},
+		"Verdicts of all runs": {1, "verdict", "pass"}, "Calibrations of all runs": {1, "volts_per_db", nil}, "Single readings (power)": {1, "_field", "power"},
+	}
+	for name, query := range queries {
+		rows, want, found := server.Query(query), wanted[name], false
+		for _, row := range rows {
+			found = found || row[want.column] != nil && (want.value == nil || row[want.column] == want.value)
+		}
+		if !found || want.rows != 0 && len(rows) != want.rows {
+			t.Errorf("%s: got %v, want %+v", name, rows, want)
+		}
+	}
+}
+
+// dashboardQueries gives each query by its title or name, with its variables filled in as Grafana does.
+func dashboardQueries(t *testing.T, server *influxtest.Server, run string) map[string]string {
 	var dashboard struct {
 		Templating struct {
 			List []struct{ Name, Type, Query string }
@@ -209,35 +240,64 @@ func TestDashboardQueries(t *testing.T) {
 	if err := json.Unmarshal([]byte(influx.Dashboard), &dashboard); err != nil {
 		t.Fatal(err)
 	}
-	header, _ := logbook.ReadHeader(l.Path("run"))
-	fill := strings.NewReplacer("${bucket}", server.Bucket, "${run:doublequote}", strconv.Quote(header.Run),
+	fill := strings.NewReplacer("${bucket}", server.Bucket, "${run:doublequote}", strconv.Quote(run),
 		"v.timeRangeStart", "-1h", "v.timeRangeStop", "now()", "v.windowPeriod", "1m").Replace
 	queries := map[string]string{}
 	for _, variable := range dashboard.Templating.List {
 		if variable.Type == "query" {
-			queries[variable.Name] = variable.Query
+			queries[variable.Name] = fill(variable.Query)
 		}
 	}
 	for _, panel := range dashboard.Panels {
-		queries[panel.Title] = panel.Targets[0].Query
+		queries[panel.Title] = fill(panel.Targets[0].Query)
 	}
-	wanted := map[string]struct {
-		rows   int // 0 is any number
-		column string
-		value  any // in one of the rows; nil is any
-	}{
-		"bucket": {1, "_value", server.Bucket + "/autogen"}, "run": {1, "_value", header.Run},
-		"Detector (V)": {0, "object", "digit:4"}, "Power (fraction of the open beam)": {0, "direction", "backward"}, "Probe position (mm)": {0, "_field", "y_mm"},
-		"Readings in each scan": {2, "readings", int64(1369)}, "Scores": {2, "pcc_simulation", nil}, "Events": {0, "text", `looks "fine"`},
-		"Verdicts of all runs": {1, "verdict", "pass"}, "Calibrations of all runs": {1, "volts_per_db", nil}, "Single readings (power)": {1, "_field", "power"},
+	return queries
+}
+
+func TestReadingsThatAStallVoidedAreMarked(t *testing.T) {
+	t.Parallel()
+	server := influxtest.Start(t)
+	config, err := thzlab.LoadBench("sim")
+	if err != nil {
+		t.Fatal(err)
 	}
-	for name, query := range queries {
-		rows, want, found := server.Query(fill(query)), wanted[name], false
-		for _, row := range rows {
-			found = found || row[want.column] != nil && (want.value == nil || row[want.column] == want.value)
+	lab := t.TempDir()
+	run := filepath.Join(lab, "run")
+	config.Twin.Faults = []sim.Fault{{Kind: "stall-x", AtS: 300, LostMM: 2}}
+	scanned, err := watched(t, Options{Run: run, Influx: server.Config}, thzlab.LabOptions{Dir: lab, Config: config}, thzlab.ScanRequest{Out: run, Object: "digit:3"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := SyncInflux(t.Context(), run, server.Config); err != nil { // in case the live shipping ran out of time
+		t.Fatal(err)
+	}
+	voided := map[any]bool{}
+	for _, row := range server.Field("reading", "voided") {
+		voided[row["_time"]] = row["_value"] == true
+	}
+	var counting []float64
+	for _, row := range server.Field("reading", "volts") {
+		if !voided[row["_time"]] {
+			counting = append(counting, row["_value"].(float64))
 		}
-		if !found || want.rows != 0 && len(rows) != want.rows {
-			t.Errorf("%s: got %v, want %+v", name, rows, want)
-		}
 	}
+	folder, _ := scan.Open(run)
+	m, err := calibrate.Measure(folder, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := slices.Sorted(slices.Values(m.Volts.RawMatrix().Data))
+	if slices.Sort(counting); len(voided) == 0 || !slices.Equal(counting, want) {
+		t.Fatalf("%d readings are voided and %d count, which are not the %d of the image", len(voided), len(counting), scanned.Points)
+	}
+	oneWindow := strings.ReplaceAll(dashboardQueries(t, server, folder.Header.Run)["Detector (V)"], "every: 1m", "every: 10000w")
+	if rows := server.Query(oneWindow); len(rows) != 1 || math.Abs(rows[0]["_value"].(float64)-stat.Mean(want, nil)) > 1e-9 {
+		t.Errorf("the dashboard shows %v, want the mean %g of the readings that count", rows, stat.Mean(want, nil))
+	}
+}
+
+func watched(t *testing.T, w Options, o thzlab.LabOptions, request thzlab.ScanRequest) (*thzlab.ScanResult, error) {
+	return Run(t.Context(), w, o, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScanResult, error) {
+		return thzlab.WithLab(ctx, o, func(l *thzlab.Lab) (*thzlab.ScanResult, error) { return l.Scan(ctx, request) })
+	})
 }

@@ -3,6 +3,7 @@
 package influx
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,8 @@ func FromEnv() Config {
 type Shipper struct {
 	config  Config
 	client  influxdb2.Client
-	pending []Point // taken from a feed, and not yet accepted by the server
+	pending []Point // taken from a feed, and not yet answered by the server
+	refused error   // why the server first turned points down for good
 }
 
 // New checks a config. It sends nothing.
@@ -70,44 +72,54 @@ func (s *Shipper) Host() string { return s.config.Host }
 type Feed func(emit func(...Point) error) error
 
 // Ship sends all that a feed has. After an error, the next call goes on where this one ended.
-func (s *Shipper) Ship(ctx context.Context, feed Feed) error {
-	err := feed(func(points ...Point) error {
+// Points that the server refuses keep no others back, and are not sent again; every call from then on reports the refusal.
+func (s *Shipper) Ship(ctx context.Context, feed Feed) (outage error) {
+	unreadable := feed(func(points ...Point) error {
 		if len(s.pending) >= batchPoints {
-			if err := s.flush(ctx); err != nil {
-				return err
+			if outage = s.flush(ctx); outage != nil {
+				return outage
 			}
 		}
 		s.pending = append(s.pending, points...)
 		return nil
 	})
-	if err != nil {
-		return err
+	if outage == nil {
+		outage = s.flush(ctx)
 	}
-	return s.flush(ctx)
+	return cmp.Or(outage, unreadable, s.refused)
 }
 
 func (s *Shipper) flush(ctx context.Context) error {
 	if len(s.pending) == 0 {
 		return nil
 	}
-	if err := s.client.WriteAPIBlocking(s.config.Org, s.config.Bucket).WritePoint(ctx, s.pending...); err != nil {
+	err := s.client.WriteAPIBlocking(s.config.Org, s.config.Bucket).WritePoint(ctx, s.pending...)
+	if isRefusal(err) {
+		s.refused = cmp.Or(s.refused, s.explain(err))
+	} else if err != nil {
 		return s.explain(err)
 	}
 	s.pending = s.pending[:0]
 	return nil
 }
 
+// isRefusal reports whether the server has taken what it ever will of a batch, as when some points are older than the bucket keeps.
+func isRefusal(err error) bool {
+	reply, ok := errors.AsType[*api.Error](err)
+	return ok && (reply.StatusCode == http.StatusBadRequest || reply.StatusCode == http.StatusUnprocessableEntity)
+}
+
 // explain makes one line of a failed request. It wraps nothing, as a server's reply may quote the token.
 func (s *Shipper) explain(err error) error {
 	remedy := "check INFLUX_HOST, and that the server is running"
 	if reply, ok := errors.AsType[*api.Error](err); ok {
-		switch reply.StatusCode {
-		case http.StatusUnauthorized, http.StatusForbidden:
+		switch status := reply.StatusCode; {
+		case status == http.StatusUnauthorized || status == http.StatusForbidden:
 			remedy = "check that INFLUX_TOKEN may write to the bucket"
-		case http.StatusNotFound:
+		case status == http.StatusNotFound:
 			remedy = "create the bucket, or correct INFLUX_BUCKET and INFLUX_ORG"
-		case http.StatusBadRequest, http.StatusUnprocessableEntity:
-			remedy = "check INFLUX_ORG, and that the bucket keeps data for as long as the run is old"
+		case isRefusal(err):
+			remedy = "those points are left out, so check INFLUX_ORG, and that the bucket keeps data for as long as the run is old"
 		}
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -127,5 +128,36 @@ func TestFinishingGivesUpOnASilentServer(t *testing.T) {
 	finish := shipper(t, influx.Config{Host: server.URL, Bucket: "b"}).Follow(feedOf(influx.Event(nil, "note", "", 1)), func(err error) { t.Error(err) })
 	if err := finish(); err == nil || !strings.Contains(err.Error(), "has not kept up") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// A server answers a partial write with 400 (InfluxDB 1) or 422 (InfluxDB 2), however often it is repeated.
+func TestRefusedPointsKeepNoOthersBack(t *testing.T) {
+	for _, status := range []int{http.StatusBadRequest, http.StatusUnprocessableEntity} {
+		var taken atomic.Int64
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			if taken.Add(int64(strings.Count(string(body), "fresh"))); strings.Contains(string(body), "ancient") {
+				http.Error(w, "partial write: points beyond retention policy dropped=1", status)
+			}
+		}))
+		defer server.Close()
+		shipper, err := influx.New(influx.Config{Host: server.URL, Bucket: "b"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		const fresh = 12_000
+		next := 0
+		err = shipper.Ship(t.Context(), func(emit func(...influx.Point) error) error {
+			for measurement := "ancient"; next <= fresh; next, measurement = next+1, "fresh" {
+				if err := emit(influx.NewPoint(measurement, nil, influx.Fields{"v": 1.0}, int64(next))); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if taken.Load() != fresh || err == nil || !strings.Contains(err.Error(), "partial write") {
+			t.Errorf("status %d: the server took %d of %d points, and the error is %v", status, taken.Load(), fresh, err)
+		}
 	}
 }

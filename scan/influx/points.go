@@ -69,31 +69,3 @@ func ScanTags(h scan.Header) Tags {
 func Event(tags Tags, kind, text string, unixNS int64) Point {
 	return NewPoint("event", tags, Fields{"text": text}, unixNS).AddTag("kind", kind).SortTags()
 }
-
-// ScanFeed follows a scan's journal: its events, and each reading that is later than afterNS.
-// The function that gives a reading's power is nil for a scan that has only volts.
-func ScanFeed(folder *scan.Folder, power func(scan.Reading) float64, afterNS int64) Feed {
-	follower, tags := folder.Follow(), ScanTags(folder.Header)
-	return func(emit func(...Point) error) error {
-		return follower.Each(func(record scan.Record) error {
-			if e := record.Event; e != nil {
-				return emit(Event(tags, string(e.Kind), e.Text, e.UnixNS))
-			}
-			var points []Point
-			for _, r := range record.Readings {
-				if r.UnixNS <= afterNS {
-					continue
-				}
-				fields := Fields{"x_mm": r.XMM, "y_mm": r.YMM, "volts": r.Volts}
-				if power != nil {
-					fields["power"] = power(r)
-				}
-				if r.Flags != 0 {
-					fields["flags"] = int(r.Flags)
-				}
-				points = append(points, NewPoint("reading", tags, fields, r.UnixNS))
-			}
-			return emit(points...)
-		})
-	}
-}
