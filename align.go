@@ -13,6 +13,7 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/fabricate"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -62,6 +63,9 @@ func (l *Lab) FindAxisIn(ctx context.Context, work, direction string) (*AxisResu
 		}
 	}
 	path, err := l.store.KeepAlignment(a)
+	if err == nil && work != "" {
+		err = safefile.Replace(filepath.Join(work, calibrate.AlignmentFile), safefile.JSON(a))
+	}
 	return &AxisResult{a, path, l.Now().Sub(start).Seconds()}, err
 }
 
@@ -120,4 +124,13 @@ func AlignmentTarget() *fabricate.AlignmentTarget {
 // frame returns the latest alignment in a direction or, without one, the config's origin, and says which.
 func (l *Lab) frame(direction string) (frame instruments.Frame, source string, err error) {
 	return l.store.Frame(l.Identity(), l.simulated, direction, l.config.Origin.Frame(direction))
+}
+
+// configuredOrigin is the origin in the bench config that a scan was taken with.
+func configuredOrigin(folder *scan.Folder) (instruments.Frame, error) {
+	config, err := LoadBench(folder.Path(scan.BenchFile))
+	if err != nil {
+		return instruments.Frame{}, err
+	}
+	return config.Origin.Frame(folder.Header.Direction), nil
 }

@@ -2,6 +2,8 @@ package thzlab
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/figure"
 	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/scan"
 )
 
 // CalibrationResult is a new calibration and where it is kept.
@@ -39,7 +42,7 @@ func (l *Lab) CalibrateIn(ctx context.Context, work string, stepsDB []float64) (
 		return nil, err
 	}
 	start, draft, keep := l.Now(), new(calibrate.Draft), func() error { return nil }
-	if path := filepath.Join(work, "draft.json"); work != "" {
+	if path := filepath.Join(work, calibrate.DraftFile); work != "" {
 		if draft, err = calibrate.LoadDraft(path); err != nil {
 			return nil, err
 		}
@@ -66,4 +69,67 @@ func (l *Lab) CalibrateIn(ctx context.Context, work string, stepsDB []float64) (
 
 func (l *Lab) conditions() calibrate.Conditions {
 	return calibrate.Conditions{Instruments: l.bench.Identity(), LockIn: l.LockIn(), FrequencyGHz: l.FrequencyGHz()}
+}
+
+// ErrCalibrationMismatch is in the error of a scan for which the lab has calibrations, but none that holds.
+var ErrCalibrationMismatch = errors.New("calibrate again, or scan uncalibrated")
+
+// calibrationFor picks a scan's calibration. Once the source has been moved, only the open beam can set the scale.
+func (l *Lab) calibrationFor(ctx context.Context, h *scan.Header) (*calibrate.Calibration, error) {
+	synthesizer := l.config.Source.Synthesizer
+	powerChanged := synthesizer != nil && *h.SourceDBm != *synthesizer.PowerDBm
+	h.OpenBeam = h.OpenBeam || powerChanged || h.FrequencyGHz != l.config.Source.FrequencyGHz
+	cal, mismatch, err := l.store.Calibration(l.conditions(), h.OpenBeam, l.simulated)
+	switch {
+	case err != nil:
+		return nil, err
+	case mismatch != nil:
+		return nil, fmt.Errorf("%w; %w", mismatch, ErrCalibrationMismatch)
+	case cal == nil:
+		l.notify("This lab has no calibration of this bench, so the scan keeps volts only.")
+		return nil, nil
+	}
+	l.announced = cal.ID
+	l.notify("Power is by %s.", cal.Describe())
+	// Under another source the open beam has no known level, and a wire log holds only what was done when it was recorded.
+	comparable := !powerChanged && h.FrequencyGHz == cal.FrequencyGHz && l.options.Replay == ""
+	if comparable && l.store.Stale(cal) {
+		l.notify("It is checked against the open beam first.")
+		return cal, l.confirm(ctx, cal)
+	}
+	return cal, nil
+}
+
+// confirm fails unless the open beam still reads as a calibration says.
+func (l *Lab) confirm(ctx context.Context, cal *calibrate.Calibration) error {
+	const samples = 200
+	if _, err := l.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
+		return err
+	}
+	if err := l.Move(ctx, cal.Spot, ""); err != nil {
+		return err
+	}
+	level, err := l.Average(ctx, samples)
+	if err == nil {
+		err = l.store.Confirm(cal, level.Volts, level.MonitorV, l.config.Receiver.AttenuationDB)
+	}
+	if err != nil {
+		l.mounted = "" // the next try asks for the open beam again
+	}
+	return err
+}
+
+// imitateCalibrations gives a rehearsal's twin stand-ins for the calibrations of a lab. Making them is no part of what is rehearsed.
+func (l *Lab) imitateCalibrations(ctx context.Context, lab *calibrate.Store) error {
+	if all, err := lab.Calibrations(); len(all) == 0 {
+		return err
+	}
+	watched := l.options
+	defer func() { l.options, l.mounted = watched, "" }()
+	l.options = LabOptions{Dir: watched.Dir, Rehearse: true}
+	made, err := l.Calibrate(ctx, nil)
+	if err == nil {
+		l.store, err = lab.StandIn(filepath.Join(watched.Dir, "stand-ins"), made.Calibration, l.config.Twin != nil || l.config.Served != nil)
+	}
+	return err
 }

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/design"
@@ -17,14 +21,16 @@ import (
 
 // The fastest that a twin can be paced, as multiples of real time. A served twin's replies must still beat its clients' time-outs.
 const (
-	MaxSpeed       = 1e6
-	MaxServedSpeed = 1e3
+	maxSpeed       = 1e6
+	maxServedSpeed = 1e3
 )
+
+const minSpeed = 0.1
 
 // BenchConfig is a bench config file.
 type BenchConfig struct {
 	Name string `toml:"-"` // the built-in name or the path
-	Text []byte `toml:"-"` // the file, which each scan keeps a copy of
+	Text []byte `toml:"-"` // the file, which each scan keeps a copy of; a Lab writes it anew if the fields have changed
 
 	Model string `toml:"model,omitempty"` // what is mounted unless a scan says otherwise
 	bench.Config
@@ -66,12 +72,30 @@ func ParseBench(name string, text []byte) (*BenchConfig, error) {
 	return c, nil
 }
 
-// givenOrLoaded checks a config that is given, or loads the named one.
-func givenOrLoaded(config *BenchConfig, nameOrPath string) (*BenchConfig, error) {
-	if config == nil {
+// givenOrLoaded loads the named config, or checks and copies one that is given.
+// A program may have changed that since it was read, and then the copy has a new text, which says what is in use.
+func givenOrLoaded(given *BenchConfig, nameOrPath string) (*BenchConfig, error) {
+	if given == nil {
 		return LoadBench(nameOrPath)
 	}
-	return config, config.check()
+	if err := given.check(); err != nil {
+		return nil, err
+	}
+	config := *given
+	if written, err := ParseBench(config.Name, config.Text); err == nil && reflect.DeepEqual(written, given) {
+		return written, nil
+	}
+	var err error
+	config.Text, err = given.encode()
+	return &config, err
+}
+
+// emptyList is how the encoder writes a list that was never set. Read back, it would count as set.
+var emptyList = regexp.MustCompile(`(?m)^\w+ = \[\]\n`)
+
+func (c *BenchConfig) encode() ([]byte, error) {
+	text, err := toml.Marshal(c)
+	return emptyList.ReplaceAll(text, nil), err
 }
 
 func (c *BenchConfig) check() error {
@@ -84,7 +108,7 @@ func (c *BenchConfig) check() error {
 	case c.Twin != nil:
 		return c.Twin.Validate()
 	case c.Served != nil:
-		return bench.Within("served.speed", c.Served.Speed, 1, MaxServedSpeed)
+		return bench.Within("served.speed", c.Served.Speed, 1, maxServedSpeed)
 	}
 	return nil
 }

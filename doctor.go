@@ -22,7 +22,7 @@ func Doctor(ctx context.Context, o LabOptions, lockInPorts []string) (Checkup, e
 	checkup := Checkup{Healthy: true, Ports: []transport.PortInfo{}, Findings: []bench.Finding{}}
 	named := o.Bench != "" || o.Config != nil
 	if !named && (o.Speed != 0 || o.WireLog != "" || o.Replay != "") {
-		return checkup, errors.New("--speed, --wire-log and --replay apply to a bench; give --bench, or leave them out")
+		return checkup, errors.New("a speed, a wire log and a replay apply to a bench; name one, or leave them out")
 	}
 	ports, err := transport.ListPorts()
 	if checkup.Ports = append(checkup.Ports, ports...); err != nil {

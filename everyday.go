@@ -84,6 +84,10 @@ func (l *Lab) reading(ctx context.Context, take func(context.Context, bench.Sess
 	if err != nil {
 		return Reading{}, err
 	}
+	if cal != nil && cal.ID != l.announced && l.store.Stale(cal) {
+		l.announced = cal.ID
+		l.notify("Readings are converted by %s, which has not been checked lately.", cal.Describe())
+	}
 	reading := Reading{Simulated: l.simulated}
 	reading.Point, _ = l.Position()
 	err = l.bench.Do(ctx, func(ctx context.Context, on bench.Session) (err error) {

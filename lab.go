@@ -20,13 +20,15 @@ type LabOptions struct {
 	Dir    string       // the lab folder; empty is the current one
 	Bench  string       // a built-in name or a path
 	Config *BenchConfig // takes the place of Bench
+	// Resuming is the folder of an experiment that is being continued. The calibrations and axes in it count as the lab's.
+	Resuming string
 
 	// Operator is asked each prompt. If it is nil, a real bench asks at the terminal. A twin carries the prompt out
 	// once Operator, if any, has returned.
 	Operator instruments.Operator
 	Speed    float64 // paces a twin at this multiple of real time; 0 is unpaced
 	// Rehearse runs on a throw-away twin with the bench's settings, free of faults, and writes nothing to the lab folder.
-	// If that has a calibration, so has the twin.
+	// The twin has a calibration for each that the lab folder has.
 	Rehearse bool
 	WireLog  string // a new file for all traffic
 	Replay   string // a wire log that plays the instruments
@@ -51,6 +53,7 @@ type Lab struct {
 	store     *calibrate.Store
 	closers   []func() error
 	simulated bool
+	announced string // the ID of the calibration whose age was last shown
 }
 
 // OpenLab connects to a bench. Nothing moves. The caller must Close it.
@@ -67,21 +70,15 @@ func OpenLab(ctx context.Context, o LabOptions) (*Lab, error) {
 	if !l.simulated {
 		l.closers = append(l.closers, awake.Hold())
 	}
-	if o.Rehearse && calibrate.NewStore(o.Dir).HasCalibration() {
-		if err := l.calibrateUnwatched(ctx); err != nil {
-			return nil, l.CloseAfter(err)
-		}
+	if o.Rehearse {
+		err = l.imitateCalibrations(ctx, calibrate.NewStore(o.Dir))
+	} else if o.Resuming != "" {
+		err = l.store.IncludeRun(o.Resuming, l.simulated, configuredOrigin)
+	}
+	if err != nil {
+		return nil, l.CloseAfter(err)
 	}
 	return l, nil
-}
-
-// calibrateUnwatched gives a rehearsal's twin a calibration that is no part of what is rehearsed.
-func (l *Lab) calibrateUnwatched(ctx context.Context) error {
-	watched := l.options
-	defer func() { l.options, l.mounted = watched, "" }()
-	l.options = LabOptions{Dir: watched.Dir, Rehearse: true}
-	_, err := l.Calibrate(ctx, nil)
-	return err
 }
 
 // WithLab opens a lab for one job.

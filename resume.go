@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -34,6 +35,8 @@ func (l *Lab) Resume(ctx context.Context, dir string) (*ScanResult, error) {
 	}
 	h := folder.Header
 	switch identity := l.bench.Identity(); {
+	case l.options.Rehearse && h.Lab != safefile.Absolute(l.options.Dir): // it may go on with a scan of its own
+		return nil, fmt.Errorf("a rehearsal would add its readings to %s; rehearse a new scan instead", dir)
 	case h.Instruments != identity:
 		return nil, fmt.Errorf("%s was started with %v, not %v; connect those instruments, or start a new scan", dir, h.Instruments, identity)
 	case h.AttenuationDB != l.config.Receiver.AttenuationDB:

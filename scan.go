@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"math"
 	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/version"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -26,11 +27,13 @@ type ScanRequest struct {
 	OneWay    bool
 
 	// The raster, in design coordinates. A width of 0 is the model's field of view, a height of 0 the width, and a step of 0 is 1 mm.
-	// With neither width nor height, only a classifier's detectors are scanned.
+	// With neither width nor height, only a classifier's detectors are scanned, and there is no centre to choose.
 	Centre                    instruments.Point
 	WidthMM, HeightMM, StepMM float64
 	Patches                   []scan.Grid // take the place of that raster
 
+	// FrequencyGHz, if not 0, is the frequency to scan at, whatever the model was designed for. The source is moved to it if need be.
+	FrequencyGHz float64
 	Uncalibrated bool // keep volts, whatever calibrations the lab has
 
 	// Run and Number go into the header of a scan that is part of an experiment.
@@ -44,9 +47,10 @@ type ScanResult struct {
 	scan.Status
 	EstimatedSeconds float64 `json:"estimated_seconds"`
 	// TotalSeconds is the bench time of this call: homing and prompts too, earlier sessions not.
-	TotalSeconds float64 `json:"total_seconds"`
-	Calibration  string  `json:"calibration"` // its id; empty if the scan keeps volts
-	Simulated    bool    `json:"simulated"`
+	TotalSeconds       float64  `json:"total_seconds"`
+	Calibration        string   `json:"calibration"` // its id; empty if the scan keeps volts
+	CalibrationAgeDays *float64 `json:"calibration_age_days,omitempty"`
+	Simulated          bool     `json:"simulated"`
 }
 
 // Scan checks a request and its whole path, has the object mounted unless it already is, and takes the image.
@@ -63,6 +67,9 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 	if err != nil {
 		return nil, err
 	}
+	if err := l.tune(ctx, request.FrequencyGHz, parts.Model); err != nil {
+		return nil, err
+	}
 	frame, frameSource, err := l.frame(mount.Direction)
 	if err != nil {
 		return nil, err
@@ -75,7 +82,7 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 	header.Run, header.Number = request.Run, request.Number
 	var cal *calibrate.Calibration
 	if !request.Uncalibrated {
-		if cal, err = l.calibrationFor(&header); err != nil {
+		if cal, err = l.calibrationFor(ctx, &header); err != nil {
 			return nil, err
 		}
 	}
@@ -84,6 +91,31 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 		return nil, err
 	}
 	return l.acquire(ctx, folder)
+}
+
+// The errors of a scan that the request could have avoided.
+var (
+	ErrNoModel   = errors.New("no model is named; set model in the bench config, or name one for the scan")
+	ErrFrequency = errors.New("correct source.frequency_ghz in the bench config, or ask for that frequency")
+)
+
+// tune goes to a frequency that has been asked for. Otherwise, unless the source has been moved on purpose, it must suit the model.
+func (l *Lab) tune(ctx context.Context, askedGHz float64, model *design.Model) error {
+	const usableBand = 0.02 // either way, as a fraction of the design's wavelength
+	nowGHz := l.FrequencyGHz()
+	if askedGHz != 0 && askedGHz != nowGHz {
+		return l.SetSource(ctx, askedGHz, nil)
+	}
+	if askedGHz != 0 || model == nil || nowGHz != l.config.Source.FrequencyGHz {
+		return nil
+	}
+	d := model.Design
+	for _, wavelengthMM := range []float64{d.WavelengthMM, d.ReverseWavelengthMM} {
+		if math.Abs(wavelengthMM*nowGHz/design.SpeedOfLight-1) <= usableBand {
+			return nil
+		}
+	}
+	return fmt.Errorf("the model is for %.4g GHz, but the bench is at %g GHz; %w", design.SpeedOfLight/d.WavelengthMM, nowGHz, ErrFrequency)
 }
 
 // partsFor loads what a request names.
@@ -100,7 +132,7 @@ func (l *Lab) partsFor(request ScanRequest) (parts runs.Parts, mount instruments
 		return parts, mount, err
 	}
 	if mount.Model = cmp.Or(request.Model, l.config.modelPath()); mount.Model == "" {
-		return parts, mount, errors.New("no model is named; give --model, or set model in the bench config")
+		return parts, mount, ErrNoModel
 	}
 	if parts.Model, err = design.LoadModel(mount.Model); err == nil {
 		parts.Object, err = design.LoadObject(request.Object, parts.Model.Design)
@@ -108,24 +140,9 @@ func (l *Lab) partsFor(request ScanRequest) (parts runs.Parts, mount instruments
 	return parts, mount, err
 }
 
-// calibrationFor picks a scan's calibration. Once the source has been moved, only the open beam can set the scale.
-func (l *Lab) calibrationFor(h *scan.Header) (*calibrate.Calibration, error) {
-	if synthesizer := l.config.Source.Synthesizer; synthesizer != nil {
-		h.OpenBeam = h.OpenBeam || h.FrequencyGHz != l.config.Source.FrequencyGHz || *h.SourceDBm != *synthesizer.PowerDBm
-	}
-	cal, mismatch, err := l.store.Calibration(l.conditions(), h.OpenBeam, l.simulated)
-	if mismatch != nil {
-		return nil, fmt.Errorf("%w; run thzlab calibrate again, or scan with --uncalibrated", mismatch)
-	}
-	if cal == nil && err == nil {
-		l.notify("This lab has no calibration of this bench, so the scan keeps volts only.")
-	}
-	return cal, err
-}
-
 func (l *Lab) createScan(dir string, header scan.Header, parts runs.Parts, cal *calibrate.Calibration) (*scan.Folder, error) {
 	header.Program, header.Simulated, header.Bench = version.Program(), l.simulated, l.config.Name
-	header.Lab, _ = filepath.Abs(l.options.Dir) // without it, resume takes the lab that it is given
+	header.Lab = safefile.Absolute(l.options.Dir)
 	files, err := parts.Files()
 	if err == nil && cal != nil {
 		files[scan.CalibrationFile], err = cal.Encode()
@@ -172,7 +189,7 @@ func scanResult(folder *scan.Folder, status scan.Status, took time.Duration) (*S
 	result := &ScanResult{Dir: folder.Dir, Status: status, EstimatedSeconds: folder.Header.EstimateS, TotalSeconds: took.Seconds(), Simulated: folder.Header.Simulated}
 	cal, err := calibrate.Of(folder)
 	if cal != nil {
-		result.Calibration = cal.ID
+		result.Calibration, result.CalibrationAgeDays = cal.ID, new(cal.AgeDays())
 	}
 	return result, err
 }

@@ -5,8 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/transport"
 	"github.com/thzlab/thzlab/instruments/twin"
@@ -31,7 +29,7 @@ type ServedPorts struct {
 
 // ServeTwin runs a twin from its power-on state, for any client, until the context ends. It calls ready once the ports are open.
 func ServeTwin(ctx context.Context, o ServeOptions, ready func(ServedPorts) error) error {
-	if err := bench.Within("--speed", o.Speed, 1, MaxServedSpeed); err != nil {
+	if err := bench.Within("the speed", o.Speed, 1, maxServedSpeed); err != nil {
 		return err
 	}
 	config, err := givenOrLoaded(o.Config, o.Bench)
@@ -53,7 +51,7 @@ func ServeTwin(ctx context.Context, o ServeOptions, ready func(ServedPorts) erro
 	}
 	client := config.clientOf(server, o.Speed)
 	ports := ServedPorts{client.Stages.Axes()[0].Port, client.LockIn.Port, server.Operator, filepath.Join(dir, "served.toml")}
-	text, err := toml.Marshal(client)
+	text, err := client.encode()
 	if err == nil {
 		err = safefile.Create(ports.Bench, safefile.Bytes(text))
 	}

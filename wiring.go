@@ -30,13 +30,13 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 	l.wiring.Notify = func(fault error) { l.notify("fault: %v; trying again", fault) }
 	switch {
 	case o.Replay != "" && (o.Speed != 0 || o.Rehearse):
-		err = errors.New("a replay takes its time and its instruments from the wire log; leave out --speed and --dry-run")
+		err = errors.New("a replay takes its time and its instruments from the wire log; leave out the speed and the rehearsal")
 	case o.Replay != "":
 		err = l.wireReplay()
 	case o.Rehearse || l.config.Twin != nil:
 		err = l.wireTwin()
 	case o.Speed != 0:
-		err = errors.New("only a twin in this process can be paced; leave out --speed")
+		err = errors.New("only a twin in this process can be paced; leave out the speed")
 	default:
 		l.wiring.Dial, l.wiring.Clock = transport.System(l.config.SerialLibrary), instruments.WallClock(1)
 		if l.config.Served != nil {
@@ -52,7 +52,7 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 
 func (l *Lab) wireTwin() (err error) {
 	if speed := l.options.Speed; speed != 0 {
-		if err := bench.Within("--speed", speed, 0.1, MaxSpeed); err != nil {
+		if err := bench.Within("the speed", speed, minSpeed, maxSpeed); err != nil {
 			return err
 		}
 	}

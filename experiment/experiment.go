@@ -25,7 +25,7 @@ import (
 type Request struct {
 	Script   string            // a built-in name or a path
 	Out      string            // the new experiment folder; a rehearsal needs none
-	Settings map[string]string // values for the script's params, as --set gives them
+	Settings map[string]string // values for the script's params, as text
 }
 
 // Result is a script that has run to its end.
@@ -115,6 +115,7 @@ func Resume(ctx context.Context, request ResumeRequest, o thzlab.LabOptions) (*R
 			return nil, err
 		}
 	}
+	o.Resuming = request.Dir
 	e := &session{dir: request.Dir, header: header, options: o}
 	if err := e.journal.Open(filepath.Join(e.dir, scan.JournalFile)); err != nil {
 		return nil, err
@@ -125,6 +126,9 @@ func Resume(ctx context.Context, request ResumeRequest, o thzlab.LabOptions) (*R
 	return e.run(ctx, request.Redo)
 }
 
+// ErrTwoScripts is in the error of a Resume that cannot tell which of two files to run.
+var ErrTwoScripts = errors.New("say which to use")
+
 // recall compiles the script as it now is: the named one, the file that was last run, or failing those the folder's copy.
 func (e *session) recall(named string) error {
 	last, kept := e.journal.Source, filepath.Join(e.dir, logbook.ScriptFile)
@@ -134,7 +138,7 @@ func (e *session) recall(named string) error {
 	} else if _, err := os.Stat(last.Path); err == nil {
 		path = last.Path
 		if text, err := safefile.ReadAtMost(kept, script.MaxBytes); err == nil && string(text) != last.Text && path != safefile.Absolute(kept) {
-			return fmt.Errorf("%s has been edited, but the run was started from %s; say which to use with --script", kept, path)
+			return fmt.Errorf("%s has been edited, but the run was started from %s; %w", kept, path, ErrTwoScripts)
 		}
 	}
 	text, err := safefile.ReadAtMost(path, script.MaxBytes)

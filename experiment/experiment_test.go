@@ -1,6 +1,7 @@
 package experiment_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -10,7 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/configs"
+	"github.com/thzlab/thzlab/experiment"
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/labtest"
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
@@ -148,7 +153,7 @@ func TestEditedScripts(t *testing.T) {
 		t.Errorf("got %+v with the scans %v", r, l.CurrentNumbers())
 	}
 	l.Write("run/script.star", "home()")
-	if _, err := l.Resume(); err == nil || !strings.Contains(err.Error(), "--script") {
+	if _, err := l.Resume(); err == nil || !errors.Is(err, experiment.ErrTwoScripts) {
 		t.Errorf("an edit to the run's copy gave %v", err)
 	}
 }
@@ -264,4 +269,56 @@ func TestAnExportThatFailsDeletesNothing(t *testing.T) {
 			t.Errorf("exporting as %s gave %v, and left %d of %d bytes", name, err, len(l.Files()[path]), len(before[path]))
 		}
 	}
+}
+
+func TestACopiedExperimentKeepsItsCalibrationAndAxis(t *testing.T) {
+	sim, _ := configs.Benches.Read("sim")
+	l := labtest.New(t, "", "calibrate()\nfind_axis('backward')\nscan('digit:1', width_mm = 3)\nprompt('go on')\nscan('digit:1', 'backward', width_mm = 3)")
+	l.Bench, l.StopAt = l.Path("bench.toml"), "go on"
+	l.Write("bench.toml", string(sim)+"\n[twin.axis]\nerror_mm = 3.0\n")
+	forward, err := thzlab.WithLab(t.Context(), thzlab.LabOptions{Dir: l.Dir, Bench: l.Bench}, func(lab *thzlab.Lab) (*thzlab.AxisResult, error) {
+		return lab.FindAxis(t.Context(), instruments.Forward)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := l.Run(t.Context(), nil); !errors.Is(err, labtest.ErrWalkedAway) {
+		t.Fatal(err)
+	}
+	backward, err := calibrate.LoadAlignment(l.Path("run/find_axis-002/alignment.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	copied := labtest.New(t, "", "")
+	if err := cmp.Or(os.CopyFS(copied.Path("run"), os.DirFS(l.Path("run"))), os.RemoveAll(l.Dir)); err != nil {
+		t.Fatal(err)
+	}
+	copied.Must(copied.Resume(1))
+	files := copied.Files()
+	for name, want := range map[string]instruments.Frame{"run/scan-002": forward.Frame, "run/scan-003": backward.Frame} {
+		folder, err := scan.Open(copied.Path(name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		own := files[copied.Path("run/scan-001/calibration.json")]
+		if folder.Header.Frame != want || own == "" || files[folder.Path(scan.CalibrationFile)] != own {
+			t.Errorf("%s has the frame %+v for %+v, or another calibration than the first scan", name, folder.Header.Frame, want)
+		}
+	}
+}
+
+func TestAScriptAsksForAFrequencyBySettingIt(t *testing.T) {
+	sim, _ := configs.Benches.Read("sim")
+	const text = "set_source()\nscan('digit:1', width_mm = 3)"
+	l := labtest.New(t, "", text)
+	l.Bench = l.Path("bench.toml")
+	l.Write("bench.toml", string(sim)+"\n[source]\nfrequency_ghz = 300.0\n")
+	if _, err := l.Run(t.Context(), nil); !errors.Is(err, thzlab.ErrFrequency) {
+		t.Errorf("the run gave %v", err)
+	}
+	if _, err := l.Resume(); !errors.Is(err, thzlab.ErrFrequency) {
+		t.Errorf("resuming gave %v", err)
+	}
+	l.Write("test.star", strings.Replace(text, "\n", "\nset_source(300)\n", 1))
+	l.Must(l.Resume())
 }

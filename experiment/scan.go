@@ -118,9 +118,7 @@ func (e *session) acquire(ctx context.Context, a scanArgs, number int) (h scan.H
 	if scan.IsFolder(dir) {
 		_, err = e.lab.Resume(ctx, dir)
 	} else {
-		_, err = e.lab.Scan(ctx, thzlab.ScanRequest{Out: dir, Run: e.header.Run, Number: number,
-			Object: e.path(a.Object), Direction: a.Direction, Model: e.path(a.Model), Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Uncalibrated,
-			Centre: instruments.Point{XMM: a.XMM, YMM: a.YMM}, WidthMM: a.WidthMM, HeightMM: a.HeightMM, StepMM: valueOr(a.StepMM, 1)})
+		_, err = e.lab.Scan(ctx, e.request(a, number))
 	}
 	if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // it is the experiment that is to be resumed
 		err = stopped.Unwrap()
@@ -133,4 +131,22 @@ func (e *session) acquire(ctx context.Context, a scanArgs, number int) (h scan.H
 		return h, err
 	}
 	return folder.Header, nil
+}
+
+func (e *session) request(a scanArgs, number int) thzlab.ScanRequest {
+	request := thzlab.ScanRequest{
+		Out: scan.Numbered(e.dir, number), Run: e.header.Run, Number: number,
+		Object: e.path(a.Object), Direction: a.Direction, Model: e.path(a.Model),
+		Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Uncalibrated,
+		Centre: instruments.Point{XMM: a.XMM, YMM: a.YMM}, WidthMM: a.WidthMM, HeightMM: a.HeightMM, StepMM: valueOr(a.StepMM, 0),
+	}
+	if slices.ContainsFunc(e.journal.Calls, asksForFrequency) {
+		request.FrequencyGHz = e.lab.FrequencyGHz()
+	}
+	return request
+}
+
+func asksForFrequency(call logbook.Call) bool {
+	var a sourceArgs
+	return call.Name == "set_source" && json.Unmarshal(call.Args, &a) == nil && a.FrequencyGHz != nil
 }

@@ -60,6 +60,7 @@ func scanCommand() *cobra.Command {
 	flags.Float64Var(&r.HeightMM, "height-mm", 0, "height of the raster (default its width)")
 	flags.Float64Var(&r.Centre.XMM, "x-mm", 0, "centre of the raster, from the optical axis")
 	flags.Float64Var(&r.Centre.YMM, "y-mm", 0, "centre of the raster, from the optical axis")
+	flags.Float64Var(&r.FrequencyGHz, "frequency-ghz", 0, "scan at this frequency, whatever the model is for (default the bench config's)")
 	flags.BoolVar(&r.OneWay, "one-way", false, "measure every row in the same direction, not as a snake")
 	flags.BoolVar(&r.Uncalibrated, "uncalibrated", false, "keep volts, whatever calibrations the lab has")
 	watchFlags(cmd)
@@ -85,7 +86,8 @@ func showScan(cmd *cobra.Command, r *thzlab.ScanResult) error {
 		if r.Calibration != "" {
 			values = "calibration " + r.Calibration
 		}
-		fmt.Fprintf(w, "%s is complete%s: %d points in %.1f s of bench time, %d faults, %s\n", r.Dir, simulatedNote(r.Simulated), r.Points, r.BenchSeconds, r.Faults, values)
+		fmt.Fprintf(w, "%s is complete%s: %d points in %.1f s of bench time, %d faults, %s\n",
+			r.Dir, simulatedNote(r.Simulated), r.Points, r.BenchSeconds, r.Faults, values)
 	})
 }
 

@@ -32,7 +32,7 @@ func run() int {
 	case errors.Is(err, errVerdictFailed):
 		return 1
 	default:
-		fmt.Fprintln(os.Stderr, "thzlab:", err)
+		fmt.Fprintln(os.Stderr, "thzlab:", withHint(err))
 		return 2
 	}
 }

@@ -75,7 +75,7 @@ func Serve(address string, source Source, control *Control) (*Server, error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve the page (%w); give a free address as --listen, such as 127.0.0.1:8080", err)
+		return nil, fmt.Errorf("cannot serve the page (%w); listen on a free address, such as 127.0.0.1:8080", err)
 	}
 	host, _, _ := net.SplitHostPort(address) // Listen has parsed it
 	computer, _ := os.Hostname()
@@ -229,7 +229,7 @@ func (s *Server) report(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) command(do func(*http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		err := errors.New("this page only watches; to control a run, start it with --page")
+		err := errors.New("this page only watches; to control a run, start the run with its own page")
 		if s.control != nil {
 			err = do(r)
 		}
