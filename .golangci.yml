@@ -5,7 +5,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
-    # Imports run one way: instruments <- scan <- calibrate <- compare -> design.
+    # Imports run one way: instruments <- scan <- calibrate <- compare -> design. The Lab and then experiment sit on top.
     depguard:
       rules:
         design:
@@ -28,6 +28,20 @@ linters:
           files: ["**/scan/**", "!$test"]
           deny:
             - {pkg: github.com/thzlab/thzlab/calibrate, desc: calibrate imports scan}
+        drivers:
+          files: ["$all", "!$test", "!**/instruments/bench/builtin.go", "!**/instruments/{apt,sr830,sr860,scpi,grbl,bridge}/**"]
+          deny:
+            - {pkg: github.com/thzlab/thzlab/instruments/apt, desc: drivers are found by name in the table of package bench}
+            - {pkg: github.com/thzlab/thzlab/instruments/sr830, desc: drivers are found by name in the table of package bench}
+            - {pkg: github.com/thzlab/thzlab/instruments/sr860, desc: drivers are found by name in the table of package bench}
+            - {pkg: github.com/thzlab/thzlab/instruments/scpi, desc: drivers are found by name in the table of package bench}
+            - {pkg: github.com/thzlab/thzlab/instruments/grbl, desc: drivers are found by name in the table of package bench}
+            - {pkg: github.com/thzlab/thzlab/instruments/bridge, desc: drivers are found by name in the table of package bench}
+        below-lab:
+          files: ["**/instruments/**", "**/scan/**", "**/calibrate/**", "**/design/**", "**/compare/**", "!$test"]
+          deny:
+            - {pkg: github.com/thzlab/thzlab$, desc: the Lab is built on these packages}
+            - {pkg: github.com/thzlab/thzlab/experiment, desc: experiments are built on the Lab}
         below-compare:
           files: ["**/instruments/**", "**/scan/**", "**/calibrate/**", "**/design/**"]
           deny:

@@ -5,7 +5,6 @@
 package experiment
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,16 +50,17 @@ type TimedPrompt struct {
 
 // Run runs a Starlark experiment into a new folder. With o.Rehearse it runs on a throw-away twin, and keeps nothing.
 func Run(ctx context.Context, request Request, o thzlab.LabOptions) (*Result, error) {
-	e := &session{dir: request.Out, options: o, isNew: true}
-	e.header = logbook.Header{Script: request.Script, Settings: request.Settings, Base: safefile.Absolute("."), Lab: safefile.Absolute(o.Dir)}
+	header := logbook.Header{Script: request.Script, Settings: request.Settings, Base: safefile.Absolute("."), Lab: safefile.Absolute(o.Dir)}
+	s := newSession(request.Out, header, o)
+	s.isNew = true
 	text, path, err := readScript(request.Script)
 	if err != nil {
 		return nil, err
 	}
 	if path != "" {
-		e.source.Path, e.header.Base = path, filepath.Dir(path)
+		s.source.Path, s.header.Base = path, filepath.Dir(path)
 	}
-	if err := e.compile(request.Script, text); err != nil {
+	if err := s.compile(request.Script, text); err != nil {
 		return nil, err
 	}
 	if o.Rehearse {
@@ -69,12 +69,12 @@ func Run(ctx context.Context, request Request, o thzlab.LabOptions) (*Result, er
 			return nil, err
 		}
 		defer os.RemoveAll(scratch)
-		e.dir, e.journal.Scratch = filepath.Join(scratch, "run"), true
+		s.dir, s.journal.Scratch = filepath.Join(scratch, "run"), true
 	}
-	if err := scan.CheckFree(e.dir); err != nil {
+	if err := scan.CheckFree(s.dir); err != nil {
 		return nil, err
 	}
-	return e.run(ctx, nil)
+	return s.run(ctx, nil)
 }
 
 // readScript also gives the absolute path, which a built-in script lacks.
@@ -84,111 +84,6 @@ func readScript(nameOrPath string) (text []byte, path string, err error) {
 	}
 	text, err = configs.Experiments.Read(nameOrPath)
 	return text, path, err
-}
-
-// ResumeRequest is what Resume continues.
-type ResumeRequest struct {
-	Dir    string // the experiment folder
-	Script string // takes the place of the file that it was last run from
-	Redo   []int  // scans to take again first, keeping the earlier attempts
-}
-
-// Resume replays an experiment's script against its journal, and carries on where that ends.
-// It opens the bench and the lab that the experiment was started on, unless the options name others.
-func Resume(ctx context.Context, request ResumeRequest, o thzlab.LabOptions) (*Result, error) {
-	if o.Rehearse {
-		return nil, errors.New("a rehearsal would add its readings to the run; rehearse the script from its start")
-	}
-	header, err := logbook.ReadHeader(request.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(header.Lab); o.Dir == "" && err == nil {
-		o.Dir = header.Lab
-	}
-	if o.Bench == "" && o.Config == nil {
-		text, err := safefile.ReadAtMost(filepath.Join(request.Dir, scan.BenchFile), safefile.MaxSmallBytes)
-		if err == nil {
-			o.Config, err = thzlab.ParseBench(header.Bench, text) // under its first name, beside which its model may lie
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	o.Resuming = request.Dir
-	e := &session{dir: request.Dir, header: header, options: o}
-	if err := e.journal.Open(filepath.Join(e.dir, scan.JournalFile)); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(e.recall(request.Script), e.checkRedo(request.Redo)); err != nil {
-		return nil, errors.Join(err, e.journal.Close())
-	}
-	return e.run(ctx, request.Redo)
-}
-
-// ErrTwoScripts is in the error of a Resume that cannot tell which of two files to run.
-var ErrTwoScripts = errors.New("say which to use")
-
-// recall compiles the script as it now is: the named one, the file that was last run, or failing those the folder's copy.
-func (e *session) recall(named string) error {
-	last, kept := e.journal.Source, filepath.Join(e.dir, logbook.ScriptFile)
-	path := kept
-	if named != "" {
-		path = named
-	} else if _, err := os.Stat(last.Path); err == nil {
-		path = last.Path
-		if text, err := safefile.ReadAtMost(kept, script.MaxBytes); err == nil && string(text) != last.Text && path != safefile.Absolute(kept) {
-			return fmt.Errorf("%s has been edited, but the run was started from %s; %w", kept, path, ErrTwoScripts)
-		}
-	}
-	text, err := safefile.ReadAtMost(path, script.MaxBytes)
-	if err != nil {
-		return err
-	}
-	e.source.Path = safefile.Absolute(path)
-	return e.compile(path, text)
-}
-
-func (e *session) compile(name string, text []byte) (err error) {
-	if e.program, err = script.Compile(name, text, e.functions(), e.header.Settings); err == nil {
-		e.source.Text = e.program.Text
-	}
-	return err
-}
-
-func (e *session) run(ctx context.Context, redo []int) (*Result, error) {
-	e.journal.Observe = e.observe
-	err := e.perform(ctx, redo)
-	if err != nil && e.begun {
-		_ = e.journal.Append(logbook.Record{Kind: logbook.KindStop, Text: stopReason(err)}) // the journal itself may be what failed
-	}
-	if e.lab != nil {
-		err = e.lab.CloseAfter(err)
-	}
-	if err = cmp.Or(err, e.journal.Close()); err == nil {
-		return e.result(), nil
-	}
-	if e.begun && !e.options.Rehearse {
-		return nil, &scriptStopped{e.dir, err}
-	}
-	return nil, err
-}
-
-func (e *session) perform(ctx context.Context, redo []int) error {
-	if err := e.redo(ctx, redo); err != nil {
-		return err
-	}
-	err := e.program.Run(ctx, script.Host{Journal: &e.journal, Live: e.beforeCall, Print: e.notify})
-	if e.setupErr != nil { // no fault of the line that happened to be first
-		return e.setupErr
-	}
-	if err != nil || e.journal.Complete {
-		return err
-	}
-	if err := e.begin(ctx, false); err != nil {
-		return err
-	}
-	return e.journal.Append(logbook.Record{Kind: logbook.KindComplete})
 }
 
 // scriptStopped is the error of a script that ended early, and can be resumed.
@@ -212,15 +107,4 @@ func stopReason(err error) string {
 		stopped = &script.Error{File: at.File, Line: at.Line, Err: stopped}
 	}
 	return stopped.Error()
-}
-
-func (e *session) result() *Result {
-	r := &Result{
-		DryRun: e.options.Rehearse, Simulated: e.header.Simulated, BenchSeconds: e.journal.BenchSeconds,
-		Scans: len(e.journal.CurrentScans()), Verdict: e.journal.Verdict(), Prompts: append([]TimedPrompt{}, e.prompts...),
-	}
-	if !r.DryRun {
-		r.Dir, r.Report = e.dir, e.reportPath()
-	}
-	return r
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/labtest"
 	"github.com/thzlab/thzlab/internal/logbook"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -63,7 +64,7 @@ func TestValidateImagerAndItsRehearsal(t *testing.T) {
 	t.Parallel()
 	text, _ := configs.Experiments.Read("validate-imager")
 	settings, images := map[string]string{"objects": "digit:4"}, 2
-	if os.Getenv("THZLAB_STUDY") != "" {
+	if study.Full() {
 		settings, images = nil, 20
 	}
 	l := labtest.New(t, "sim", string(text))

@@ -2,8 +2,13 @@ package experiment
 
 import (
 	"cmp"
+	"errors"
+	"strings"
 
+	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/script"
 )
 
@@ -15,32 +20,33 @@ const (
 )
 
 // init turns this process into the interpreter of a script, if it was started as one.
-func init() { script.Interpret(new(session).functions) }
+func init() { script.Interpret(newSession("", logbook.Header{}, thzlab.LabOptions{}).functions) }
 
 // functions is all that a script can do. docs/scripting.md is their manual.
-func (e *session) functions() []script.Function {
-	const desk, costly = script.Desk, script.Costly
+func (s *session) functions() []script.Function {
+	const costly = script.Costly
+	rig, desk := s.rig, s.desk
 	return []script.Function{
-		script.Func("home", e.home),
-		script.Func("move", e.move),
-		script.Func("read", e.read),
-		script.Func("set_lockin", e.setLockIn),
-		script.Func("set_source", e.setSource),
-		script.Func("mount", e.mount),
-		script.Func("prompt", e.prompt),
-		script.Func("now", e.now),
-		script.Func("wait", e.wait),
-		script.Func("wait_steady", e.waitSteady, costly),
-		script.Func("calibrate", e.calibrate, costly),
-		script.Func("find_axis", e.findAxis, costly),
-		script.Func("scan", e.scan, costly),
-		judge(e, "compare", runs.Compare),
-		judge(e, "diagnose", runs.Diagnose),
-		judge(e, "report", runs.Report),
-		script.Func("export", e.export, desk, costly),
-		script.Func("measure", e.measure, desk, costly),
-		script.Func("plot", e.plot, desk, costly),
-		script.Func("note", e.note, desk),
+		script.Func("home", rig.home),
+		script.Func("move", rig.move),
+		script.Func("read", rig.read),
+		script.Func("set_lockin", rig.setLockIn),
+		script.Func("set_source", rig.setSource),
+		script.Func("mount", rig.mount),
+		script.Func("prompt", rig.prompt),
+		script.Func("now", rig.now),
+		script.Func("wait", rig.wait),
+		script.Func("wait_steady", warmUp{rig}.wait, costly),
+		script.Func("calibrate", rig.calibrate, costly),
+		script.Func("find_axis", rig.findAxis, costly),
+		script.Func("scan", scanner{rig}.scan, costly),
+		judge(desk, "compare", runs.Compare),
+		judge(desk, "diagnose", runs.Diagnose),
+		judge(desk, "report", runs.Report),
+		script.Func("export", desk.export, script.Desk, costly),
+		script.Func("measure", desk.measure, script.Desk, costly),
+		script.Func("plot", desk.plot, script.Desk, costly),
+		script.Func("note", desk.note, script.Desk),
 	}
 }
 
@@ -49,3 +55,14 @@ type nothing struct{}
 
 // valueOr is an optional argument whose zero is a value like any other.
 func valueOr[T any](given *T, usual T) T { return *cmp.Or(given, &usual) }
+
+type textArgs struct {
+	Text string `json:"text"`
+}
+
+func (a textArgs) check() error {
+	if strings.TrimSpace(a.Text) == "" {
+		return errors.New("the text is empty; say something")
+	}
+	return bench.Within("the length of the text", float64(len(a.Text)), 1, maxTextBytes)
+}

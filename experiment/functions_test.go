@@ -15,12 +15,12 @@ func TestPathsCountFromTheScript(t *testing.T) {
 	if err := os.WriteFile(beside("c+d.png"), nil, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	e := session{header: logbook.Header{Base: dir}}
+	f := folder{header: logbook.Header{Base: dir}}
 	for name, want := range map[string]string{
 		"": "", "digit:3+digit:4": "digit:3+digit:4", "a.png": beside("a.png"), "c+d.png": beside("c+d.png"),
 		"digit:3+b.png": "digit:3+" + beside("b.png"), "a.png+b.png": beside("a.png") + "+" + beside("b.png"),
 	} {
-		if got := e.path(name); got != want {
+		if got := f.path(name); got != want {
 			t.Errorf("%q: got %q, want %q", name, got, want)
 		}
 	}

@@ -27,26 +27,8 @@ func (r *scanRef) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*int)(r))
 }
 
-// allCurrent gives the number of the scan that counts for each reference.
-func (e *session) allCurrent(refs []scanRef) (numbers []int, err error) {
-	complete := e.journal.CurrentScans()
-	for _, ref := range refs {
-		number := e.journal.Current(int(ref))
-		if !slices.Contains(complete, number) {
-			return nil, fmt.Errorf("there is no complete scan %d; the run has %v", ref, complete)
-		}
-		numbers = append(numbers, number)
-	}
-	return numbers, nil
-}
-
-func (e *session) current(ref scanRef) (int, error) {
-	numbers, err := e.allCurrent([]scanRef{ref})
-	if err != nil {
-		return 0, err
-	}
-	return numbers[0], nil
-}
+// scanner takes the numbered scans.
+type scanner struct{ *rig }
 
 type scanArgs struct {
 	Object       string   `json:"object"`
@@ -72,53 +54,53 @@ type scanValue struct {
 	Points       int     `json:"points"`
 }
 
-func (e *session) scan(ctx context.Context, a scanArgs) (v scanValue, err error) {
+func (s scanner) scan(ctx context.Context, a scanArgs) (v scanValue, err error) {
 	if valueOr(a.StepMM, 1) == 0 {
 		return v, errors.New("step_mm is 0; give a positive step")
 	}
 	if err := checkPaths(a.Object, a.Model); err != nil {
 		return v, err
 	}
-	replaces, err := e.toReplace(a.Redo)
+	replaces, err := s.toReplace(a.Redo)
 	if err != nil {
 		return v, err
 	}
-	if e.journal.Pending.Scan == 0 {
-		if err := e.journal.Append(logbook.Record{Kind: logbook.KindScan, Scan: e.journal.Scans + 1}); err != nil {
+	if s.journal.Pending.Scan == 0 {
+		if err := s.journal.Append(logbook.Record{Kind: logbook.KindScan, Scan: s.journal.Scans + 1}); err != nil {
 			return v, err
 		}
 	}
-	number := e.journal.Pending.Scan
-	h, err := e.acquire(ctx, a, number)
+	number := s.journal.Pending.Scan
+	h, err := s.acquire(ctx, a, number)
 	if err == nil && replaces != 0 {
-		err = e.journal.Append(logbook.Record{Kind: logbook.KindReplaced, Scan: number, Replaces: replaces})
+		err = s.journal.Append(logbook.Record{Kind: logbook.KindReplaced, Scan: number, Replaces: replaces})
 	}
 	if err != nil {
 		return v, err
 	}
-	e.mounted(logbook.Mount{Object: a.Object, Direction: a.Direction, Model: a.Model})
+	s.mounted(logbook.Mount{Object: a.Object, Direction: a.Direction, Model: a.Model})
 	if h.OpenBeam { // its last reference reading
-		e.mounted(logbook.Mount{Object: instruments.OpenBeam})
+		s.mounted(logbook.Mount{Object: instruments.OpenBeam})
 	}
 	return scanValue{number, a.Object, h.Direction, h.FrequencyGHz, h.Plan.Points()}, nil
 }
 
 // toReplace is the scan that the call under way replaces. It is 0 if there is none, or an earlier session got as far as replacing it.
-func (e *session) toReplace(redo *scanRef) (int, error) {
-	own := e.journal.Pending.Scan
-	if redo == nil || own != 0 && e.journal.Current(int(*redo)) == own {
+func (s scanner) toReplace(redo *scanRef) (int, error) {
+	own := s.journal.Pending.Scan
+	if redo == nil || own != 0 && s.journal.Current(int(*redo)) == own {
 		return 0, nil
 	}
-	return e.current(*redo)
+	return s.current(*redo)
 }
 
 // acquire starts, continues or merely finds a numbered scan.
-func (e *session) acquire(ctx context.Context, a scanArgs, number int) (h scan.Header, err error) {
-	dir := scan.Numbered(e.dir, number)
+func (s scanner) acquire(ctx context.Context, a scanArgs, number int) (h scan.Header, err error) {
+	dir := scan.Numbered(s.dir, number)
 	if scan.IsFolder(dir) {
-		_, err = e.lab.Resume(ctx, dir)
+		_, err = s.lab.Resume(ctx, dir)
 	} else {
-		_, err = e.lab.Scan(ctx, e.request(a, number))
+		_, err = s.lab.Scan(ctx, s.request(a, number))
 	}
 	if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // it is the experiment that is to be resumed
 		err = stopped.Unwrap()
@@ -133,15 +115,15 @@ func (e *session) acquire(ctx context.Context, a scanArgs, number int) (h scan.H
 	return folder.Header, nil
 }
 
-func (e *session) request(a scanArgs, number int) thzlab.ScanRequest {
+func (s scanner) request(a scanArgs, number int) thzlab.ScanRequest {
 	request := thzlab.ScanRequest{
-		Out: scan.Numbered(e.dir, number), Run: e.header.Run, Number: number,
-		Object: e.path(a.Object), Direction: a.Direction, Model: e.path(a.Model),
+		Out: scan.Numbered(s.dir, number), Run: s.header.Run, Number: number,
+		Object: s.path(a.Object), Direction: a.Direction, Model: s.path(a.Model),
 		Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Uncalibrated,
 		Centre: instruments.Point{XMM: a.XMM, YMM: a.YMM}, WidthMM: a.WidthMM, HeightMM: a.HeightMM, StepMM: valueOr(a.StepMM, 0),
 	}
-	if slices.ContainsFunc(e.journal.Calls, asksForFrequency) {
-		request.FrequencyGHz = e.lab.FrequencyGHz()
+	if slices.ContainsFunc(s.journal.Calls, asksForFrequency) {
+		request.FrequencyGHz = s.lab.FrequencyGHz()
 	}
 	return request
 }
@@ -149,4 +131,36 @@ func (e *session) request(a scanArgs, number int) thzlab.ScanRequest {
 func asksForFrequency(call logbook.Call) bool {
 	var a sourceArgs
 	return call.Name == "set_source" && json.Unmarshal(call.Args, &a) == nil && a.FrequencyGHz != nil
+}
+
+// redoScan repeats the call that made a scan, with the lock-in and the source as they were then.
+func (s scanner) redoScan(ctx context.Context, number int) error {
+	var a scanArgs
+	for _, call := range s.journal.Calls {
+		if s.journal.Current(call.Scan) == number {
+			a = scanArgs{}
+			if err := json.Unmarshal(call.Args, &a); err != nil {
+				return err
+			}
+		}
+	}
+	first, err := scan.Open(scan.Numbered(s.dir, number))
+	if err == nil {
+		err = s.lab.SetLockIn(ctx, first.Header.LockIn)
+	}
+	if err == nil {
+		err = s.lab.SetSource(ctx, first.Header.FrequencyGHz, first.Header.SourceDBm)
+	}
+	if err == nil && s.journal.Redo == nil {
+		err = s.journal.Append(logbook.Record{Kind: logbook.KindRedo, Scan: s.journal.Scans + 1, Replaces: number})
+	}
+	if err != nil {
+		return err
+	}
+	again := s.journal.Redo.Scan
+	if _, err := s.acquire(ctx, a, again); err != nil {
+		return err
+	}
+	s.notify(fmt.Sprintf("Scan %d now counts in place of scan %d, which is kept.", again, number))
+	return s.journal.Append(logbook.Record{Kind: logbook.KindReplaced, Scan: again, Replaces: number})
 }

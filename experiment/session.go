@@ -1,162 +1,145 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/configs"
-	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
 )
 
-// session is one session of a script. It touches neither the bench nor the disk until the journal can no longer answer
-// a call, so a script that is refused changes nothing.
+// session is one go at a script, from its start or from where an earlier one ended. It touches neither the bench nor the disk
+// until the journal can no longer answer a call, so a script that is refused changes nothing.
 type session struct {
-	dir     string
-	header  logbook.Header
+	*folder
+	rig     *rig
+	desk    *desk
 	options thzlab.LabOptions
 	program *script.Program
 	source  logbook.Source
-	journal logbook.Journal
 
 	isNew    bool // the folder has yet to be made
 	begun    bool // this session is in the journal
 	setupErr error
-	lab      *thzlab.Lab
-	skew     time.Duration // keeps bench time from running backwards between sessions
-	state    logbook.BenchState
-	// disturbed says that the mount and the probe's place may not be as the script left them.
-	disturbed bool
-	prompts   []TimedPrompt
-	judged    judgement
-	outputs   map[string]int // the scan in each file of results, or 0 for a plot, by its name in lower case
 }
 
-func (e *session) observe() (time.Time, any) {
-	if e.lab == nil {
-		return time.Time{}, e.state
+func newSession(dir string, header logbook.Header, o thzlab.LabOptions) *session {
+	if o.Notify == nil {
+		o.Notify = func(string) {}
 	}
-	return e.lab.Now().Add(e.skew).UTC(), e.state
+	f := &folder{dir: dir, header: header}
+	return &session{folder: f, options: o, rig: &rig{folder: f, notify: o.Notify}, desk: &desk{folder: f, notify: o.Notify, rehearsal: o.Rehearse}}
 }
 
-func (e *session) beforeCall(ctx context.Context, f script.Function) error {
-	if err := e.options.Pauser.Wait(ctx); err != nil {
+func (s *session) beforeCall(ctx context.Context, f script.Function) error {
+	if err := s.options.Pauser.Wait(ctx); err != nil {
 		return err
 	}
-	e.setupErr = e.begin(ctx, !f.Is(script.Desk))
-	return e.setupErr
+	s.setupErr = s.begin(ctx, !f.Is(script.Desk))
+	return s.setupErr
 }
 
 // begin puts the session on record, having connected to the bench if that is needed.
-func (e *session) begin(ctx context.Context, needsBench bool) error {
-	connect := e.lab == nil && (needsBench || e.isNew)
-	if e.begun && !connect {
+func (s *session) begin(ctx context.Context, needsBench bool) error {
+	connect := s.rig.lab == nil && (needsBench || s.isNew)
+	if s.begun && !connect {
 		return nil
 	}
-	if !e.begun && e.journal.State != nil {
-		if err := json.Unmarshal(e.journal.State, &e.state); err != nil {
-			return fmt.Errorf("the journal in %s is damaged (%w); restore it from a copy", e.dir, err)
+	if !s.begun && s.journal.State != nil {
+		if err := json.Unmarshal(s.journal.State, &s.rig.state); err != nil {
+			return fmt.Errorf("the journal in %s is damaged (%w); restore it from a copy", s.dir, err)
 		}
 	}
 	if connect {
-		if err := e.connect(ctx); err != nil {
+		if err := s.rig.connect(ctx, s.options, !s.isNew); err != nil {
 			return err
 		}
 	}
-	if e.isNew {
-		if err := e.createFolder(); err != nil {
+	if s.isNew {
+		if err := s.createFolder(); err != nil {
 			return err
 		}
 	}
 	// The copy comes second: after a kill between the two, the journal still says which file was run.
-	if err := e.journal.Append(logbook.Record{Kind: logbook.KindStart, Source: &e.source}); err != nil {
+	if err := s.journal.Append(logbook.Record{Kind: logbook.KindStart, Source: &s.source}); err != nil {
 		return err
 	}
-	e.begun = true
-	return safefile.Replace(filepath.Join(e.dir, logbook.ScriptFile), safefile.Bytes([]byte(e.source.Text)))
+	s.begun = true
+	return safefile.Replace(filepath.Join(s.dir, logbook.ScriptFile), safefile.Bytes([]byte(s.source.Text)))
 }
 
-func (e *session) createFolder() error {
-	config := e.lab.Config()
-	e.header.Bench = config.Name
-	e.header.Simulated, e.header.Instruments = e.lab.Simulated(), e.lab.Identity()
+func (s *session) createFolder() error {
+	config := s.rig.lab.Config()
+	s.header.Bench = config.Name
+	s.header.Simulated, s.header.Instruments = s.rig.lab.Simulated(), s.rig.lab.Identity()
 	if !slices.Contains(configs.Benches.Names(), config.Name) {
-		e.header.Bench = safefile.Absolute(config.Name)
+		s.header.Bench = safefile.Absolute(config.Name)
 	}
-	if err := e.header.Create(e.dir, map[string][]byte{logbook.ScriptFile: []byte(e.source.Text), scan.BenchFile: config.Text}); err != nil {
+	if err := s.header.Create(s.dir, map[string][]byte{logbook.ScriptFile: []byte(s.source.Text), scan.BenchFile: config.Text}); err != nil {
 		return err
 	}
-	e.isNew = false
-	return e.journal.Open(filepath.Join(e.dir, scan.JournalFile))
+	s.isNew = false
+	return s.journal.Open(s.dir)
 }
 
-func (e *session) connect(ctx context.Context) (err error) {
-	options := e.options
-	options.Prompted = e.prompted
-	if options.Rehearse && options.Operator == nil { // the result lists the prompts, so the twin need not announce them
-		options.Operator = instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return nil })
+func (s *session) compile(name string, text []byte) (err error) {
+	if s.program, err = script.Compile(name, text, s.functions(), s.header.Settings); err == nil {
+		s.source.Text = s.program.Text
 	}
-	if e.lab, err = thzlab.OpenLab(ctx, options); err != nil {
-		return err
-	}
-	if identity := e.lab.Identity(); !e.isNew && identity != e.header.Instruments {
-		return fmt.Errorf("%s was started with %v, not %v; connect those instruments, or start a new run", e.dir, e.header.Instruments, identity)
-	}
-	if e.journal.Last.After(e.lab.Now()) {
-		e.skew = e.journal.Last.Sub(e.lab.Now())
-	}
-	if e.state.FrequencyGHz == 0 {
-		e.noteSettings()
-		return nil
-	}
-	return e.restoreSettings(ctx)
-}
-
-func (e *session) noteSettings() {
-	e.state.LockIn, e.state.FrequencyGHz, e.state.PowerDBm = e.lab.LockIn(), e.lab.FrequencyGHz(), e.lab.SourceDBm()
-}
-
-// restoreSettings applies the script's settings and reads them back. The rest waits for a call that depends on it.
-func (e *session) restoreSettings(ctx context.Context) error {
-	e.disturbed = true
-	if err := e.lab.SetLockIn(ctx, e.state.LockIn); err != nil {
-		return err
-	}
-	return e.lab.SetSource(ctx, e.state.FrequencyGHz, e.state.PowerDBm)
-}
-
-// restoreMount asks for what the script last had mounted, if that is in doubt, and returns the probe to its place.
-func (e *session) restoreMount(ctx context.Context) (err error) {
-	if !e.disturbed {
-		return nil
-	}
-	if m := e.state.Mount; m != nil {
-		err = e.lab.Mount(ctx, e.path(m.Object), m.Direction, e.path(m.Model))
-	} else if len(e.journal.Calls) > 0 {
-		err = e.lab.Confirm(ctx, "Check that what is mounted is as it was when the run ended.")
-	}
-	if err == nil && e.state.Place != nil {
-		err = e.lab.Move(ctx, *e.state.Place, "")
-	}
-	e.disturbed = err != nil
 	return err
 }
 
-// mounted notes what a call has had mounted. The probe is then wherever that call left it.
-// A call that an earlier session all but finished has asked for no mount.
-func (e *session) mounted(m logbook.Mount) {
-	e.state.Mount, e.state.Place, e.disturbed = &m, nil, !e.lab.Mounted()
+func (s *session) run(ctx context.Context, redo []int) (*Result, error) {
+	s.journal.Observe = s.rig.observe
+	err := s.perform(ctx, redo)
+	if err != nil && s.begun {
+		_ = s.journal.Append(logbook.Record{Kind: logbook.KindStop, Text: stopReason(err)}) // the journal itself may be what failed
+	}
+	if s.rig.lab != nil {
+		err = s.rig.lab.CloseAfter(err)
+	}
+	if err = cmp.Or(err, s.journal.Close()); err == nil {
+		return s.result(), nil
+	}
+	if s.begun && !s.options.Rehearse {
+		return nil, &scriptStopped{s.dir, err}
+	}
+	return nil, err
 }
 
-// workFolder is where the call under way keeps its progress.
-func (e *session) workFolder() string {
-	return filepath.Join(e.dir, fmt.Sprintf("%s-%03d", e.journal.Pending.Name, e.journal.Pending.ID))
+func (s *session) perform(ctx context.Context, redo []int) error {
+	if err := s.redo(ctx, redo); err != nil {
+		return err
+	}
+	err := s.program.Run(ctx, script.Host{Journal: &s.journal, Live: s.beforeCall, Print: s.options.Notify})
+	if s.setupErr != nil { // no fault of the line that happened to be first
+		return s.setupErr
+	}
+	if err != nil || s.journal.Complete {
+		return err
+	}
+	if err := s.begin(ctx, false); err != nil {
+		return err
+	}
+	return s.journal.Append(logbook.Record{Kind: logbook.KindComplete})
+}
+
+func (s *session) result() *Result {
+	r := &Result{
+		DryRun: s.options.Rehearse, Simulated: s.header.Simulated, BenchSeconds: s.journal.BenchSeconds,
+		Scans: len(s.journal.CurrentScans()), Verdict: s.journal.Verdict(),
+		Prompts: append([]TimedPrompt{}, s.rig.prompts...),
+	}
+	if !r.DryRun {
+		r.Dir, r.Report = s.dir, s.reportPath()
+	}
+	return r
 }

@@ -18,6 +18,16 @@ import (
 // windowLevels is how often the source is read in one window, which is judged by the means of its quarters.
 const windowLevels = 12
 
+// The defaults of wait_steady.
+const (
+	usualWindowS  = 300
+	usualWithin   = 0.01
+	usualTimeoutS = 2 * 3600
+)
+
+// warmUp waits for the source to steady.
+type warmUp struct{ *rig }
+
 type steadyArgs struct {
 	WindowS  *float64 `json:"window_s,omitzero"`
 	Within   *float64 `json:"within,omitzero"`
@@ -29,65 +39,87 @@ type steadyValue struct {
 	Change  float64 `json:"change"`
 }
 
-// waitSteady watches the open beam until its power has stayed within a fraction for a whole window, and plots it.
-func (e *session) waitSteady(ctx context.Context, a steadyArgs) (v steadyValue, err error) {
-	windowS, within := valueOr(a.WindowS, 300), valueOr(a.Within, 0.01)
-	timeoutS := valueOr(a.TimeoutS, max(2*3600, 2*windowS))
-	err = cmp.Or(bench.Within("window_s", windowS, 1, maxWaitS/2), bench.Within("within", within, 1e-6, 1), bench.Within("timeout_s", timeoutS, windowS, maxWaitS))
+// patience is steadyArgs with its defaults.
+type patience struct{ windowS, within, timeoutS float64 }
+
+func (a steadyArgs) patience() (patience, error) {
+	const finest = 1e-6
+	p := patience{windowS: valueOr(a.WindowS, usualWindowS), within: valueOr(a.Within, usualWithin)}
+	p.timeoutS = valueOr(a.TimeoutS, max(usualTimeoutS, 2*p.windowS))
+	return p, cmp.Or(
+		bench.Within("window_s", p.windowS, 1, maxWaitS/2),
+		bench.Within("within", p.within, finest, 1),
+		bench.Within("timeout_s", p.timeoutS, p.windowS, maxWaitS))
+}
+
+func (p patience) stillChanging(v steadyValue) string {
+	return fmt.Sprintf("%.0f minutes the source still changes by %.2f%% in %g s", v.Seconds/60, 100*v.Change, p.windowS)
+}
+
+// wait watches the open beam until its power has stayed within a fraction for a whole window, and plots it.
+func (w warmUp) wait(ctx context.Context, a steadyArgs) (steadyValue, error) {
+	p, err := a.patience()
 	if err == nil {
-		err = e.faceOpenBeam(ctx)
+		err = w.faceOpenBeam(ctx)
 	}
+	if err != nil {
+		return steadyValue{}, err
+	}
+	v, err := w.watch(ctx, p)
 	if err != nil {
 		return v, err
 	}
-	var minutes, levels []float64
-	for start := e.seconds(); ; {
-		level, err := e.sourceLevel(ctx)
-		if err != nil {
-			return v, err
-		}
-		v.Seconds = e.seconds() - start
-		minutes, levels = append(minutes, v.Seconds/60), append(levels, level)
-		if n := len(levels); n >= windowLevels {
-			if v.Change = spread(levels[n-windowLevels:]); v.Change <= within || v.Seconds > timeoutS {
-				break
-			} else if n%windowLevels == 0 {
-				e.notify(fmt.Sprintf("After %.0f minutes the source still changes by %.2f%% in %g s.", v.Seconds/60, 100*v.Change, windowS))
-			}
-		}
-		nextS := float64(len(levels)) * windowS / (windowLevels - 1)
-		if err := e.lab.Wait(ctx, instruments.Seconds(max(nextS-v.Seconds, 0))); err != nil {
-			return v, err
-		}
+	if v.Change > p.within {
+		return v, fmt.Errorf("after %s; check it, or raise within or timeout_s", p.stillChanging(v))
 	}
-	if err := e.plotWarmUp(minutes, levels); err != nil {
-		return v, err
-	}
-	if v.Change > within {
-		return v, fmt.Errorf("after %.0f minutes the source still changes by %.2f%% in %g s; check it, or raise within or timeout_s", v.Seconds/60, 100*v.Change, windowS)
-	}
-	e.notify(fmt.Sprintf("The source has steadied: it changed by %.2f%% in the last %g s.", 100*v.Change, windowS))
+	w.notify(fmt.Sprintf("The source has steadied: it changed by %.2f%% in the last %g s.", 100*v.Change, p.windowS))
 	return v, nil
 }
 
-func (e *session) faceOpenBeam(ctx context.Context) error {
-	if _, err := e.mount(ctx, logbook.Mount{Object: instruments.OpenBeam}); err != nil {
+// watch reads the source until it is steady or the time is up.
+func (w warmUp) watch(ctx context.Context, p patience) (v steadyValue, err error) {
+	var minutes, levels []float64
+	for start := w.seconds(); ; {
+		level, err := w.sourceLevel(ctx)
+		if err != nil {
+			return v, err
+		}
+		v.Seconds = w.seconds() - start
+		minutes, levels = append(minutes, v.Seconds/60), append(levels, level)
+		if n := len(levels); n >= windowLevels {
+			v.Change = spread(levels[n-windowLevels:])
+			if v.Change <= p.within || v.Seconds > p.timeoutS {
+				return v, w.plot(minutes, levels)
+			}
+			if n%windowLevels == 0 {
+				w.notify("After " + p.stillChanging(v) + ".")
+			}
+		}
+		nextS := float64(len(levels)) * p.windowS / (windowLevels - 1)
+		if err := w.lab.Wait(ctx, instruments.Seconds(max(nextS-v.Seconds, 0))); err != nil {
+			return v, err
+		}
+	}
+}
+
+func (w warmUp) faceOpenBeam(ctx context.Context) error {
+	if _, err := w.mount(ctx, logbook.Mount{Object: instruments.OpenBeam}); err != nil {
 		return err
 	}
-	_, err := e.move(ctx, moveArgs{Direction: instruments.Forward})
+	_, err := w.move(ctx, moveArgs{Direction: instruments.Forward})
 	return err
 }
 
 // sourceLevel is the natural logarithm of the source's power, up to a constant: by the monitor, which is the quieter,
 // or by the detector's nominal slope, which needs no calibration.
-func (e *session) sourceLevel(ctx context.Context) (float64, error) {
-	const leastDB = 10
-	samples := 200
-	if e.lab.LockIn().MonitorInput != 0 {
-		samples = 20
+func (w warmUp) sourceLevel(ctx context.Context) (float64, error) {
+	const leastDB, detectorSamples, monitorSamples = 10, 200, 20
+	samples := detectorSamples
+	if w.lab.LockIn().MonitorInput != 0 {
+		samples = monitorSamples
 	}
-	level, err := e.lab.Average(ctx, samples)
-	db := e.lab.Config().Receiver.Nominal().LevelDB(level.Volts)
+	level, err := w.lab.Average(ctx, samples)
+	db := w.lab.Config().Receiver.Nominal().LevelDB(level.Volts)
 	switch {
 	case err != nil:
 		return 0, err
@@ -109,11 +141,13 @@ func spread(levels []float64) float64 {
 	return math.Expm1((slices.Max(means) - slices.Min(means)) * 4 / 3)
 }
 
-func (e *session) plotWarmUp(minutes, levels []float64) error {
+func (w warmUp) plot(minutes, levels []float64) error {
 	percent := make([]float64, len(levels))
 	for i, level := range levels {
 		percent[i] = 100 * math.Expm1(level-levels[len(levels)-1])
 	}
-	return figure.Save(e.workFolder(), figure.Chart{Title: e.title("Warm-up"), XLabel: "time (min)", YLabel: "source power, from its last value (%)",
-		Series: []figure.Series{{X: minutes, Y: percent}}})
+	return figure.Save(w.workFolder(), figure.Chart{
+		Title: w.title("Warm-up"), XLabel: "time (min)", YLabel: "source power, from its last value (%)",
+		Series: []figure.Series{{X: minutes, Y: percent}},
+	})
 }

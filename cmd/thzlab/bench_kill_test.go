@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/design/metric"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -60,7 +60,7 @@ func TestKilledScansResume(t *testing.T) {
 		t.Skip("times its kills for a program at full speed")
 	}
 	quota, seed := 3, uint64(1)
-	if os.Getenv("THZLAB_STUDY") != "" {
+	if study.Full() {
 		quota, seed = 50, 100001
 	}
 	for _, c := range []struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/internal/logbook"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -160,7 +161,7 @@ func TestKilledExperimentsResume(t *testing.T) {
 	t.Setenv("THZLAB_CACHE", t.TempDir())
 	kills, seed, speed, longest := 6, uint64(1), "600", 200*time.Millisecond
 	start := []string{"run", "validate-imager", "--bench", "sim", "--out", "run", "--set", "objects=digit:3"}
-	if os.Getenv("THZLAB_STUDY") != "" {
+	if study.Full() {
 		kills, seed, speed, longest, start = 50, 300001, "300", 400*time.Millisecond, start[:6]
 	}
 	unbroken, l, random := killedLab{t, t.TempDir()}, killedLab{t, t.TempDir()}, rand.New(rand.NewPCG(seed, 0))

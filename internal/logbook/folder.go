@@ -69,13 +69,8 @@ func ReadHeader(dir string) (h Header, err error) {
 	if err != nil {
 		return h, err
 	}
-	switch err := json.Unmarshal(data, &h); {
-	case h.Format > format:
-		return h, fmt.Errorf("%s has format %d, and this thzlab reads up to %d; update thzlab", dir, h.Format, format)
-	case err != nil || h.Format < 1:
-		return h, fmt.Errorf("%s is damaged; restore it from a copy", path)
-	}
-	return h, nil
+	err = version.DecodeJSON(path, data, &h, &h.Format, format, nil)
+	return h, err
 }
 
 // CurrentScans is scan.List without the attempts that were redone, or given up when the script was edited.

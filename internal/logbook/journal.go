@@ -11,32 +11,22 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// Follower reads a journal, which may be growing.
+// Follower reads an experiment's journal, which may be growing.
 type Follower struct {
 	Ledger
-	path   string
-	reader *journal.Reader
+	*journal.Follower[Record]
 }
 
-// Follow starts at the first record of an experiment's journal.
+// Follow starts at the first record.
 func Follow(dir string) *Follower {
-	path := filepath.Join(dir, scan.JournalFile)
-	return &Follower{path: path, reader: journal.NewReader(path)}
+	f := new(Follower)
+	f.Follower = f.follow(dir)
+	return f
 }
 
-// Each passes visit, which may be nil, each record written since the last call, before the Ledger has taken it in.
-// After an error from visit, the next call starts at that record.
-func (f *Follower) Each(visit func(Record) error) error {
-	return f.reader.Each(func(line []byte) error {
-		record, err := f.decode(f.path, line)
-		if err == nil && visit != nil {
-			err = visit(record)
-		}
-		if err == nil {
-			f.apply(record)
-		}
-		return err
-	})
+func (l *Ledger) follow(dir string) *journal.Follower[Record] {
+	path := filepath.Join(dir, scan.JournalFile)
+	return journal.Follow(path, func(line []byte) (Record, error) { return l.decode(path, line) }, l.apply)
 }
 
 // Journal appends to a journal. The zero value has an empty Ledger and no file: it must be opened before Append.
@@ -50,15 +40,9 @@ type Journal struct {
 	writer *journal.Writer
 }
 
-// Open locks the journal at path and reads it.
-func (j *Journal) Open(path string) (err error) {
-	j.writer, err = journal.Open(path, func(line []byte) error {
-		record, err := j.decode(path, line)
-		if err == nil {
-			j.apply(record)
-		}
-		return err
-	})
+// Open locks the journal in an experiment's folder, and reads it.
+func (j *Journal) Open(dir string) (err error) {
+	j.writer, err = j.follow(dir).Continue()
 	return err
 }
 

@@ -62,7 +62,7 @@ func (b *toy) run(ctx context.Context, text string, settings map[string]string) 
 	}
 	program.maxComputing = cmp.Or(b.maxComputing, maxComputing)
 	j := &logbook.Journal{Scratch: true}
-	if err := j.Open(b.path); err != nil {
+	if err := j.Open(filepath.Dir(b.path)); err != nil {
 		return err
 	}
 	defer j.Close()

@@ -1,4 +1,4 @@
-// Package version says which release this is.
+// Package version says which release this is, and which stored files it can read.
 package version
 
 import (

@@ -149,10 +149,15 @@ func enclosing(patches []scan.Grid) scan.Grid {
 }
 
 func (v *scanView) take(record scan.Record) error {
-	for _, reading := range record.Readings {
-		v.last = &reading
-		if reading.Flags == 0 {
-			v.set(v.follower.Segments[record.Segment], reading.Column, v.value(reading))
+	if n := len(record.Readings); n > 0 {
+		v.last = &record.Readings[n-1]
+	}
+	for _, reading := range record.Good() {
+		v.set(v.follower.Segments[record.Segment], reading.Column, v.value(reading))
+	}
+	for _, i := range record.Voided() {
+		for column := range v.follower.Segments[i].Grid.Columns {
+			v.set(v.follower.Segments[i], column, math.NaN())
 		}
 	}
 	event := record.Event
@@ -164,12 +169,6 @@ func (v *scanView) take(record scan.Record) error {
 		v.problem = ""
 	case scan.EventFault:
 		v.problem = event.Text
-	case scan.EventDoubt:
-		for _, i := range event.Segments {
-			for column := range v.follower.Segments[i].Grid.Columns {
-				v.set(v.follower.Segments[i], column, math.NaN())
-			}
-		}
 	}
 	if event.Kind == scan.EventFault || event.Kind == scan.EventDoubt || event.Kind == scan.EventWarning {
 		v.messages = keepLast(v.messages, pageMessage{time.Unix(0, event.UnixNS), "Scan " + strconv.Itoa(v.Number) + ": " + event.Text, true})

@@ -95,7 +95,7 @@ func TestAHugeRequestIsRefused(t *testing.T) {
 }
 
 func TestAPageWithoutControlOnlyWatches(t *testing.T) {
-	if status, _, body := serve(t, new(fakeSource), nil).do("POST", "/api/stop"); status != http.StatusConflict || !strings.Contains(body, "--page") {
+	if status, _, body := serve(t, new(fakeSource), nil).do("POST", "/api/stop"); status != http.StatusConflict || !strings.Contains(body, "only watches") {
 		t.Errorf("got %d %s", status, body)
 	}
 }

@@ -10,7 +10,7 @@ func ScanFeed(folder *scan.Folder, power func(scan.Reading) float64, afterNS int
 	return func(emit func(...Point) error) error {
 		return follower.Each(func(record scan.Record) error {
 			if record.Event != nil {
-				return f.event(record.Event, emit)
+				return f.event(record, emit)
 			}
 			return f.readings(record, emit)
 		})
@@ -48,18 +48,17 @@ func (f *scanFeed) readings(record scan.Record, emit func(...Point) error) error
 }
 
 // event also marks the readings that it voids. The server merges a mark into the point that has the same time and tags.
-func (f *scanFeed) event(e *scan.Event, emit func(...Point) error) error {
-	if e.Kind == scan.EventDoubt {
-		for _, segment := range e.Segments {
-			var marks []Point
-			for _, unixNS := range f.counting[segment] {
-				marks = append(marks, NewPoint("reading", f.tags, Fields{"voided": true}, unixNS))
-			}
-			if err := emit(marks...); err != nil {
-				return err
-			}
-			delete(f.counting, segment)
+func (f *scanFeed) event(record scan.Record, emit func(...Point) error) error {
+	for _, segment := range record.Voided() {
+		var marks []Point
+		for _, unixNS := range f.counting[segment] {
+			marks = append(marks, NewPoint("reading", f.tags, Fields{"voided": true}, unixNS))
 		}
+		if err := emit(marks...); err != nil {
+			return err
+		}
+		delete(f.counting, segment)
 	}
+	e := record.Event
 	return emit(Event(f.tags, string(e.Kind), e.Text, e.UnixNS))
 }

@@ -5,12 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 
-	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/compare/runs"
-	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -42,45 +38,37 @@ type judgement struct {
 
 // judge makes a script function of Compare, Diagnose or Report. Without scans, it takes all so far.
 // The same question twice running is answered once, or a rehearsal would take hours to find a loop that never ends.
-func judge[R any](e *session, name string, job func(context.Context, runs.Options) (R, error)) script.Function {
+func judge[R any](d *desk, name string, job func(context.Context, runs.Options) (R, error)) script.Function {
 	return script.Func(name, func(ctx context.Context, a judgeArgs) (any, error) {
-		o, err := e.compareOptions(a)
+		o, err := d.compareOptions(a)
 		if err != nil {
 			return nil, err
 		}
-		if question := fmt.Sprint(name, o); question != e.judged.question {
+		if question := fmt.Sprint(name, o); question != d.judged.question {
 			result, err := job(ctx, o)
 			if err != nil {
 				return nil, err
 			}
-			e.judged = judgement{question, result}
+			d.judged = judgement{question, result}
 		}
-		return e.judged.result, nil
+		return d.judged.result, nil
 	}, script.Desk, script.Costly)
 }
 
-func (e *session) compareOptions(a judgeArgs) (runs.Options, error) {
-	o := runs.Options{Model: e.path(a.Model), Out: e.dir, ReadOnlyCache: e.options.Rehearse}
-	numbers := e.journal.CurrentScans()
+func (d *desk) compareOptions(a judgeArgs) (runs.Options, error) {
+	o := runs.Options{Model: d.path(a.Model), Out: d.dir, ReadOnlyCache: d.rehearsal}
+	numbers := d.journal.CurrentScans()
 	if a.Scans != nil {
 		var err error
-		if numbers, err = e.allCurrent(a.Scans); err != nil {
+		if numbers, err = d.allCurrent(a.Scans); err != nil {
 			return o, err
 		}
 	}
 	for _, number := range numbers {
-		o.Runs = append(o.Runs, scan.Numbered(e.dir, number))
+		o.Runs = append(o.Runs, scan.Numbered(d.dir, number))
 	}
 	if len(o.Runs) == 0 {
 		return o, errors.New("there are no scans to look at; scan first")
 	}
 	return o, checkPaths(a.Model)
-}
-
-// reportPath is empty unless the script has made a report.
-func (e *session) reportPath() string {
-	if !slices.ContainsFunc(e.journal.Calls, func(c logbook.Call) bool { return c.Name == "report" }) {
-		return ""
-	}
-	return filepath.Join(e.dir, compare.ReportFile)
 }

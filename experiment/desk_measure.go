@@ -32,12 +32,12 @@ type measureValue struct {
 }
 
 // measure sums a scan up by its moments. The widths are four standard deviations, which is the 1/e² diameter of a Gaussian beam.
-func (e *session) measure(_ context.Context, a measureArgs) (v measureValue, err error) {
-	number, err := e.current(a.Scan)
+func (d *desk) measure(_ context.Context, a measureArgs) (v measureValue, err error) {
+	number, err := d.current(a.Scan)
 	if err != nil {
 		return v, err
 	}
-	folder, err := scan.Open(scan.Numbered(e.dir, number))
+	folder, err := scan.Open(scan.Numbered(d.dir, number))
 	if err != nil {
 		return v, err
 	}

@@ -29,18 +29,11 @@ var (
 )
 
 // output is the path of a file that a script names. No name leads out of the run, on any system.
-func (e *session) output(name string) (string, error) {
+func (d *desk) output(name string) (string, error) {
 	if !plainName.MatchString(name) || deviceName.MatchString(name) {
 		return "", fmt.Errorf("cannot name a file %.100q; use letters, digits, spaces, dots, - and _, and no folder: it goes into the run's %s", name, outputsDir)
 	}
-	return filepath.Join(e.dir, outputsDir, name), nil
-}
-
-func (e *session) title(text string) string {
-	if e.header.Simulated {
-		return text + " (simulated)"
-	}
-	return text
+	return filepath.Join(d.dir, outputsDir, name), nil
 }
 
 type plotArgs struct {
@@ -54,8 +47,8 @@ type plotArgs struct {
 var plotExtensions = []string{".csv", ".png", ".svg"}
 
 // plot writes a curve as PNG, SVG and CSV.
-func (e *session) plot(_ context.Context, a plotArgs) (*nothing, error) {
-	stem, err := e.output(a.Name)
+func (d *desk) plot(_ context.Context, a plotArgs) (*nothing, error) {
+	stem, err := d.output(a.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,15 +56,15 @@ func (e *session) plot(_ context.Context, a plotArgs) (*nothing, error) {
 		return nil, fmt.Errorf("plot: x has %d values and y %d; give as many of each, and at least one", len(a.X), len(a.Y))
 	}
 	for _, extension := range plotExtensions {
-		if err := e.claimName(a.Name+extension, 0); err != nil {
+		if err := d.claimName(a.Name+extension, 0); err != nil {
 			return nil, err
 		}
 	}
 	rows := [][]string{{cellText(cmp.Or(a.XLabel, "x")), cellText(cmp.Or(a.YLabel, "y")), "simulated"}}
 	for i, x := range a.X {
-		rows = append(rows, []string{strconv.FormatFloat(x, 'g', -1, 64), strconv.FormatFloat(a.Y[i], 'g', -1, 64), strconv.FormatBool(e.header.Simulated)})
+		rows = append(rows, []string{strconv.FormatFloat(x, 'g', -1, 64), strconv.FormatFloat(a.Y[i], 'g', -1, 64), strconv.FormatBool(d.header.Simulated)})
 	}
-	chart := figure.Chart{Title: e.title(a.Name), XLabel: a.XLabel, YLabel: a.YLabel, Series: []figure.Series{{X: a.X, Y: a.Y}}}
+	chart := figure.Chart{Title: d.title(a.Name), XLabel: a.XLabel, YLabel: a.YLabel, Series: []figure.Series{{X: a.X, Y: a.Y}}}
 	if len(a.Y) == 1 {
 		chart.Series[0].Style = figure.Points
 	}
@@ -95,25 +88,25 @@ type exportArgs struct {
 }
 
 // export replaces an earlier export of the same scan, and only once the new file is whole.
-func (e *session) export(_ context.Context, a exportArgs) (*nothing, error) {
-	path, err := e.output(a.Name)
+func (d *desk) export(_ context.Context, a exportArgs) (*nothing, error) {
+	path, err := d.output(a.Name)
 	if err != nil {
 		return nil, err
 	}
-	number, err := e.current(a.Scan)
+	number, err := d.current(a.Scan)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.claimName(a.Name, number); err != nil {
+	if err := d.claimName(a.Name, number); err != nil {
 		return nil, err
 	}
-	work := e.workFolder()
+	work := d.workFolder()
 	draft := filepath.Join(work, a.Name)
 	defer os.RemoveAll(work)
 	if err := os.RemoveAll(work); err != nil { // an earlier try's
 		return nil, err
 	}
-	if _, err := runs.Export(runs.ExportOptions{Run: scan.Numbered(e.dir, number), Out: draft}); err != nil {
+	if _, err := runs.Export(runs.ExportOptions{Run: scan.Numbered(d.dir, number), Out: draft}); err != nil {
 		return nil, err
 	}
 	return nil, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.Rename(draft, path))
@@ -121,15 +114,15 @@ func (e *session) export(_ context.Context, a exportArgs) (*nothing, error) {
 
 // claimName fails if a file is to hold one scan, or a plot if that is 0, and an earlier call has filled it with something else.
 // It ignores letter case, as Windows and macOS do.
-func (e *session) claimName(name string, scanNumber int) error {
-	if e.outputs == nil {
-		e.outputs = journalledOutputs(e.journal.Calls)
+func (d *desk) claimName(name string, scanNumber int) error {
+	if d.outputs == nil {
+		d.outputs = journalledOutputs(d.journal.Calls)
 	}
 	key := strings.ToLower(name)
-	if earlier, taken := e.outputs[key]; taken && e.journal.Current(earlier) != scanNumber {
+	if earlier, taken := d.outputs[key]; taken && d.journal.Current(earlier) != scanNumber {
 		return fmt.Errorf("%s already holds another scan or a plot; give each its own name", name)
 	}
-	e.outputs[key] = scanNumber
+	d.outputs[key] = scanNumber
 	return nil
 }
 

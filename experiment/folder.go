@@ -1,0 +1,98 @@
+package experiment
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/thzlab/thzlab/compare"
+	"github.com/thzlab/thzlab/internal/logbook"
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/script"
+)
+
+// folder is the experiment on disk, which every kind of call reads or adds to.
+type folder struct {
+	dir     string
+	header  logbook.Header
+	journal logbook.Journal
+}
+
+// path resolves the name of an object or a model. Files count from the script's folder, also those in a sum such as "a.png+digit:3".
+func (f *folder) path(name string) string {
+	whole := f.filePath(name)
+	if _, err := os.Stat(whole); err == nil {
+		return whole
+	}
+	parts := strings.Split(name, "+")
+	for i, part := range parts {
+		parts[i] = f.filePath(part)
+	}
+	return strings.Join(parts, "+")
+}
+
+// filePath leaves built-in names, which have no extension, as they are.
+func (f *folder) filePath(name string) string {
+	if filepath.Ext(name) == "" || filepath.IsAbs(name) {
+		return name
+	}
+	full := filepath.Join(f.header.Base, name)
+	if short, err := filepath.Rel(safefile.Absolute("."), full); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return full
+}
+
+// checkPaths catches a path such as "objects\three.png", whose \t has become a tab.
+func checkPaths(names ...string) error {
+	for _, name := range names {
+		if strings.ContainsFunc(name, unicode.IsControl) {
+			return fmt.Errorf("%.200q holds a control character; %s", name, script.BackslashHint)
+		}
+	}
+	return nil
+}
+
+// allCurrent gives the number of the scan that counts for each reference.
+func (f *folder) allCurrent(refs []scanRef) (numbers []int, err error) {
+	complete := f.journal.CurrentScans()
+	for _, ref := range refs {
+		number := f.journal.Current(int(ref))
+		if !slices.Contains(complete, number) {
+			return nil, fmt.Errorf("there is no complete scan %d; the run has %v", ref, complete)
+		}
+		numbers = append(numbers, number)
+	}
+	return numbers, nil
+}
+
+func (f *folder) current(ref scanRef) (int, error) {
+	numbers, err := f.allCurrent([]scanRef{ref})
+	if err != nil {
+		return 0, err
+	}
+	return numbers[0], nil
+}
+
+// workFolder is where the call under way keeps its progress.
+func (f *folder) workFolder() string {
+	return filepath.Join(f.dir, fmt.Sprintf("%s-%03d", f.journal.Pending.Name, f.journal.Pending.ID))
+}
+
+func (f *folder) title(text string) string {
+	if f.header.Simulated {
+		return text + " (simulated)"
+	}
+	return text
+}
+
+// reportPath is empty unless the script has made a report.
+func (f *folder) reportPath() string {
+	if !slices.ContainsFunc(f.journal.Calls, func(c logbook.Call) bool { return c.Name == "report" }) {
+		return ""
+	}
+	return filepath.Join(f.dir, compare.ReportFile)
+}
