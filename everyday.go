@@ -55,7 +55,7 @@ func (l *Lab) Move(ctx context.Context, to instruments.Point, direction string) 
 type Reading struct {
 	instruments.Point // in stage coordinates
 	instruments.Sample
-	Power     *float64 `json:"power,omitempty"`   // as a fraction of the calibration's open beam, not corrected for drift; nil without one
+	Power     *float64 `json:"power,omitempty"`   // as a fraction of the calibration's open beam, not corrected for drift; nil without one, or if saturated
 	Problem   string   `json:"problem,omitempty"` // the flags in words
 	Simulated bool     `json:"simulated"`
 }
@@ -96,7 +96,9 @@ func (l *Lab) reading(ctx context.Context, take func(context.Context, bench.Sess
 	})
 	if cal != nil {
 		power, flags := cal.Power(reading.Volts, l.config.Receiver.AttenuationDB)
-		reading.Power, reading.Flags = &power, reading.Flags|flags
+		if reading.Flags |= flags; flags&instruments.AboveSpan == 0 {
+			reading.Power = &power
+		}
 	}
 	reading.Problem = reading.Flags.String()
 	return reading, err

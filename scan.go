@@ -171,7 +171,7 @@ func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, er
 		}
 	}
 	start := l.Now()
-	status, err := scan.Acquire(ctx, l.bench, folder, scan.Options{
+	status, err := calibrate.Acquire(ctx, l.bench, folder, scan.Options{
 		Progress: l.options.Progress,
 		Mount: func(ctx context.Context, m instruments.Mount) (string, error) {
 			m.ModelFile, m.ObjectFile = modelFile, objectFile

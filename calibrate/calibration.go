@@ -3,11 +3,13 @@
 package calibrate
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -136,8 +138,38 @@ func (c *Calibration) Check(now Conditions, openBeam bool) error {
 }
 
 // Power converts volts, read with the attenuator's knob at markedDB, and flags them if they lie outside the calibrated span.
+// Above that the detector is saturated, and the power is NaN.
 func (c *Calibration) Power(volts, markedDB float64) (float64, instruments.Flags) {
 	return c.converter(markedDB).power(volts)
+}
+
+// ceilingV is the top of the calibrated span: the first step with its noise or, if that comes first, where compression
+// has taken three quarters of the slope.
+func (c *Calibration) ceilingV() float64 {
+	const noises, compressions = 4, 3
+	return min(c.Steps[0].Volts+noises*c.Steps[0].NoiseV, c.Curve.modelVolts(compressions*fromDB(c.Curve.CompressionDB)))
+}
+
+// Response is the detector as calibrated, for the checks of a scan.
+func (c *Calibration) Response() instruments.Response {
+	return instruments.Response{VoltsPerDB: c.Curve.VoltsPerDB, CeilingV: c.ceilingV()}
+}
+
+// Acquire is scan.Acquire, with what the folder's calibration knows about the detector and the open beam.
+func Acquire(ctx context.Context, b *bench.Bench, folder *scan.Folder, options scan.Options) (scan.Status, error) {
+	c, err := Of(folder)
+	if err != nil {
+		return scan.Status{}, err
+	}
+	if h := folder.Header; c != nil {
+		options.Response = c.Response()
+		// Only a monitor tells how a synthesizer's power compares with that at the calibration.
+		sameSource := h.FrequencyGHz == c.FrequencyGHz && (h.SourceDBm == nil || h.LockIn.MonitorInput != 0)
+		if i := slices.IndexFunc(c.Steps, func(s Step) bool { return s.MarkedDB == h.AttenuationDB }); i >= 0 && sameSource {
+			options.OpenBeam = c.Steps[i].Average
+		}
+	}
+	return scan.Acquire(ctx, b, folder, options)
 }
 
 // converter is a calibration at one position of the attenuator.
@@ -155,18 +187,20 @@ func (c *Calibration) converter(markedDB float64) converter {
 			actualDB = step.ActualDB
 		}
 	}
-	first, last := c.Steps[0], c.Steps[len(c.Steps)-1]
+	last := c.Steps[len(c.Steps)-1]
 	gain := fromDB(actualDB)
-	return converter{c.Curve, gain, gain * fromDB(max(c.Curve.FloorDB, -last.ActualDB)), first.Volts + 4*first.NoiseV}
+	return converter{c.Curve, gain, gain * fromDB(max(c.Curve.FloorDB, -last.ActualDB)), c.ceilingV()}
 }
 
+func (c converter) unflagged(volts float64) float64 { return c.gain * c.curve.Power(volts) }
+
 func (c converter) power(volts float64) (float64, instruments.Flags) {
-	power := c.gain * c.curve.Power(volts)
+	power := c.unflagged(volts)
 	switch {
 	case power < c.floor:
 		return power, instruments.BelowSpan
 	case volts > c.topV:
-		return power, instruments.AboveSpan
+		return math.NaN(), instruments.AboveSpan
 	}
 	return power, 0
 }

@@ -38,14 +38,17 @@ func TestFitIsRightAndMonotone(t *testing.T) {
 		if err := c.Fit(); err != nil {
 			t.Fatal(err)
 		}
-		db := rapid.Float64Range(5, topDB).Draw(t, "level")
+		db := rapid.Float64Range(5, min(topDB, toDB(2/leak))).Draw(t, "level")
 		if power, _ := c.Power(chopped(fromDB(db), leak), 20); math.Abs(toDB(power)-(db-topDB+20)) > 0.1 {
 			t.Fatalf("%g dB reads as %g dB", db-topDB+20, toDB(power))
 		}
 		last := 0.0
 		for volts := -0.01; volts < 1.1; volts += 0.003 {
 			power, flags := c.Power(volts, 0)
-			if !(power >= last) || volts < 0.02 && flags != instruments.BelowSpan || volts > c.Steps[0].Volts+0.01 && flags != instruments.AboveSpan {
+			if flags == instruments.AboveSpan && math.IsNaN(power) && volts > c.Steps[1].Volts {
+				continue
+			}
+			if !(power >= last) || volts < 0.02 && flags != instruments.BelowSpan || volts > c.Steps[0].Volts+0.01 {
 				t.Fatalf("%g V gives %g after %g, flagged %q", volts, power, last, flags)
 			}
 			last = power

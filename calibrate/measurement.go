@@ -14,7 +14,7 @@ import (
 // Raster is one patch of a scan on its regular grid, in design coordinates.
 type Raster struct {
 	XMM, YMM []float64           // increasing
-	Power    *mat.Dense          // [y, x], NaN where missing; nil without a calibration
+	Power    *mat.Dense          // [y, x], NaN where missing or saturated; nil without a calibration
 	Volts    *mat.Dense          // [y, x], NaN where missing; nil for a scan imported as power
 	Flags    []instruments.Flags // row by row
 }
@@ -38,15 +38,30 @@ type Measurement struct {
 	Lag           Lag // what was removed from a fly scan
 }
 
-// RequirePower fails, with the remedy, unless the scan is complete and has linear power.
+// RequirePower fails, with the remedy, unless the scan is complete and has linear power at every point.
 func (m *Measurement) RequirePower(dir string) error {
 	if !m.Status.Complete {
 		return fmt.Errorf("%s is partial, with %d of %d points; finish it with: thzlab resume %[1]s", dir, m.Status.Points, m.Status.Total)
 	}
 	if m.Power == nil {
-		return fmt.Errorf("%s holds volts without a calibration; run thzlab calibrate, and scan again or pass its file as --calibration", dir)
+		return fmt.Errorf("%s holds volts without a calibration; run thzlab calibrate, and scan again or give that calibration's file", dir)
+	}
+	if n := m.Saturated(); n > 0 {
+		return fmt.Errorf("%s has %d points that saturated the detector; scan it again, with more attenuation", dir, n)
 	}
 	return nil
+}
+
+// Saturated counts the points that are above the calibrated span, and so have no power.
+func (m *Measurement) Saturated() (points int) {
+	for _, patch := range m.Patches {
+		for _, flags := range patch.Flags {
+			if flags&instruments.AboveSpan != 0 {
+				points++
+			}
+		}
+	}
+	return points
 }
 
 // AtFloor reports whether so much of the power is below the calibrated span that its sum is only an upper bound.
@@ -84,16 +99,15 @@ func Measure(folder *scan.Folder, cal *Calibration) (*Measurement, error) {
 	return m, nil
 }
 
-// PowerFunc converts single readings of a scan as they arrive, by its calibration and monitor. It is nil without a calibration.
-// Measure is more exact: it also removes lag, and drift between open-beam readings.
+// PowerFunc converts single readings of a scan as they arrive, by its calibration and monitor. It is nil without a calibration,
+// and gives NaN for a saturated reading. Measure is more exact: it also removes lag, and drift between open-beam readings.
 func PowerFunc(folder *scan.Folder) (func(scan.Reading) float64, error) {
 	cal, err := calibrationFor(folder, nil)
 	if cal == nil {
 		return nil, err
 	}
-	convert := cal.converter(folder.Header.AttenuationDB)
 	return func(r scan.Reading) float64 {
-		power, _ := convert.power(r.Volts)
+		power, _ := cal.Power(r.Volts, folder.Header.AttenuationDB+r.ExtraDB)
 		return power * cal.monitorGain(r.MonitorV)
 	}, nil
 }
@@ -137,9 +151,9 @@ func (m *Measurement) readImport(folder *scan.Folder) error {
 // row is what counts of one segment's records.
 type row struct {
 	scan.Segment
-	sweep, back      *scan.Sweep
-	readings         float64
-	benchS, monitorV float64 // sums over the readings
+	sweep, back       *scan.Sweep
+	readings, extraDB float64
+	benchS, monitorV  float64 // sums over the readings
 }
 
 func (m *Measurement) readJournal(folder *scan.Folder) error {
@@ -153,15 +167,12 @@ func (m *Measurement) readJournal(folder *scan.Folder) error {
 	for i := range rows {
 		rows[i].Segment = follower.Segments[i]
 	}
-	var references []scan.Event
 	err := follower.Each(func(r scan.Record) error {
 		for _, segment := range r.Voided() {
 			m.clear(&rows[segment])
 		}
 		if r.Event == nil {
 			m.add(&rows[r.Segment], r)
-		} else if r.Event.Kind == scan.EventReference {
-			references = append(references, *r.Event)
 		}
 		return nil
 	})
@@ -174,7 +185,7 @@ func (m *Measurement) readJournal(folder *scan.Folder) error {
 		m.resampleSweeps(rows)
 	}
 	if m.Calibration != nil {
-		m.convert(rows, references)
+		m.convert(rows, follower.References())
 	}
 	return nil
 }
@@ -193,7 +204,7 @@ func (m *Measurement) add(to *row, r scan.Record) {
 	}
 	for _, reading := range good {
 		raster.Volts.Set(to.Row, reading.Column, reading.Volts)
-		to.readings++
+		to.readings, to.extraDB = to.readings+1, reading.ExtraDB
 		to.benchS += reading.BenchS
 		to.monitorV += reading.MonitorV
 	}
@@ -220,14 +231,14 @@ func (m *Measurement) resampleSweeps(rows []row) {
 
 func (m *Measurement) convert(rows []row, references []scan.Event) {
 	cal, settings := m.Calibration, m.Header.LockIn
-	convert := cal.converter(m.Header.AttenuationDB)
+	working := cal.converter(m.Header.AttenuationDB)
 	gain := func(r row) float64 { return cal.monitorGain(r.monitorV / r.readings) }
 	if settings.MonitorInput != 0 {
 		m.Drift = "monitor"
 	}
 	if len(references) > 0 {
 		m.Drift = "open-beam"
-		gain = func(r row) float64 { return 1 / openBeamAt(r.benchS/r.readings, references, convert) }
+		gain = func(r row) float64 { return 1 / openBeamAt(r.benchS/r.readings, references, working) }
 	}
 	for i := range m.Patches {
 		m.Patches[i].Power = missing(m.Patches[i].Volts.Dims())
@@ -237,6 +248,7 @@ func (m *Measurement) convert(rows []row, references []scan.Event) {
 		if r.readings == 0 {
 			continue
 		}
+		convert := cal.converter(m.Header.AttenuationDB + r.extraDB)
 		m.FloorPower = max(m.FloorPower, convert.floor*gain(r))
 		raster := m.Patches[r.Patch]
 		raster.convertRow(r.Row, convert, gain(r))
@@ -258,8 +270,7 @@ func (m *Measurement) convert(rows []row, references []scan.Event) {
 func openBeamAt(benchS float64, references []scan.Event, convert converter) float64 {
 	next := sort.Search(len(references), func(i int) bool { return references[i].BenchS > benchS })
 	before, after := references[max(next-1, 0)], references[min(next, len(references)-1)]
-	first, _ := convert.power(before.Volts[0])
-	second, _ := convert.power(after.Volts[0])
+	first, second := convert.unflagged(before.Volts[0]), convert.unflagged(after.Volts[0])
 	if after.BenchS <= before.BenchS {
 		return first
 	}

@@ -132,14 +132,8 @@ func (p procedure) measure(at instruments.Point, samples int) (level bench.Avera
 	return level, err
 }
 
-// db is the difference of two readings by the detector's nominal response, apart from any drift that the monitor shows.
-func (p procedure) db(a, b bench.Average) float64 {
-	db := p.nominal.LevelDB(a.Volts) - p.nominal.LevelDB(b.Volts)
-	if a.MonitorV > 0 && b.MonitorV > 0 {
-		db -= toDB(a.MonitorV / b.MonitorV)
-	}
-	return db
-}
+// db is the difference of two readings by the detector's nominal response.
+func (p procedure) db(a, b bench.Average) float64 { return a.AboveDB(b, p.nominal) }
 
 // findSpot climbs from the axis to the brightest spot nearby, and returns the reading there.
 func (p procedure) findSpot() (bench.Average, error) {

@@ -28,7 +28,7 @@ func (l Lag) powerAlong(dst, xMM []float64, sweep *scan.Sweep, blurMM float64, c
 	for i, x := range xMM {
 		from, to := sort.SearchFloat64s(places, max(x-half, first)), sort.SearchFloat64s(places, min(x+half, last))
 		power, variance := fitParabola(places[from:to], powers[from:to], x, half)
-		if variance <= 1 && power > 0 {
+		if variance <= 1 && power > 0 && !math.IsNaN(dst[i]) {
 			dst[i] = gain * power
 		} else { // too few samples, or a deep null: the nearest samples, already in dst, are better
 			variance = 1

@@ -130,17 +130,17 @@ type Sample struct {
 // Flags says what is wrong with a reading. The values are part of the run format.
 type Flags uint8
 
-// The lock-in sets the first two; calibration sets the others.
+// The lock-in sets the first two; the others go by a calibration.
 const (
 	Overload  Flags = 1 << iota
 	Unlocked        // no reference
 	BelowSpan       // cannot be told from a blocked beam
-	AboveSpan       // brighter than anything that was calibrated
+	AboveSpan       // saturated: brighter than the calibration can vouch for
 )
 
 func (f Flags) String() string {
 	var names []string
-	for bit, name := range []string{"overload", "reference unlocked", "at the floor", "above the calibrated span"} {
+	for bit, name := range []string{"overload", "reference unlocked", "at the floor", "saturated"} {
 		if f&(1<<bit) != 0 {
 			names = append(names, name)
 		}

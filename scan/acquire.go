@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,10 @@ type Options struct {
 	Mount func(ctx context.Context, what instruments.Mount) (prompt string, err error)
 	// Progress, if set, is called on the acquiring goroutine after each record.
 	Progress func(Progress)
+	// Response, if not zero, is the detector's as calibrated, in place of the config's.
+	Response instruments.Response
+	// OpenBeam, if not zero, is what the open beam read at the calibration, with the source and the attenuator set as they are now.
+	OpenBeam bench.Average
 }
 
 // Progress is where a scan stands.
@@ -34,6 +39,7 @@ type run struct {
 	dir      string
 	bench    *bench.Bench
 	journal  *journal.Writer
+	guard    folderGuard
 	options  Options
 	recovery *bench.Recovery
 	on       bench.Session // of the job under way
@@ -48,13 +54,15 @@ type run struct {
 	monitorV  float64 // at the last good reading
 	dropout   dropoutWatch
 	sweeps    sweepHabits
+	knob      knob
+	wasDark   bool // the image has been repeated for being at the floor
 }
 
 // Acquire measures whatever a folder still lacks, recovering from faults, and so both starts and resumes a scan.
 // The bench must be set as the header says. After an error the stages are halted and the folder can be resumed.
 func Acquire(ctx context.Context, b *bench.Bench, folder *Folder, options Options) (status Status, err error) {
 	r := &run{Ledger: newLedger(folder.Header), Header: folder.Header, dir: folder.Dir, bench: b, options: options, mustCheck: true}
-	r.recovery, r.response = b.Recovery(r.paused), b.Config().Receiver.Nominal()
+	r.recovery, r.response = b.Recovery(r.paused), cmp.Or(options.Response, b.Config().Receiver.Nominal())
 	r.journal, err = journal.Open(folder.Path(JournalFile), func(line []byte) error {
 		record, err := r.decode(folder.Dir, line)
 		if err == nil {
@@ -69,12 +77,18 @@ func Acquire(ctx context.Context, b *bench.Bench, folder *Folder, options Option
 	if r.status.Complete {
 		return r.status, nil
 	}
+	if r.guard, err = guardFolder(folder); err != nil {
+		return r.status, err
+	}
 	r.stamped = r.last.UnixNS
 	settings := b.Config().LockIn.LockInSettings
 	err = r.acquire(ctx)
 	b.Revert(settings)
 	if err == nil {
-		return r.complete()
+		err = r.complete()
+	}
+	if err == nil || errors.Is(err, errFolderLost) {
+		return r.status, err
 	}
 	reason := err.Error()
 	if errors.Is(err, context.Canceled) {
@@ -98,27 +112,35 @@ func (s *Stopped) Error() string {
 
 func (s *Stopped) Unwrap() error { return s.cause }
 
-func (r *run) complete() (Status, error) {
-	err := r.event(Event{Kind: EventComplete})
-	return r.status, err
+func (r *run) complete() error {
+	if !r.guard.holdsFiles() {
+		return r.guard.loss(r.status)
+	}
+	return r.event(Event{Kind: EventComplete})
 }
 
+// acquire goes round again if the open beam reads differently after the scan than before it.
 func (r *run) acquire(ctx context.Context) error {
-	if r.status.Points < r.status.Total || !r.homeChecked {
-		if err := r.setUp(ctx); err != nil {
-			return err
+	for {
+		if r.status.Points < r.status.Total || !r.homeChecked {
+			if err := r.setUp(ctx); err != nil {
+				return err
+			}
+			if err := r.persevere(ctx); err != nil {
+				return err
+			}
 		}
-		if err := r.persevere(ctx); err != nil {
+		if steady, err := r.closeOpenBeam(ctx); err != nil || steady {
 			return err
 		}
 	}
-	return r.readOpenBeam(ctx)
 }
 
 func (r *run) setUp(ctx context.Context) error {
 	if err := r.readOpenBeam(ctx); err != nil {
 		return err
 	}
+	r.mustCheck, r.knob = true, knob{}
 	if err := r.mount(ctx, instruments.Mount{Object: r.Object, Direction: r.Direction, Model: r.Model}); err != nil {
 		return err
 	}
@@ -149,39 +171,10 @@ func (r *run) mount(ctx context.Context, what instruments.Mount) error {
 	return r.event(Event{Kind: EventPrompt, Text: prompt})
 }
 
-// readOpenBeam measures the source with nothing in the beam, if that is what sets this scan's power scale.
-func (r *run) readOpenBeam(ctx context.Context) error {
-	const samples, leastDB = 400, 10
-	if !r.OpenBeam {
-		return nil
-	}
-	if err := r.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
-		return err
-	}
-	var level bench.Average
-	err := r.bench.Do(ctx, r.job(func(ctx context.Context) (err error) {
-		if err = r.on.LockIn.Set(ctx, r.LockIn); err != nil {
-			return err
-		}
-		if err = r.on.Stages.MoveTo(ctx, r.bench.Config().Origin.Forward.ToStage(instruments.Point{})); err != nil {
-			return err
-		}
-		level, err = r.on.LockIn.Average(ctx, samples)
-		if err == nil && (r.levelDB(level.Volts) < leastDB || level.Volts < 20*level.NoiseV) {
-			err = instruments.Fault(instruments.ErrSignal, "the open beam is weak or unsteady; check the source and the local oscillator")
-		}
-		return err
-	}))
-	if err != nil {
-		return err
-	}
-	return r.event(Event{Kind: EventReference, Volts: []float64{level.Volts}})
-}
-
 // persevere measures until all is done, through pauses and faults.
 func (r *run) persevere(ctx context.Context) error {
 	for {
-		err := r.bench.Try(ctx, r.job(r.measure))
+		err := r.bench.Try(ctx, r.job(r.measureInSpan))
 		switch {
 		case errors.Is(err, bench.ErrPaused):
 			err = r.recovery.From(ctx, err)
@@ -244,6 +237,9 @@ func (r *run) measure(ctx context.Context) error {
 		}
 	}
 	for next := 0; ; {
+		if err := r.turnKnob(ctx, r.extraDB); err != nil {
+			return err
+		}
 		if r.checkDue() {
 			if err := r.check(ctx); err != nil {
 				return err
@@ -283,6 +279,9 @@ func (r *run) finish(ctx context.Context) error {
 	if r.status.Points < r.status.Total {
 		return r.measure(ctx)
 	}
+	if err := r.turnKnob(ctx, 0); err != nil {
+		return err
+	}
 	if err := r.checkHome(ctx); err != nil {
 		return err
 	}
@@ -313,20 +312,21 @@ func (r *run) checkHome(ctx context.Context) error {
 
 // keep journals readings unless the source was out. Flagged ones are journalled too, and then repeated.
 func (r *run) keep(record Record) error {
-	first := record.Readings[0]
-	if first.Flags == 0 {
+	if record.Readings[0].Flags == 0 {
 		if err := r.sourceFault(record); err != nil {
 			return err
 		}
 	}
+	saturation := r.flagSaturation(record)
 	if err := r.append(record); err != nil {
 		return err
 	}
+	first := record.Readings[0]
 	if first.Flags == 0 {
 		r.monitorV = first.MonitorV
 		r.recovery.Progress()
 	}
-	return bench.FlagFault(first.Flags)
+	return cmp.Or(bench.FlagFault(first.Flags), saturation)
 }
 
 func (r *run) setFilter(ctx context.Context, timeConstantMS float64) error {
@@ -364,6 +364,9 @@ func (r *run) event(e Event) error {
 }
 
 func (r *run) append(record Record) error {
+	if !r.guard.holdsJournal() {
+		return r.guard.loss(r.status)
+	}
 	if err := r.journal.Append(record); err != nil {
 		return fmt.Errorf("cannot write the journal (%w); free some disk space", err)
 	}

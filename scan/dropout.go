@@ -25,14 +25,21 @@ func (r *run) sourceFault(record Record) error {
 }
 
 // refuseDarkness keeps a source that was off from passing for a stack that blocks everything.
+// If the open beam vouches for the source before and after, an image that is dark twice is believed.
 func (r *run) refuseDarkness() error {
-	if r.LockIn.MonitorInput != 0 || r.OpenBeam || r.levelDB(r.rows[r.brightest()].peakV) > 2*darkDB {
+	if r.LockIn.MonitorInput != 0 || r.levelDB(r.rows[r.brightest()].peakV) > darkImageDB {
 		return nil
+	}
+	if r.OpenBeam && r.wasDark {
+		return r.event(Event{Kind: EventWarning, Text: "the whole image is at the detector's floor"})
 	}
 	if err := r.doubt(r.measured(false), "nothing shows that the source was on"); err != nil {
 		return err
 	}
-	return errors.New("the whole image is at the floor, so the source may be off (if it is on, scan anew with a monitor or with scan.open_beam = true)")
+	if r.wasDark = true; r.OpenBeam {
+		return instruments.Fault(instruments.ErrSignal, "the whole image is at the floor, so the source may have been off")
+	}
+	return errors.New("the whole image is at the floor, so the source may be off (if it is on, check receiver.response, or leave out scan.open_beam)")
 }
 
 // dropoutWatch stands in for a monitor: diffraction makes no edges so sharp that a bright reading is followed by none.

@@ -64,7 +64,8 @@ func (r *run) flyRow(ctx context.Context, segment int) error {
 	for nth := range s.Grid.Columns {
 		seconds := sweep.Move.SecondsTo(s.At(nth).XMM)
 		sample.Volts = significant(sweep.VoltsAt(seconds))
-		record.Readings = append(record.Readings, Reading{r.stamp(start.Add(instruments.Seconds(seconds))), s.Column(nth), s.At(nth), sample})
+		stamp := r.stamp(start.Add(instruments.Seconds(seconds)))
+		record.Readings = append(record.Readings, Reading{stamp, s.Column(nth), s.At(nth), sample, r.extraDB})
 	}
 	return r.keep(record)
 }

@@ -23,10 +23,11 @@ const (
 
 // Levels in dB above the floor, and differences in dB.
 const (
-	darkDB     = 1.5 // no signal
-	brightDB   = 10  // plenty; also how much brighter a new landmark must be, and the depth to which patterns are compared
-	patternDB  = 0.4 // rms change that counts as movement, unless the noise is higher
-	strengthDB = 1   // change of the whole pattern that drift does not explain; half as much with a monitor
+	darkDB      = 1.5 // no signal
+	darkImageDB = 3   // the most that noise gives among a whole image's readings
+	brightDB    = 10  // plenty; also how much brighter a new landmark must be, and the depth to which patterns are compared
+	patternDB   = 0.4 // rms change that counts as movement, unless the noise is higher
+	strengthDB  = 1   // change of the whole pattern that drift does not explain; half as much with a monitor
 )
 
 func landmarkPattern(centre instruments.Point) (pattern [landmarkPoints]instruments.Point) {
@@ -42,13 +43,18 @@ func (h Header) firstLandmark() instruments.Point {
 	return g.At(g.Rows/2, g.Columns/2)
 }
 
-// checkLandmark fails unless the stages can measure a landmark and get between it and the rest of the scan.
-func (h Header) checkLandmark(stages bench.Stages, centre instruments.Point) error {
+// checkRing fails unless the stages can go round a ring.
+func checkRing(stages bench.Stages, frame instruments.Frame, centre instruments.Point) error {
 	pattern := landmarkPattern(centre)
 	for i := range pattern {
-		pattern[i] = h.Frame.ToStage(pattern[i])
+		pattern[i] = frame.ToStage(pattern[i])
 	}
-	if err := stages.Check(bench.Around(pattern[0], pattern[:]...)); err != nil {
+	return stages.Check(bench.Around(pattern[0], pattern[:]...))
+}
+
+// checkLandmark fails unless the stages can measure a landmark and get between it and the rest of the scan.
+func (h Header) checkLandmark(stages bench.Stages, centre instruments.Point) error {
+	if err := checkRing(stages, h.Frame, centre); err != nil {
 		return err
 	}
 	places := []instruments.Point{stages.Park}
@@ -56,7 +62,7 @@ func (h Header) checkLandmark(stages bench.Stages, centre instruments.Point) err
 		places = append(places, h.corners(g)...)
 	}
 	for _, place := range places {
-		if _, err := stages.Route(place, pattern[0]); err != nil {
+		if _, err := stages.Route(place, h.Frame.ToStage(landmarkPattern(centre)[0])); err != nil {
 			return err
 		}
 	}
@@ -157,9 +163,17 @@ func (r *run) revisitLandmark(ctx context.Context) error {
 
 // measureLandmark also returns the standard deviation of each of its readings, in dB.
 func (r *run) measureLandmark(ctx context.Context, centre instruments.Point) (Event, float64, error) {
+	ring, noiseDB, err := r.measureRing(ctx, r.Frame, centre)
+	if err == nil && r.response.Saturated(slices.Max(ring.Volts)) {
+		err = saturatedAt(centre)
+	}
+	return ring, noiseDB, err
+}
+
+func (r *run) measureRing(ctx context.Context, frame instruments.Frame, centre instruments.Point) (Event, float64, error) {
 	e, variance := Event{Kind: EventLandmark, Place: centre, Homing: r.bench.Homing()}, 0.0
 	for _, p := range landmarkPattern(centre) {
-		if err := r.on.Stages.MoveTo(ctx, r.Frame.ToStage(p)); err != nil {
+		if err := r.on.Stages.MoveTo(ctx, frame.ToStage(p)); err != nil {
 			return e, 0, err
 		}
 		level, err := r.on.LockIn.Average(ctx, landmarkSamples)

@@ -1,6 +1,10 @@
 package scan
 
-import "github.com/thzlab/thzlab/instruments"
+import (
+	"slices"
+
+	"github.com/thzlab/thzlab/instruments"
+)
 
 // Ledger is what a journal adds up to. Its size depends on the number of rows, not of readings.
 type Ledger struct {
@@ -8,10 +12,12 @@ type Ledger struct {
 	status      Status
 	rows        []rowState
 	last        Stamp
-	running     bool   // between a start and its pause, stop or completion
-	landmark    *Event // the latest
-	homing      string // under which the unchecked rows were measured
-	homeChecked bool   // since the last reading
+	running     bool    // between a start and its pause, stop or completion
+	landmark    *Event  // the latest
+	homing      string  // under which the unchecked rows were measured
+	homeChecked bool    // since the last reading
+	extraDB     float64 // of attenuation, for the rows to come
+	references  []Event
 }
 
 type rowState struct {
@@ -47,6 +53,9 @@ func newLedger(h Header) *Ledger {
 
 // Status sums up the records so far.
 func (l *Ledger) Status() Status { return l.status }
+
+// References lists the open-beam readings that count.
+func (l *Ledger) References() []Event { return l.references }
 
 func (l *Ledger) apply(r Record) {
 	for _, segment := range r.Voided() {
@@ -88,6 +97,12 @@ func (l *Ledger) applyEvent(e *Event) {
 		l.running, l.status.Stopped = true, ""
 	case EventLandmark:
 		l.landmark, l.homing = e, e.Homing
+	case EventAttenuate:
+		l.extraDB, l.landmark = e.ExtraDB, nil
+	case EventReference:
+		l.references = append(l.references, *e)
+	case EventRescale:
+		l.references, l.homeChecked = nil, false
 	case EventHomeCheck:
 		l.homeChecked = true
 		l.status.BenchSeconds -= e.WaitedS
@@ -99,7 +114,9 @@ func (l *Ledger) applyEvent(e *Event) {
 	case EventFault:
 		l.status.Faults++
 	case EventWarning:
-		l.status.Warnings = append(l.status.Warnings, e.Text)
+		if !slices.Contains(l.status.Warnings, e.Text) {
+			l.status.Warnings = append(l.status.Warnings, e.Text)
+		}
 	case EventPause:
 		l.running = false
 	case EventStop:

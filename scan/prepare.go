@@ -19,7 +19,7 @@ func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error)
 	h := Header{
 		BenchStart: b.Clock.Now().UTC(), Instruments: b.Identity(), LockIn: config.LockIn.LockInSettings,
 		FrequencyGHz: config.Source.FrequencyGHz, AttenuationDB: config.Receiver.AttenuationDB,
-		OpenBeam: config.Scan.OpenBeam, Frame: frame, Plan: plan,
+		OpenBeam: config.ReadsOpenBeam(), Frame: frame, Plan: plan,
 	}
 	if config.Source.Synthesizer != nil {
 		h.SourceDBm = config.Source.Synthesizer.PowerDBm

@@ -50,6 +50,7 @@ type Reading struct {
 	Column            int `json:"column"`
 	instruments.Point     // in design coordinates
 	instruments.Sample
+	ExtraDB float64 `json:"extra_db,omitempty"` // attenuation on top of the header's, added because the detector saturated
 }
 
 // Sweep is the lock-in's buffer from one row of a fly scan.
@@ -71,6 +72,8 @@ const (
 	EventLandmark  EventKind = "landmark"   // the pattern Volts was measured around Place
 	EventCheck     EventKind = "check"      // the landmark was found unmoved, so the rows so far are good
 	EventHomeCheck EventKind = "home-check" // the home switches show no lost steps, so the rows are in the right place
+	EventAttenuate EventKind = "attenuate"  // the rows from here on are measured with ExtraDB
+	EventRescale   EventKind = "rescale"    // the open-beam readings so far no longer count
 	EventFault     EventKind = "fault"
 	EventDoubt     EventKind = "doubt" // the readings so far of Segments no longer count
 	EventRecovered EventKind = "recovered"
@@ -89,7 +92,8 @@ type Event struct {
 	Place    instruments.Point `json:"place,omitzero"`
 	Volts    []float64         `json:"volts,omitempty"`
 	MonitorV float64           `json:"monitor_v,omitempty"`
-	Homing   string            `json:"homing,omitempty"`   // of a landmark or check: the stages' last homing
+	Homing   string            `json:"homing,omitempty"` // of a landmark or check: the stages' last homing
+	ExtraDB  float64           `json:"extra_db,omitempty"`
 	WaitedS  float64           `json:"waited_s,omitempty"` // of a home check: for the operator
 }
 

@@ -103,10 +103,10 @@ func TestImportedFoldersAndLists(t *testing.T) {
 	if err != nil || back.Values.At(1, 1) != 4 || back.YMM[1] != 2 || !status.Complete || status.Points != 3 {
 		t.Errorf("got %+v, %+v, %v", back, status, err)
 	}
-	if err := os.WriteFile(filepath.Join(folders[0].Dir, HeaderFile), []byte(`{"format": 2, "plan": 7}`), 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(folders[0].Dir, HeaderFile), []byte(`{"format": 3, "plan": 7}`), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := List(run); err == nil || !strings.Contains(err.Error(), "has format 2, and this thzlab reads up to 1") {
+	if _, err := List(run); err == nil || !strings.Contains(err.Error(), "has format 3, and this thzlab reads up to 2") {
 		t.Errorf("a newer format gave %v", err)
 	}
 }

@@ -15,7 +15,7 @@ func (r *run) stepRow(ctx context.Context, segment int) error {
 		if err != nil {
 			return err
 		}
-		reading := Reading{r.stamp(r.bench.Clock.Now()), s.Column(nth), s.At(nth), sample}
+		reading := Reading{r.stamp(r.bench.Clock.Now()), s.Column(nth), s.At(nth), sample, r.extraDB}
 		if err := r.keep(Record{Segment: segment, Attempt: attempt, Readings: []Reading{reading}}); err != nil {
 			return err
 		}

@@ -95,6 +95,9 @@ func (r Receiver) Nominal() instruments.Response {
 // MarkingDB is the distance between the markings of the attenuator's knob.
 const MarkingDB = 10
 
+// MaxMarkingDB is the knob's last marking.
+func (r Receiver) MaxMarkingDB() float64 { return float64(MarkingDB * (len(r.StepsDB) - 1)) }
+
 // Origin is where the design's coordinates lie on the stages, for each way of mounting the assembly.
 type Origin struct {
 	Forward  instruments.Frame `toml:"forward"`
@@ -114,7 +117,15 @@ type Scan struct {
 	BlurSteps   float64 `toml:"blur_steps"`
 	CheckEveryS float64 `toml:"check_every_s"`
 	PatienceS   float64 `toml:"patience_s"`
-	OpenBeam    bool    `toml:"open_beam"`
+	OpenBeam    *bool   `toml:"open_beam,omitempty"` // nil leaves it to ReadsOpenBeam
+}
+
+// ReadsOpenBeam reports whether each scan is to read the open beam before and after. By default it does if there is no monitor.
+func (c Config) ReadsOpenBeam() bool {
+	if c.Scan.OpenBeam != nil {
+		return *c.Scan.OpenBeam
+	}
+	return c.LockIn.MonitorInput == 0
 }
 
 // DefaultConfig is the base that a file is decoded onto. Places that no default could make safe are NaN, so they are required.

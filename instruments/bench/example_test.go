@@ -61,6 +61,7 @@ func init() {
 const ownBench = `
 stages = { driver = "slides", park = { x_mm = 1, y_mm = 1 } }
 lockin = { driver = "diode", time_constant_ms = 0.01 }
+scan = { open_beam = false }
 origin = { forward = { x_mm = 20, y_mm = 20 }, backward = { x_mm = 20, y_mm = 20 } }
 `
 

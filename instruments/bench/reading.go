@@ -173,6 +173,15 @@ type Average struct {
 	MonitorV float64 `json:"monitor_v,omitempty"`
 }
 
+// AboveDB is how much stronger a is than b, apart from any drift that the monitor shows.
+func (a Average) AboveDB(b Average, response instruments.Response) float64 {
+	db := response.LevelDB(a.Volts) - response.LevelDB(b.Volts)
+	if a.MonitorV > 0 && b.MonitorV > 0 {
+		db -= 10 * math.Log10(a.MonitorV/b.MonitorV)
+	}
+	return db
+}
+
 // Average takes n independent samples, at least 2, where the stages stand. A flagged one, or a source that is out, is a fault.
 func (m *Meter) Average(ctx context.Context, n int) (Average, error) {
 	config := m.bench.config.LockIn

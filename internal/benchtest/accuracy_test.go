@@ -145,7 +145,7 @@ func TestDriftAndUnknownAxis(t *testing.T) {
 			const changeAtS = 5000
 			config.Twin.Source.Steps = []twin.SourceStep{{AtS: changeAtS, Factor: 0.9}}
 			if reference == "open-beam" {
-				config.LockIn.MonitorInput, config.Scan.OpenBeam = 0, true
+				config.LockIn.MonitorInput, config.Scan.OpenBeam = 0, new(true)
 			}
 			s := openCalibrated(t, thzlab.LabOptions{Config: config})
 			for _, found := range must(s.FindAxes(t.Context(), directions)) {

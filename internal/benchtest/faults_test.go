@@ -150,7 +150,7 @@ func TestRandomFaults(t *testing.T) {
 
 func TestASourceThatIsOffIsNoImage(t *testing.T) {
 	config := benchConfig("sim", 1)
-	config.LockIn.MonitorInput = 0
+	config.LockIn.MonitorInput, config.Scan.OpenBeam = 0, new(false)
 	s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})
 	s.Twin().Inject(sim.Fault{Kind: "source-dropout", ForS: 200})
 	run := s.nextRun()
