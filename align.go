@@ -93,7 +93,7 @@ func (l *Lab) FindAxes(ctx context.Context, directions []string) ([]*AxisResult,
 // scanTarget takes, or finishes, one scan of the target in the frame found so far.
 func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, a *calibrate.Alignment) (*calibrate.Measurement, error) {
 	if !scan.IsFolder(dir) {
-		header, err := scan.Prepare(l.bench, scan.Plan{Mode: scan.Fly, Patches: []scan.Grid{grid}}, a.Frame)
+		header, err := scan.Prepare(l.bench, scan.Plan{Mode: scan.Fastest, Patches: []scan.Grid{grid}}, a.Frame)
 		if err != nil {
 			return nil, err
 		}

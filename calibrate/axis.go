@@ -11,6 +11,7 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/version"
 )
 
 // Alignment is where the optical axis was found, for one way of mounting the assembly.
@@ -39,7 +40,7 @@ func LoadAlignment(path string) (*Alignment, error) {
 		return nil, err
 	}
 	a := new(Alignment)
-	return a, decodeVersioned(path, data, a, &a.Format, func() error {
+	return a, version.DecodeJSON(path, data, a, &a.Format, Format, func() error {
 		return bench.Within("rotation_deg", a.Frame.RotationDeg, -bench.MaxRotationDeg, bench.MaxRotationDeg)
 	})
 }

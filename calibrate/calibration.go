@@ -15,7 +15,7 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/internal/safefile"
-	"github.com/thzlab/thzlab/internal/textfile"
+	"github.com/thzlab/thzlab/internal/version"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -61,30 +61,10 @@ func Load(path string) (*Calibration, error) {
 // Decode parses a calibration file. The name appears in errors.
 func Decode(name string, data []byte) (*Calibration, error) {
 	c := new(Calibration)
-	if err := decodeVersioned(name, data, c, &c.Format, c.validate); err != nil {
+	if err := version.DecodeJSON(name, data, c, &c.Format, Format, c.validate); err != nil {
 		return nil, err
 	}
 	return c, nil
-}
-
-func decodeVersioned(name string, data []byte, dst any, format *int, validate func() error) error {
-	text, err := textfile.Decode(data)
-	if err == nil {
-		err = json.Unmarshal(text, dst)
-	}
-	if *format > Format {
-		return fmt.Errorf("%s has format %d, and this thzlab reads up to %d; update thzlab", name, *format, Format)
-	}
-	if err == nil && *format < 1 {
-		err = errors.New("no format version")
-	}
-	if err == nil {
-		err = validate()
-	}
-	if err != nil {
-		return fmt.Errorf("%s cannot be read (%w); restore it from a copy, or remove it and measure again", name, err)
-	}
-	return nil
 }
 
 func (c *Calibration) validate() error {

@@ -46,7 +46,9 @@ func (m *Measurement) RequirePower(dir string) error {
 	if m.Power == nil {
 		return fmt.Errorf("%s holds volts without a calibration; run thzlab calibrate, and scan again or give that calibration's file", dir)
 	}
-	if n := m.Saturated(); n > 0 {
+	if n := m.Saturated(); n > 0 && m.Header.Import != nil {
+		return fmt.Errorf("%s has %d points above the calibration's span; if its readings are millivolts, import them again as such", dir, n)
+	} else if n > 0 {
 		return fmt.Errorf("%s has %d points that saturated the detector; scan it again, with more attenuation", dir, n)
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/version"
 )
 
 const (
@@ -39,7 +40,7 @@ func LoadDraft(path string) (*Draft, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return draft, decodeVersioned(path, data, draft, &draft.Format, func() error {
+	return draft, version.DecodeJSON(path, data, draft, &draft.Format, Format, func() error {
 		if draft.Finished {
 			return draft.validate()
 		}

@@ -61,7 +61,7 @@ func (s *Store) Stale(c *Calibration) bool {
 // Confirm fails unless a calibration agrees with a reading of the open beam at its spot, taken with the attenuator at markedDB.
 // If it does, it is no longer stale.
 func (s *Store) Confirm(c *Calibration, volts, monitorV, markedDB float64) error {
-	power, _ := c.Power(volts, markedDB)
+	power := c.converter(markedDB).unflagged(volts)
 	if offDB := toDB(power * c.monitorGain(monitorV)); !(math.Abs(offDB) <= stillTrueDB) {
 		return fmt.Errorf("by %s the open beam reads %+.1f dB, where it should read 0; clear the beam and check the attenuator, or calibrate again",
 			c.Describe(), offDB)

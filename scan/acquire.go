@@ -61,16 +61,10 @@ type run struct {
 // Acquire measures whatever a folder still lacks, recovering from faults, and so both starts and resumes a scan.
 // The bench must be set as the header says. After an error the stages are halted and the folder can be resumed.
 func Acquire(ctx context.Context, b *bench.Bench, folder *Folder, options Options) (status Status, err error) {
-	r := &run{Ledger: newLedger(folder.Header), Header: folder.Header, dir: folder.Dir, bench: b, options: options, mustCheck: true}
+	follower := folder.Follow()
+	r := &run{Ledger: follower.Ledger, Header: folder.Header, dir: folder.Dir, bench: b, options: options, mustCheck: true}
 	r.recovery, r.response = b.Recovery(r.paused), cmp.Or(options.Response, b.Config().Receiver.Nominal())
-	r.journal, err = journal.Open(folder.Path(JournalFile), func(line []byte) error {
-		record, err := r.decode(folder.Dir, line)
-		if err == nil {
-			r.apply(record)
-		}
-		return err
-	})
-	if err != nil {
+	if r.journal, err = follower.Continue(); err != nil {
 		return Status{}, err
 	}
 	defer func() { err = errors.Join(err, r.journal.Close()) }()

@@ -14,7 +14,7 @@ import (
 
 	"github.com/thzlab/thzlab/internal/journal"
 	"github.com/thzlab/thzlab/internal/safefile"
-	"github.com/thzlab/thzlab/internal/textfile"
+	"github.com/thzlab/thzlab/internal/version"
 )
 
 // Format is the version of the scan folder that this program writes.
@@ -102,17 +102,9 @@ func Open(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = textfile.Decode(data); err == nil {
-		err = json.Unmarshal(data, &f.Header)
-	}
-	if f.Header.Format > Format {
-		return nil, fmt.Errorf("%s has format %d, and this thzlab reads up to %d; update thzlab", dir, f.Header.Format, Format)
-	}
-	if err == nil {
-		err = f.Header.validate()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged (%w); restore it from a copy", f.Path(HeaderFile), err)
+	validate := func() error { return f.Header.validate() }
+	if err := version.DecodeJSON(f.Path(HeaderFile), data, &f.Header, &f.Header.Format, Format, validate); err != nil {
+		return nil, err
 	}
 	return f, nil
 }

@@ -53,8 +53,6 @@ type FlySettings struct {
 
 func (h Header) validate() error {
 	switch {
-	case h.Format < 1:
-		return errors.New("no format version")
 	case !slices.Contains([]string{"", instruments.Forward, instruments.Backward}, h.Direction):
 		return fmt.Errorf("no direction %.20q", h.Direction)
 	case h.Import != nil:

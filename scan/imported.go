@@ -20,7 +20,9 @@ type Import struct {
 	Source string `json:"source"`          // the file that it came from
 	Note   string `json:"note,omitempty"`  // how that was read: columns, units, mirror
 	Volts  bool   `json:"volts,omitempty"` // the values are volts for the folder's calibration, not linear power
-	Points int    `json:"points"`          // set by CreateImported
+	// PowerUnit is the size of the values' unit where the file names it, such as 1e-3 for mW or dBm, and otherwise 0.
+	PowerUnit float64 `json:"power_unit,omitempty"`
+	Points    int     `json:"points"` // set by CreateImported
 }
 
 // Table is values on a grid in design coordinates.

@@ -13,6 +13,7 @@ type Pauser struct {
 	mu        sync.Mutex
 	resumed   chan struct{} // nil unless paused
 	interrupt context.CancelCauseFunc
+	working   int
 }
 
 // Pause interrupts the scan that is running, and holds any that starts.
@@ -39,6 +40,16 @@ func (p *Pauser) Resume() {
 
 // Paused reports whether Pause is in force.
 func (p *Pauser) Paused() bool { return p.gate() != nil }
+
+// Working reports whether the bench is still at the work that a pause interrupts.
+func (p *Pauser) Working() bool {
+	if p == nil {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.working > 0
+}
 
 func (p *Pauser) gate() chan struct{} {
 	if p == nil {
@@ -71,6 +82,12 @@ func (p *Pauser) During(ctx context.Context, work func(context.Context) error) e
 	if p.interrupt = interrupt; p.resumed != nil {
 		interrupt(bench.ErrPaused)
 	}
+	p.working++
 	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.working--
+	}()
 	return work(ctx)
 }

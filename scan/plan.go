@@ -24,6 +24,8 @@ type Mode string
 const (
 	Step Mode = "step" // stop at each point
 	Fly  Mode = "fly"  // sweep each row while the lock-in fills its buffer
+	// Fastest is Fly on a bench that can, and Step on any other. Prepare decides.
+	Fastest Mode = "fastest"
 )
 
 // Plan is a list of segments: the rows of its patches, in order.

@@ -12,6 +12,11 @@ import (
 
 // Prepare describes a scan on a bench as it is now set. It checks the whole path and estimates the duration; nothing moves.
 func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error) {
+	if plan.Mode == Fastest {
+		if plan.Mode = Step; canFly(b.Abilities()) {
+			plan.Mode = Fly
+		}
+	}
 	if err := plan.Validate(); err != nil {
 		return Header{}, err
 	}
@@ -40,12 +45,11 @@ func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error)
 // samplingBlurs is the most travel between two samples, in units of the allowed blur.
 const samplingBlurs = 1.5
 
-// CanFly reports whether a bench has the instruments for fly scans.
-func CanFly(can bench.Abilities) bool { return can.Sweeps && can.Buffer.Samples > 0 }
+func canFly(can bench.Abilities) bool { return can.Sweeps && can.Buffer.Samples > 0 }
 
 // chooseFly goes as fast as the stages may, unless the filter or the sampling would then blur by more than is allowed.
 func chooseFly(config bench.Config, can bench.Abilities, plan Plan) (FlySettings, error) {
-	if !CanFly(can) {
+	if !canFly(can) {
 		return FlySettings{}, errors.New("a fly scan needs stages that follow a motion profile and a lock-in with a buffer; use step mode")
 	}
 	fly := FlySettings{Profile: config.Stages.Profile, BlurMM: math.Inf(1), Triggered: config.Stages.TriggerMode != 0}

@@ -100,28 +100,15 @@ type Event struct {
 // Follower reads a scan's journal, which may be growing, and keeps count of what it has read.
 type Follower struct {
 	*Ledger
-	dir    string
-	reader *journal.Reader
+	// Its Each passes on each record written since the last call. Segments and columns in it lie within the plan.
+	*journal.Follower[Record]
 }
 
 // Follow starts at the first record.
 func (f *Folder) Follow() *Follower {
-	return &Follower{newLedger(f.Header), f.Dir, journal.NewReader(f.Path(JournalFile))}
-}
-
-// Each passes visit, which may be nil, each record written since the last call. Segments and columns in it
-// lie within the plan. After an error from visit, the next call starts at that record.
-func (f *Follower) Each(visit func(Record) error) error {
-	return f.reader.Each(func(line []byte) error {
-		record, err := f.decode(f.dir, line)
-		if err == nil && visit != nil {
-			err = visit(record)
-		}
-		if err == nil {
-			f.apply(record)
-		}
-		return err
-	})
+	ledger := newLedger(f.Header)
+	decode := func(line []byte) (Record, error) { return ledger.decode(f.Dir, line) }
+	return &Follower{ledger, journal.Follow(f.Path(JournalFile), decode, ledger.apply)}
 }
 
 // decode parses a record and checks it against the plan.

@@ -1,7 +1,7 @@
 # Scans the bare beam, and gives its centre, its width and a profile along each axis.
 width_mm = param("width_mm", 40.0)
 step_mm = param("step_mm", 1.0)
-mode = param("mode", "fly")
+mode = param("mode", "fastest")
 
 if param("calibrate", True):  # False uses the lab's latest calibration
     calibrate()

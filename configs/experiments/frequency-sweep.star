@@ -2,7 +2,7 @@
 # The bench must control both the source and the local oscillator, as sim-sweep does.
 object = param("object", "digit:3")
 frequencies = param("frequencies_ghz", [380.0, 390.0, 400.0, 410.0, 420.0])
-mode = param("mode", "fly")
+mode = param("mode", "fastest")
 
 # A frequency that the bench cannot reach is refused here, before anyone turns a knob.
 usual = set_source().frequency_ghz

@@ -1,7 +1,7 @@
 # Validates a printed unidirectional imager, from a cold bench to the report:
 # each object in both directions, as in Fig. 7 of Li et al. (2023).
 objects = param("objects", ["digit:%d" % d for d in range(10)])
-mode = param("mode", "fly")
+mode = param("mode", "fastest")  # fly where the bench can, otherwise step
 steady_s = param("steady_s", 60)  # how long the source must hold its power to 1%
 
 home()

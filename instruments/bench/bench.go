@@ -23,6 +23,8 @@ type Options struct {
 	Pauser Pauser
 	// Notify, if set, is told of each fault that Do recovers from.
 	Notify func(fault error)
+	// Troubled, if set, is told of each fault of any job, with the patience that is left, and gets nil when the job has got on again.
+	Troubled func(fault error, giveUpIn time.Duration)
 	// StateDir, if not empty, keeps the last homing and any suspected stall, so that later commands know of them.
 	StateDir string
 }

@@ -32,6 +32,7 @@ func (b *Bench) Do(ctx context.Context, job Job) error {
 	for {
 		err := b.Try(ctx, job)
 		if err == nil {
+			recovery.Progress()
 			return nil
 		}
 		if Recoverable(err) && b.options.Notify != nil {

@@ -33,7 +33,18 @@ func (b *Bench) Recovery(paused func(held bool) error) *Recovery {
 }
 
 // Progress says that the job has got on, which ends a run of faults.
-func (r *Recovery) Progress() { r.delay, r.positionFaults = 0, 0 }
+func (r *Recovery) Progress() {
+	if r.delay != 0 {
+		r.tell(nil, 0)
+	}
+	r.delay, r.positionFaults = 0, 0
+}
+
+func (r *Recovery) tell(fault error, giveUpIn time.Duration) {
+	if troubled := r.bench.options.Troubled; troubled != nil {
+		troubled(fault, giveUpIn)
+	}
+}
 
 // Recoverable reports whether an error is a fault that a Recovery works on.
 func Recoverable(err error) bool {
@@ -78,7 +89,7 @@ func (r *Recovery) hold(ctx context.Context) error {
 	if err := r.bench.options.Pauser.Wait(ctx); err != nil {
 		return err
 	}
-	r.delay = 0
+	r.since = r.bench.Clock.Now()
 	return r.paused(false)
 }
 
@@ -96,9 +107,11 @@ func (r *Recovery) backOff(ctx context.Context, fault error) error {
 			return Final(fault, fmt.Sprintf(", %d times in a row; clear the stages' path, or lower their speed and acceleration", r.positionFaults))
 		}
 	}
-	if waited := b.Clock.Now().Sub(r.since); waited.Seconds() >= b.config.Scan.PatienceS {
+	waited, patience := b.Clock.Now().Sub(r.since), instruments.Seconds(b.config.Scan.PatienceS)
+	if waited >= patience {
 		return fmt.Errorf("gave up after %.0f s: %w", waited.Seconds(), Final(fault, ""))
 	}
+	r.tell(fault, patience-waited)
 	delay := r.delay
 	r.delay = min(2*r.delay, longestDelay)
 	return b.unlessPaused(ctx, func(ctx context.Context) error { return b.Clock.Sleep(ctx, delay) })

@@ -56,10 +56,7 @@ func TestFlawlessStack(t *testing.T) {
 // The twin mirrors a backward image and the scan undoes that. Arrays computed elsewhere show that the two errors do not merely cancel.
 func TestOrientationAgainstReference(t *testing.T) {
 	slow(t)
-	data, err := os.ReadFile("../../../shared/reference/expected.npz")
-	if err != nil {
-		t.Skip("needs the reference arrays in ../shared")
-	}
+	data := must(os.ReadFile("../../design/testdata/expected.npz"))
 	expected := must(must(ndarray.DecodeNPZ(data)).Arrays["aligned_backward_image"].Planes())[2]
 	config := benchConfig("sim", 1)
 	config.Twin.Stack = twin.Stack{}

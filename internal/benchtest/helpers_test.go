@@ -3,7 +3,6 @@ package benchtest
 import (
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,15 +15,13 @@ import (
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
 // seeds gives the seeds of a study, quick or full.
 func seeds(quick, full int) (list []uint64) {
-	first, count := 1, quick
-	if os.Getenv("THZLAB_STUDY") != "" {
-		first, count = 300001, full
-	}
+	first, count := study.Size(1, 300001), study.Size(quick, full)
 	for i := range count {
 		list = append(list, uint64(first+i))
 	}

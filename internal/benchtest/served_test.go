@@ -16,6 +16,7 @@ import (
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/internal/study"
 )
 
 // serve runs a twin until the test ends.
@@ -58,12 +59,9 @@ func TestServedScanMatchesInProcess(t *testing.T) {
 				t.Skip("needs cgo")
 			}
 			t.Parallel()
-			config, request := benchConfig("sim", 1), thzlab.ScanRequest{Object: "digit:7", WidthMM: 10}
+			config, request := benchConfig("sim", 1), thzlab.ScanRequest{Object: "digit:7", WidthMM: study.Size(10.0, 36)}
 			if way == "tcp" {
 				config = benchConfig("sim-sweep", 1)
-			}
-			if os.Getenv("THZLAB_STUDY") != "" {
-				request.WidthMM = 36
 			}
 			local := openCalibrated(t, thzlab.LabOptions{Config: config})
 			want := local.scan(request)
