@@ -68,7 +68,7 @@ func (l *Lab) CalibrateIn(ctx context.Context, work string, stepsDB []float64) (
 }
 
 func (l *Lab) conditions() calibrate.Conditions {
-	return calibrate.Conditions{Instruments: l.bench.Identity(), LockIn: l.LockIn(), FrequencyGHz: l.FrequencyGHz()}
+	return calibrate.ConditionsOf(l.bench)
 }
 
 // ErrCalibrationMismatch is in the error of a scan for which the lab has calibrations, but none that holds.
@@ -85,6 +85,8 @@ func (l *Lab) calibrationFor(ctx context.Context, h *scan.Header) (*calibrate.Ca
 		return nil, err
 	case mismatch != nil:
 		return nil, fmt.Errorf("%w; %w", mismatch, ErrCalibrationMismatch)
+	case cal == nil && h.Response.Proportional():
+		return nil, nil
 	case cal == nil:
 		l.notify("This lab has no calibration of this bench, so the scan keeps volts only.")
 		return nil, nil

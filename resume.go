@@ -1,10 +1,12 @@
 package thzlab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -39,6 +41,8 @@ func (l *Lab) Resume(ctx context.Context, dir string) (*ScanResult, error) {
 		return nil, fmt.Errorf("a rehearsal would add its readings to %s; rehearse a new scan instead", dir)
 	case h.Instruments != identity:
 		return nil, fmt.Errorf("%s was started with %v, not %v; connect those instruments, or start a new scan", dir, h.Instruments, identity)
+	case cmp.Or(h.Response, instruments.Logarithmic) != l.config.Receiver.Response:
+		return nil, fmt.Errorf("%s was started with another receiver.response; use the config that it was started with", dir)
 	case h.AttenuationDB != l.config.Receiver.AttenuationDB:
 		return nil, fmt.Errorf("%s was started at %g dB of attenuation; set receiver.attenuation_db to that", dir, h.AttenuationDB)
 	case h.Fly.SpeedMMS > l.config.Stages.SpeedMMS || h.Fly.AccelerationMMS2 > l.config.Stages.AccelerationMMS2:

@@ -3,13 +3,12 @@
 package calibrate
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -32,7 +31,7 @@ type Calibration struct {
 	Spot    instruments.Point `json:"spot"` // in stage coordinates
 	Steps   []Step            `json:"steps"`
 	Blocked bench.Average     `json:"blocked"`
-	Curve   Curve             `json:"curve"`
+	Curve   Curve             `json:"curve,omitzero"` // of a logarithmic detector; a proportional one has just one step
 }
 
 // Conditions is what a calibration is tied to.
@@ -40,6 +39,13 @@ type Conditions struct {
 	Instruments  instruments.Identity       `json:"instruments"`
 	LockIn       instruments.LockInSettings `json:"lockin"`
 	FrequencyGHz float64                    `json:"frequency_ghz"`
+	Detector     instruments.ResponseKind   `json:"response,omitempty"`
+}
+
+// ConditionsOf is the conditions on a bench as it is now set.
+func ConditionsOf(b *bench.Bench) Conditions {
+	config := b.Config()
+	return Conditions{b.Identity(), config.LockIn.LockInSettings, config.Source.FrequencyGHz, config.Receiver.Response}
 }
 
 // Step is the averaged reading at one position of the attenuator.
@@ -69,10 +75,16 @@ func Decode(name string, data []byte) (*Calibration, error) {
 
 func (c *Calibration) validate() error {
 	switch {
-	case len(c.Steps) < minSteps || !c.LockIn.HasFilter():
+	case len(c.Steps) == 0 || !c.LockIn.HasFilter():
 		return errors.New("no steps or lock-in settings")
 	case c.LockIn.MonitorInput != 0 && c.Steps[0].MonitorV <= 0:
 		return errors.New("no reading of the monitor")
+	case c.Detector.Proportional() && !(c.signalV(c.Steps[0].Volts) > 0):
+		return errors.New("its open beam is no stronger than the blocked one")
+	case c.Detector.Proportional():
+		return nil
+	case len(c.Steps) < minSteps:
+		return errors.New("too few steps")
 	}
 	return c.Curve.validate()
 }
@@ -99,6 +111,8 @@ func (c *Calibration) Check(now Conditions, openBeam bool) error {
 	switch {
 	case c.Instruments != now.Instruments:
 		return differs("the instruments", c.Instruments, now.Instruments)
+	case cmp.Or(c.Detector, instruments.Logarithmic) != cmp.Or(now.Detector, instruments.Logarithmic):
+		return differs("receiver.response", cmp.Or(c.Detector, instruments.Logarithmic), now.Detector)
 	case !openBeam && math.Abs(c.FrequencyGHz-now.FrequencyGHz) > 1e-6:
 		return differs("frequency_ghz", c.FrequencyGHz, now.FrequencyGHz)
 	case was.AutoRange != is.AutoRange:
@@ -130,37 +144,27 @@ func (c *Calibration) ceilingV() float64 {
 	return min(c.Steps[0].Volts+noises*c.Steps[0].NoiseV, c.Curve.modelVolts(compressions*fromDB(c.Curve.CompressionDB)))
 }
 
-// Response is the detector as calibrated, for the checks of a scan.
-func (c *Calibration) Response() instruments.Response {
+// response is the detector as calibrated, for the checks of a scan with a filter of its own.
+func (c *Calibration) response(settings instruments.LockInSettings) instruments.Response {
+	if c.Detector.Proportional() {
+		response := instruments.Response{Kind: c.Detector, OffsetV: c.offsetV()}
+		return response.WithNoise(c.Blocked.NoiseV * math.Sqrt(settings.NoiseBandwidthHz()/c.LockIn.NoiseBandwidthHz()))
+	}
 	return instruments.Response{VoltsPerDB: c.Curve.VoltsPerDB, CeilingV: c.ceilingV()}
-}
-
-// Acquire is scan.Acquire, with what the folder's calibration knows about the detector and the open beam.
-func Acquire(ctx context.Context, b *bench.Bench, folder *scan.Folder, options scan.Options) (scan.Status, error) {
-	c, err := Of(folder)
-	if err != nil {
-		return scan.Status{}, err
-	}
-	if h := folder.Header; c != nil {
-		options.Response = c.Response()
-		// Only a monitor tells how a synthesizer's power compares with that at the calibration.
-		sameSource := h.FrequencyGHz == c.FrequencyGHz && (h.SourceDBm == nil || h.LockIn.MonitorInput != 0)
-		if i := slices.IndexFunc(c.Steps, func(s Step) bool { return s.MarkedDB == h.AttenuationDB }); i >= 0 && sameSource {
-			options.OpenBeam = c.Steps[i].Average
-		}
-	}
-	return scan.Acquire(ctx, b, folder, options)
 }
 
 // converter is a calibration at one position of the attenuator.
 type converter struct {
-	curve Curve
+	curve func(volts float64) float64
 	gain  float64 // undoes the attenuator
 	floor float64 // the low end of the span, as power
 	topV  float64
 }
 
 func (c *Calibration) converter(markedDB float64) converter {
+	if c.Detector.Proportional() {
+		return c.proportionalConverter(markedDB)
+	}
 	actualDB := markedDB
 	for _, step := range c.Steps {
 		if step.MarkedDB == markedDB {
@@ -169,10 +173,10 @@ func (c *Calibration) converter(markedDB float64) converter {
 	}
 	last := c.Steps[len(c.Steps)-1]
 	gain := fromDB(actualDB)
-	return converter{c.Curve, gain, gain * fromDB(max(c.Curve.FloorDB, -last.ActualDB)), c.ceilingV()}
+	return converter{c.Curve.Power, gain, gain * fromDB(max(c.Curve.FloorDB, -last.ActualDB)), c.ceilingV()}
 }
 
-func (c converter) unflagged(volts float64) float64 { return c.gain * c.curve.Power(volts) }
+func (c converter) unflagged(volts float64) float64 { return c.gain * c.curve(volts) }
 
 func (c converter) power(volts float64) (float64, instruments.Flags) {
 	power := c.unflagged(volts)
@@ -188,6 +192,10 @@ func (c converter) power(volts float64) (float64, instruments.Flags) {
 // RelativeNoise is the standard deviation of one reading as a fraction of its power, well above the floor,
 // behind the filter of the given settings.
 func (c *Calibration) RelativeNoise(settings instruments.LockInSettings) float64 {
+	if c.Detector.Proportional() {
+		beam := c.Steps[0]
+		return c.Detector.Exponent() * beam.NoiseV / c.signalV(beam.Volts) * math.Sqrt(settings.NoiseBandwidthHz()/c.LockIn.NoiseBandwidthHz())
+	}
 	var variance, steps float64
 	for _, step := range c.Steps {
 		if -step.ActualDB > c.Curve.FloorDB+10 {

@@ -87,6 +87,9 @@ func (c *Calibration) LevelDB(i int) float64 {
 
 // ResidualDB is how far step i lies above the formula, before the correction takes the curve through it.
 func (c *Calibration) ResidualDB(i int) float64 {
+	if c.Detector.Proportional() {
+		return 0
+	}
 	return (c.Steps[i].Volts - c.Curve.modelVolts(fromDB(c.LevelDB(i)))) / c.Curve.VoltsPerDB
 }
 
@@ -110,7 +113,8 @@ func (c *Calibration) Fit() error {
 	c.Curve.MeasuredV, c.Curve.ModelV = []float64{c.Blocked.Volts}, []float64{c.Blocked.Volts}
 	for i, step := range slices.Backward(c.Steps) {
 		if residual := c.ResidualDB(i); math.Abs(residual) > maxResidualDB {
-			return fmt.Errorf("the %g dB step lies %.1f dB off a logarithmic detector's curve; check the attenuator's steps and calibrate again", step.MarkedDB, residual)
+			return fmt.Errorf("the %g dB step lies %.1f dB off a logarithmic detector's curve; check the attenuator's steps and calibrate again",
+				step.MarkedDB, residual)
 		}
 		if c.LevelDB(i) > c.Curve.FloorDB+pinnedAboveDB {
 			c.Curve.MeasuredV = append(c.Curve.MeasuredV, step.Volts)

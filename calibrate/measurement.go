@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"sort"
@@ -14,8 +15,9 @@ import (
 // Raster is one patch of a scan on its regular grid, in design coordinates.
 type Raster struct {
 	XMM, YMM []float64           // increasing
-	Power    *mat.Dense          // [y, x], NaN where missing or saturated; nil without a calibration
+	Power    *mat.Dense          // [y, x], NaN where missing or saturated; nil if a logarithmic detector has no calibration
 	Volts    *mat.Dense          // [y, x], NaN where missing; nil for a scan imported as power
+	PhaseDeg *mat.Dense          // [y, x], NaN where missing; nil unless a step scan read it
 	Flags    []instruments.Flags // row by row
 }
 
@@ -26,7 +28,8 @@ type Measurement struct {
 	Header  scan.Header
 	Status  scan.Status // says whether the scan is complete
 
-	Calibration *Calibration // nil if none was applied
+	// Calibration is nil if none was applied. Power is then a fraction of the open beam only if Drift is "open-beam".
+	Calibration *Calibration
 	// Drift is what holds this scan on one power scale with others: "monitor", "open-beam" or "none".
 	// Except with "open-beam", scans share a scale only if they share a calibration.
 	Drift string
@@ -82,7 +85,7 @@ func (m *Measurement) AtFloor() bool {
 }
 
 // Measure reads a scan folder, finished or not. It applies cal or, if that is nil, the folder's own calibration.
-// With neither, the result has volts and no power.
+// With neither, a logarithmic detector gives volts and no power, and a proportional one power up to a scale factor.
 func Measure(folder *scan.Folder, cal *Calibration) (*Measurement, error) {
 	cal, err := calibrationFor(folder, cal)
 	if err != nil {
@@ -101,11 +104,11 @@ func Measure(folder *scan.Folder, cal *Calibration) (*Measurement, error) {
 	return m, nil
 }
 
-// PowerFunc converts single readings of a scan as they arrive, by its calibration and monitor. It is nil without a calibration,
+// PowerFunc converts single readings of a scan as they arrive, by its calibration and monitor. It is nil if the scan has no power,
 // and gives NaN for a saturated reading. Measure is more exact: it also removes lag, and drift between open-beam readings.
 func PowerFunc(folder *scan.Folder) (func(scan.Reading) float64, error) {
 	cal, err := calibrationFor(folder, nil)
-	if cal == nil {
+	if cal = cmp.Or(cal, unscaled(folder.Header)); cal == nil || err != nil {
 		return nil, err
 	}
 	return func(r scan.Reading) float64 {
@@ -122,7 +125,7 @@ func calibrationFor(folder *scan.Folder, cal *Calibration) (*Calibration, error)
 	case cal == nil:
 		return Of(folder)
 	case h.Import == nil:
-		if err := cal.Check(Conditions{h.Instruments, h.LockIn, h.FrequencyGHz}, h.OpenBeam); err != nil {
+		if err := cal.Check(Conditions{h.Instruments, h.LockIn, h.FrequencyGHz, h.Response}, h.OpenBeam); err != nil {
 			return nil, fmt.Errorf("%s: %w; use one made under the scan's conditions", folder.Dir, err)
 		}
 	}
@@ -186,8 +189,8 @@ func (m *Measurement) readJournal(folder *scan.Folder) error {
 		m.Lag = measureLag(rows, m.Header.Fly.BlurMM)
 		m.resampleSweeps(rows)
 	}
-	if m.Calibration != nil {
-		m.convert(rows, follower.References())
+	if cal := cmp.Or(m.Calibration, unscaled(m.Header)); cal != nil {
+		m.convert(cal, rows, follower.References())
 	}
 	return nil
 }
@@ -197,7 +200,7 @@ func (m *Measurement) add(to *row, r scan.Record) {
 		to.back = r.Sweep
 		return
 	}
-	raster, good := m.Patches[to.Patch], r.Good()
+	raster, good := &m.Patches[to.Patch], r.Good()
 	if to.sweep = r.Sweep; len(good) < len(r.Readings) { // the row is to be swept again
 		to.sweep = nil
 	}
@@ -206,6 +209,12 @@ func (m *Measurement) add(to *row, r scan.Record) {
 	}
 	for _, reading := range good {
 		raster.Volts.Set(to.Row, reading.Column, reading.Volts)
+		if reading.PhaseDeg != nil {
+			if raster.PhaseDeg == nil {
+				raster.PhaseDeg = missing(raster.Volts.Dims())
+			}
+			raster.PhaseDeg.Set(to.Row, reading.Column, *reading.PhaseDeg)
+		}
 		to.readings, to.extraDB = to.readings+1, reading.ExtraDB
 		to.benchS += reading.BenchS
 		to.monitorV += reading.MonitorV
@@ -214,8 +223,12 @@ func (m *Measurement) add(to *row, r scan.Record) {
 
 func (m *Measurement) clear(r *row) {
 	*r = row{Segment: r.Segment}
+	raster := m.Patches[r.Patch]
 	for column := range r.Grid.Columns {
-		m.Patches[r.Patch].Volts.Set(r.Row, column, math.NaN())
+		raster.Volts.Set(r.Row, column, math.NaN())
+		if raster.PhaseDeg != nil {
+			raster.PhaseDeg.Set(r.Row, column, math.NaN())
+		}
 	}
 }
 
@@ -231,8 +244,8 @@ func (m *Measurement) resampleSweeps(rows []row) {
 	}
 }
 
-func (m *Measurement) convert(rows []row, references []scan.Event) {
-	cal, settings := m.Calibration, m.Header.LockIn
+func (m *Measurement) convert(cal *Calibration, rows []row, references []scan.Event) {
+	settings := m.Header.LockIn
 	working := cal.converter(m.Header.AttenuationDB)
 	gain := func(r row) float64 { return cal.monitorGain(r.monitorV / r.readings) }
 	if settings.MonitorInput != 0 {

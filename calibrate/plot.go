@@ -8,6 +8,9 @@ import (
 
 // Figure plots the steps, the curve and the residuals.
 func (c *Calibration) Figure() figure.Figure {
+	if c.Detector.Proportional() {
+		return c.proportionalFigure()
+	}
 	var levels, volts, residuals, curveLevels, curveVolts []float64
 	for i, step := range c.Steps {
 		levels, volts, residuals = append(levels, c.LevelDB(i)), append(volts, step.Volts), append(residuals, c.ResidualDB(i))
@@ -19,10 +22,7 @@ func (c *Calibration) Figure() figure.Figure {
 			curveLevels, curveVolts = append(curveLevels, level), append(curveVolts, v)
 		}
 	}
-	title := fmt.Sprintf("Calibration %s: %.2f mV/dB", c.ID, 1000*c.Curve.VoltsPerDB)
-	if c.Simulated {
-		title += " (simulated)"
-	}
+	title := c.title(fmt.Sprintf("%.2f mV/dB", 1000*c.Curve.VoltsPerDB))
 	const power = "power at the detector (dB from the open beam)"
 	return figure.Row{
 		figure.Chart{Title: title, XLabel: power, YLabel: "lock-in R (V)", Series: []figure.Series{
@@ -34,4 +34,27 @@ func (c *Calibration) Figure() figure.Figure {
 			{X: levels, Y: residuals, Style: figure.Points},
 		}},
 	}
+}
+
+func (c *Calibration) title(figures string) string {
+	if c.Simulated {
+		figures += " (simulated)"
+	}
+	return fmt.Sprintf("Calibration %s: %s", c.ID, figures)
+}
+
+func (c *Calibration) proportionalFigure() figure.Figure {
+	const points = 500
+	beam := c.Steps[0]
+	var powers, millivolts []float64
+	for i := range points + 1 {
+		volts := c.Blocked.Volts + (beam.Volts-c.Blocked.Volts)*float64(i)/points
+		power, _ := c.Power(volts, beam.MarkedDB)
+		powers, millivolts = append(powers, power), append(millivolts, 1000*volts)
+	}
+	title := c.title(string(c.Detector) + " response")
+	return figure.Chart{Title: title, XLabel: "power (fraction of the open beam)", YLabel: "reading (mV)", Series: []figure.Series{
+		{Name: "assumed response", X: powers, Y: millivolts},
+		{Name: "blocked and open beam", X: []float64{0, 1}, Y: []float64{millivolts[0], millivolts[points]}, Style: figure.Points},
+	}}
 }

@@ -24,6 +24,11 @@ const (
 	unsteadyDB = 1.5
 )
 
+var (
+	blockPrompt   = instruments.Prompt{Kind: instruments.PromptBlock, Blocked: true, Text: "Block the beam."}
+	unblockPrompt = instruments.Prompt{Kind: instruments.PromptBlock, Text: "Unblock the beam."}
+)
+
 // Draft is a calibration under way, which a later session can take up.
 type Draft struct {
 	Calibration
@@ -56,16 +61,34 @@ type procedure struct {
 	nominal instruments.Response
 }
 
-// Run walks the operator through what a draft lacks: a blocked beam, each step of the attenuator, and back to
-// the working attenuation. The open beam must be mounted. It calls keep after each reading.
+// Run walks the operator through what a draft lacks: a blocked beam and, for a logarithmic detector, each step of the attenuator
+// and back to the working attenuation. The open beam must be mounted. It calls keep after each reading.
 // stepsDB, if not nil, replaces the config's.
 func Run(ctx context.Context, b *bench.Bench, draft *Draft, stepsDB []float64, keep func() error) error {
 	p := procedure{draft, ctx, b, b.Config(), b.Config().Receiver.Nominal()}
-	if stepsDB == nil {
-		stepsDB = p.config.Receiver.StepsDB
+	proportional := p.nominal.Kind.Proportional()
+	if proportional && stepsDB != nil {
+		return fmt.Errorf("a detector of %s response is calibrated without an attenuator; leave out its steps", p.nominal.Kind)
 	}
 	if err := p.begin(); err != nil {
 		return err
+	}
+	var err error
+	if proportional {
+		err = p.runProportional()
+	} else {
+		err = p.runSteps(stepsDB, keep)
+	}
+	if err != nil {
+		return err
+	}
+	p.Finished = true
+	return keep()
+}
+
+func (p procedure) runSteps(stepsDB []float64, keep func() error) error {
+	if stepsDB == nil {
+		stepsDB = p.config.Receiver.StepsDB
 	}
 	for len(p.Steps) < len(stepsDB) {
 		if err := keep(); err != nil {
@@ -78,22 +101,21 @@ func Run(ctx context.Context, b *bench.Bench, draft *Draft, stepsDB []float64, k
 	if err := keep(); err != nil {
 		return err
 	}
-	if _, err := p.insist(bench.AttenuatePrompt(p.config.Receiver.AttenuationDB), p.doubtWorking); err != nil {
+	if _, err := p.insist(bench.AttenuatePrompt(p.config.Receiver.AttenuationDB), p.steady(p.doubtWorking)); err != nil {
 		return err
 	}
 	if err := p.Fit(); err != nil {
 		p.Working = nil // the same steps would fail again, so the next try starts afresh
 		return cmp.Or(keep(), err)
 	}
-	p.Finished = true
-	return keep()
+	return nil
 }
 
 // begin keeps the draft if the bench still reads as it did at the working attenuation, and otherwise starts afresh.
 // So the knob is never where an earlier session left it, and a step that was set but not read has to be asked for again.
 func (p procedure) begin() error {
 	const sameDB = 0.1
-	conditions := Conditions{p.bench.Identity(), p.config.LockIn.LockInSettings, p.config.Source.FrequencyGHz}
+	conditions := ConditionsOf(p.bench)
 	if p.Working != nil && p.Check(conditions, false) == nil {
 		level, err := p.measure(p.Spot, stepSamples)
 		if err != nil || math.Abs(p.db(level, *p.Working)) < sameDB {
@@ -109,14 +131,13 @@ func (p procedure) begin() error {
 // measureNext takes the blocked beam, or else the next step.
 func (p procedure) measureNext(actualDB float64) (err error) {
 	if p.Blocked == (bench.Average{}) {
-		block := instruments.Prompt{Kind: instruments.PromptBlock, Blocked: true, Text: "Block the beam."}
-		if p.Blocked, err = p.insist(block, p.doubtBlocked); err != nil {
+		if p.Blocked, err = p.insist(blockPrompt, p.steady(p.doubtBlocked)); err != nil {
 			return err
 		}
-		return p.bench.Ask(p.ctx, instruments.Prompt{Kind: instruments.PromptBlock, Text: "Unblock the beam."})
+		return p.bench.Ask(p.ctx, unblockPrompt)
 	}
 	step := Step{MarkedDB: float64(len(p.Steps) * bench.MarkingDB), ActualDB: actualDB}
-	if step.Average, err = p.insist(bench.AttenuatePrompt(step.MarkedDB), p.doubtStep); err == nil {
+	if step.Average, err = p.insist(bench.AttenuatePrompt(step.MarkedDB), p.steady(p.doubtStep)); err == nil {
 		p.Steps = append(p.Steps, step)
 	}
 	return err
@@ -154,7 +175,8 @@ func (p procedure) findSpot() (bench.Average, error) {
 		}
 	}
 	if best, err = p.measure(p.Spot, stepSamples); err == nil && p.nominal.LevelDB(best.Volts) < leastDB {
-		err = fmt.Errorf("the open beam reads only %.4f V; check the source and the local oscillator, and align with: thzlab read", best.Volts)
+		err = fmt.Errorf("the open beam reads only %.4f V; "+
+			"check the source, the local oscillator and receiver.response, and align with: thzlab read", best.Volts)
 	}
 	return best, err
 }
@@ -197,14 +219,21 @@ func (p procedure) insist(prompt instruments.Prompt, doubt func(bench.Average) s
 		if err != nil {
 			return level, err
 		}
-		if why = doubt(level); p.nominal.ScatterDB(level.Volts, level.NoiseV) > unsteadyDB {
-			why = "the reading is unsteady"
-		}
-		if why == "" {
+		if why = doubt(level); why == "" {
 			return level, nil
 		}
 	}
 	return bench.Average{}, fmt.Errorf("%w; check the attenuator and the beam, and calibrate again", prompt.Unheeded(why))
+}
+
+// steady first doubts a reading that is unsteady.
+func (p procedure) steady(doubt func(bench.Average) string) func(bench.Average) string {
+	return func(level bench.Average) string {
+		if p.nominal.ScatterDB(level.Volts, level.NoiseV) > unsteadyDB {
+			return "the reading is unsteady"
+		}
+		return doubt(level)
+	}
 }
 
 func (p procedure) doubtWorking(level bench.Average) string {

@@ -14,5 +14,5 @@ type Summary struct {
 
 // Summary gives the figures that describe the detector.
 func (c *Calibration) Summary() Summary {
-	return Summary{c.ID, c.Created, c.FrequencyGHz, c.Curve.VoltsPerDB, c.Curve.FloorDB, c.Curve.CompressionDB}
+	return Summary{c.ID, c.Created, c.FrequencyGHz, c.Curve.VoltsPerDB, c.FloorDB(), c.Curve.CompressionDB}
 }

@@ -121,10 +121,11 @@ func (s LockInSettings) Ripple() float64 {
 
 // Sample is one reading of a lock-in.
 type Sample struct {
-	Volts    float64 `json:"volts"`
-	RangeV   float64 `json:"range_v"`
-	MonitorV float64 `json:"monitor_v,omitempty"`
-	Flags    Flags   `json:"flags,omitempty"`
+	Volts    float64  `json:"volts"`
+	RangeV   float64  `json:"range_v"`
+	MonitorV float64  `json:"monitor_v,omitempty"`
+	PhaseDeg *float64 `json:"phase_deg,omitempty"` // nil if the instrument gives none
+	Flags    Flags    `json:"flags,omitempty"`
 }
 
 // Flags says what is wrong with a reading. The values are part of the run format.

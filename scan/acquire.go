@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -63,7 +64,10 @@ type run struct {
 func Acquire(ctx context.Context, b *bench.Bench, folder *Folder, options Options) (status Status, err error) {
 	follower := folder.Follow()
 	r := &run{Ledger: follower.Ledger, Header: folder.Header, dir: folder.Dir, bench: b, options: options, mustCheck: true}
-	r.recovery, r.response = b.Recovery(r.paused), cmp.Or(options.Response, b.Config().Receiver.Nominal())
+	r.recovery, r.response = b.Recovery(r.paused), options.Response
+	if !r.calibrated() {
+		r.response = instruments.Response{Kind: r.Response, VoltsPerDB: b.Config().Receiver.VoltsPerDB}
+	}
 	if r.journal, err = follower.Continue(); err != nil {
 		return Status{}, err
 	}
@@ -153,8 +157,19 @@ func (r *run) job(work func(context.Context) error) bench.Job {
 	}
 }
 
+// park also finds the floor of a proportional detector that has no calibration, as the probe is then out of the beam.
 func (r *run) park(ctx context.Context) error {
-	return r.on.Stages.MoveTo(ctx, r.bench.Config().Stages.Park)
+	const samples, litNoises = 30, 300
+	err := r.on.Stages.MoveTo(ctx, r.bench.Config().Stages.Park)
+	if err != nil || r.calibrated() || !r.Response.Proportional() {
+		return err
+	}
+	dark, err := r.on.LockIn.Average(ctx, samples)
+	if math.Abs(dark.Volts) > instruments.SignalNoises*dark.NoiseV { // there is light after all, and most of the noise may be its own
+		dark.NoiseV = min(dark.NoiseV, math.Abs(dark.Volts)/litNoises)
+	}
+	r.response = r.response.WithNoise(dark.NoiseV)
+	return err
 }
 
 func (r *run) mount(ctx context.Context, what instruments.Mount) error {
@@ -305,9 +320,9 @@ func (r *run) checkHome(ctx context.Context) error {
 }
 
 // keep journals readings unless the source was out. Flagged ones are journalled too, and then repeated.
-func (r *run) keep(record Record) error {
+func (r *run) keep(ctx context.Context, record Record) error {
 	if record.Readings[0].Flags == 0 {
-		if err := r.sourceFault(record); err != nil {
+		if err := r.sourceFault(ctx, record); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -38,6 +39,7 @@ type flight struct {
 	*run
 	ctx     context.Context
 	segment Segment
+	rangeV  float64
 	move    instruments.Move // of the x stage
 
 	sent, stored time.Time // when the move was sent, and when the buffer started
@@ -46,6 +48,9 @@ type flight struct {
 	monitor      []float64
 	flags        instruments.Flags
 	transferTime time.Duration
+
+	sweep *Sweep
+	start time.Time // when the stage set off
 }
 
 func (r *run) flyRow(ctx context.Context, segment int) error {
@@ -54,46 +59,80 @@ func (r *run) flyRow(ctx context.Context, segment int) error {
 	if n := segment + 1; n < len(r.rows) && r.rows[n].next == 0 && follows(s, r.Segments[n]) {
 		next = &r.Segments[n]
 	}
-	f := &flight{run: r, ctx: ctx, segment: s}
-	sweep, start, err := f.fly(next)
+	f, err := r.sweepInRange(ctx, s, next)
 	if err != nil {
 		return err
 	}
+	sweep := f.sweep
 	record := Record{Segment: segment, Attempt: r.rows[segment].attempt + 1, Sweep: sweep}
-	sample := instruments.Sample{RangeV: r.bench.Config().LockIn.SensitivityV, MonitorV: median(f.monitor), Flags: f.flags}
+	sample := instruments.Sample{RangeV: f.rangeV, MonitorV: median(f.monitor), Flags: f.flags}
 	for nth := range s.Grid.Columns {
 		seconds := sweep.Move.SecondsTo(s.At(nth).XMM)
 		sample.Volts = significant(sweep.VoltsAt(seconds))
-		stamp := r.stamp(start.Add(instruments.Seconds(seconds)))
+		stamp := r.stamp(f.start.Add(instruments.Seconds(seconds)))
 		record.Readings = append(record.Readings, Reading{stamp, s.Column(nth), s.At(nth), sample, r.extraDB})
 	}
-	return r.keep(record)
+	return r.keep(ctx, record)
 }
 
 // flyBack sweeps a row again in the other direction. Lag shifts the two sweeps apart, which measures it.
 func (r *run) flyBack(ctx context.Context, segment int) error {
-	f := &flight{run: r, ctx: ctx, segment: r.Segments[segment]}
-	f.segment.Reversed = !f.segment.Reversed
-	sweep, _, err := f.fly(nil)
+	back := r.Segments[segment]
+	back.Reversed = !back.Reversed
+	f, err := r.sweepInRange(ctx, back, nil)
 	if err != nil {
 		return err
 	}
 	if f.flags != 0 {
 		return bench.FlagFault(f.flags)
 	}
-	return r.append(Record{Segment: segment, Attempt: r.rows[segment].attempt, Sweep: sweep})
+	return r.append(Record{Segment: segment, Attempt: r.rows[segment].attempt, Sweep: f.sweep})
 }
 
-// fly sweeps the segment, and returns the samples and the time at which the stage set off.
+// sweepInRange sweeps a segment, and again if the lock-in got no trigger or was to choose its range and had the wrong one.
+// Auto-ranging cannot follow a sweep, so the range goes by the brightest reading so far.
+func (r *run) sweepInRange(ctx context.Context, segment Segment, next *Segment) (*flight, error) {
+	const maxSweeps = 12
+	can, settings := r.bench.Abilities(), r.bench.Config().LockIn
+	peakV, rangeV := slices.Max(r.landmark.Volts), settings.SensitivityV
+	if brightest := r.brightest(); brightest >= 0 {
+		peakV = max(peakV, r.rows[brightest].peakV)
+	}
+	if settings.AutoRange {
+		rangeV = can.RangeFor(instruments.Sample{Volts: peakV})
+	}
+	for sweeps := 1; ; sweeps++ {
+		f := &flight{run: r, ctx: ctx, segment: segment, rangeV: rangeV}
+		err := f.fly(next)
+		if errors.Is(err, errNoTrigger) {
+			r.sweeps.noTrigger = true
+			if err = r.event(Event{Kind: EventWarning, Text: err.Error()}); err == nil {
+				continue
+			}
+		}
+		if err != nil || !settings.AutoRange || sweeps >= maxSweeps {
+			return f, err
+		}
+		rangeV = can.RangeFor(instruments.Sample{Volts: max(peakV, slices.Max(f.volts)), RangeV: f.rangeV, Flags: f.flags})
+		if rangeV == f.rangeV {
+			return f, nil
+		}
+	}
+}
+
+var errNoTrigger = errors.New("the lock-in gets no trigger, so commands start its buffer; check the cable to TRIG IN, or set stages.trigger_mode = 0")
+
+// fly sweeps the segment.
 // The buffer is fetched while it fills, and the y stage sets off for the next segment, if given, as the x stage brakes.
-func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
+func (f *flight) fly(next *Segment) error {
 	first, last := f.ends(f.segment)
-	settings := f.flySettings()
+	settings := f.bench.Config().LockIn.LockInSettings
+	settings.TimeConstantMS, settings.SensitivityV = f.Fly.TimeConstantMS, f.rangeV
 	if err := f.on.LockIn.Set(f.ctx, settings); err != nil {
-		return nil, time.Time{}, err
+		return err
 	}
 	if err := f.approach(first); err != nil {
-		return nil, time.Time{}, err
+		return err
 	}
 	design := f.sweepOf(f.segment)
 	design.FromMM += f.Frame.ToDesign(f.on.Stages.Target()).XMM - f.Frame.ToDesign(first).XMM
@@ -110,11 +149,11 @@ func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
-			return nil, time.Time{}, err
+			return err
 		}
 	}
 	if len(f.volts) == 0 && f.triggered() {
-		return f.flyUntriggered(next)
+		return errNoTrigger
 	}
 	start := f.sent.Add(instruments.Seconds(f.startSeconds()))
 	sweep := &Sweep{Move: design, FirstS: -settings.LagSeconds(), RateHz: f.Fly.RateHz, Volts: f.volts}
@@ -124,18 +163,8 @@ func (f *flight) fly(next *Segment) (*Sweep, time.Time, error) {
 	for i, volts := range f.volts {
 		f.volts[i] = significant(volts)
 	}
-	return sweep, start, f.judge(sweep, leave)
-}
-
-// flyUntriggered sweeps the segment again, and all later ones, without the trigger.
-func (f *flight) flyUntriggered(next *Segment) (*Sweep, time.Time, error) {
-	const text = "the lock-in gets no trigger, so commands start its buffer; check the cable to TRIG IN, or set stages.trigger_mode = 0"
-	f.sweeps.noTrigger = true
-	if err := f.event(Event{Kind: EventWarning, Text: text}); err != nil {
-		return nil, time.Time{}, err
-	}
-	*f = flight{run: f.run, ctx: f.ctx, segment: f.segment}
-	return f.fly(next)
+	f.sweep, f.start = sweep, start
+	return f.judge(sweep, leave)
 }
 
 // startSeconds is the time from the command to the start of the move. Polls give that only if they are fresh. Otherwise it is
@@ -148,16 +177,6 @@ func (f *flight) startSeconds() float64 {
 		return 0
 	}
 	return median(f.polls.starts())
-}
-
-// flySettings takes the widest range in place of auto-ranging, which cannot follow a sweep.
-func (f *flight) flySettings() instruments.LockInSettings {
-	settings := f.bench.Config().LockIn.LockInSettings
-	settings.TimeConstantMS = f.Fly.TimeConstantMS
-	if settings.AutoRange {
-		settings.SensitivityV = slices.Max(f.bench.Abilities().RangesV)
-	}
-	return settings
 }
 
 // approach goes to the start of the row, unless the last sweep ended there and the y stage is on its way.

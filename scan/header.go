@@ -32,6 +32,7 @@ type Header struct {
 	BenchStart    time.Time                  `json:"bench_start,omitzero"`
 	Instruments   instruments.Identity       `json:"instruments,omitzero"`
 	LockIn        instruments.LockInSettings `json:"lockin,omitzero"`
+	Response      instruments.ResponseKind   `json:"response,omitempty"`
 	AttenuationDB float64                    `json:"attenuation_db,omitempty"`
 	SourceDBm     *float64                   `json:"source_dbm,omitempty"` // with a controllable source
 	OpenBeam      bool                       `json:"open_beam,omitempty"`  // open-beam readings set the power scale

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -118,7 +119,8 @@ func (r *run) check(ctx context.Context) error {
 		}
 	}
 	r.mustCheck, r.adrift, r.mismatch, r.checkedAt = false, false, nil, r.bench.Clock.Now()
-	r.dropout.recentV, r.dropout.segment = [2]float64{slices.Max(r.landmark.Volts)}, min(r.unfinished(0), len(r.rows)-1)
+	brightest := sighting{r.peakDB(*r.landmark), landmarkPattern(r.landmark.Place)[floats.MaxIdx(r.landmark.Volts)]}
+	r.dropout.recent, r.dropout.segment = [2]sighting{brightest}, min(r.unfinished(0), len(r.rows)-1)
 	return nil
 }
 

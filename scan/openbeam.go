@@ -67,7 +67,16 @@ func (r *run) closeOpenBeam(ctx context.Context) (steady bool, err error) {
 }
 
 // aboveDB is how much stronger one reading is than another, apart from any drift that the monitor shows.
-func (r *run) aboveDB(a, b bench.Average) float64 { return a.AboveDB(b, r.response) }
+func (r *run) aboveDB(a, b bench.Average) float64 { return a.AboveDB(b, r.beamResponse()) }
+
+// beamResponse leaves out a floor that was found at the park position, so that the readings before and after a scan are judged alike.
+func (r *run) beamResponse() instruments.Response {
+	response := r.response
+	if !r.calibrated() {
+		response.FloorV = 0
+	}
+	return response
+}
 
 // takeOpenBeam asks again while the beam does not look open. A mere suspicion gives way to the operator's second answer.
 func (r *run) takeOpenBeam(ctx context.Context) (level bench.Average, taken bool, err error) {
@@ -147,14 +156,15 @@ func (r *run) lookAtBeam(ctx context.Context) (look beamLook, err error) {
 // averageBeam compares the two halves of its samples, as a mean across a change of the source holds for neither side of it.
 func (r *run) averageBeam(ctx context.Context) (level bench.Average, weak bool, err error) {
 	var halves [2]bench.Average
+	response := r.beamResponse()
 	for i := range halves {
 		if halves[i], err = r.on.LockIn.Average(ctx, openBeamSamples/2); err != nil {
 			return level, false, err
 		}
-		weak = weak || r.levelDB(halves[i].Volts) < weakestBeamDB || r.response.ScatterDB(halves[i].Volts, halves[i].NoiseV) > noisiestDB
+		weak = weak || response.LevelDB(halves[i].Volts) < weakestBeamDB || response.ScatterDB(halves[i].Volts, halves[i].NoiseV) > noisiestDB
 	}
 	level = bench.Average{Volts: (halves[0].Volts + halves[1].Volts) / 2, MonitorV: halves[1].MonitorV}
-	return level, weak || math.Abs(r.levelDB(halves[0].Volts)-r.levelDB(halves[1].Volts)) > halvesDB, nil
+	return level, weak || math.Abs(response.LevelDB(halves[0].Volts)-response.LevelDB(halves[1].Volts)) > halvesDB, nil
 }
 
 // doubtOpenBeam says why a beam does not look open, and whether that is beyond doubt.

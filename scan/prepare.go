@@ -23,7 +23,7 @@ func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error)
 	config := b.Config()
 	h := Header{
 		BenchStart: b.Clock.Now().UTC(), Instruments: b.Identity(), LockIn: config.LockIn.LockInSettings,
-		FrequencyGHz: config.Source.FrequencyGHz, AttenuationDB: config.Receiver.AttenuationDB,
+		FrequencyGHz: config.Source.FrequencyGHz, Response: config.Receiver.Response, AttenuationDB: config.Receiver.AttenuationDB,
 		OpenBeam: config.ReadsOpenBeam(), Frame: frame, Plan: plan,
 	}
 	if config.Source.Synthesizer != nil {

@@ -16,7 +16,7 @@ func (r *run) stepRow(ctx context.Context, segment int) error {
 			return err
 		}
 		reading := Reading{r.stamp(r.bench.Clock.Now()), s.Column(nth), s.At(nth), sample, r.extraDB}
-		if err := r.keep(Record{Segment: segment, Attempt: attempt, Readings: []Reading{reading}}); err != nil {
+		if err := r.keep(ctx, Record{Segment: segment, Attempt: attempt, Readings: []Reading{reading}}); err != nil {
 			return err
 		}
 	}

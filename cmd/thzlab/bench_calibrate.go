@@ -25,11 +25,10 @@ func calibrateCommand() *cobra.Command {
 		return show(cmd, r, func(w io.Writer) {
 			fmt.Fprintln(w, "attenuator (dB)\tvolts\tnoise (V)\tresidual (dB)")
 			for i, step := range r.Steps {
-				fmt.Fprintf(w, "%g\t%.5f\t%.5f\t%+.2f\n", step.ActualDB, step.Volts, step.NoiseV, r.ResidualDB(i))
+				fmt.Fprintf(w, "%g\t%.5g\t%.5g\t%+.2f\n", step.ActualDB, step.Volts, step.NoiseV, r.ResidualDB(i))
 			}
-			fmt.Fprintf(w, "blocked\t%.5f\t%.5f\t\n\n", r.Blocked.Volts, r.Blocked.NoiseV)
-			fmt.Fprintf(w, "%.2f mV/dB; floor at %.1f dB and compression at %+.1f dB from the open beam%s\nkept as %s, plotted in %s\n",
-				1000*r.Curve.VoltsPerDB, r.Curve.FloorDB, r.Curve.CompressionDB, simulatedNote(r.Simulated), r.File, r.Figure)
+			fmt.Fprintf(w, "blocked\t%.5g\t%.5g\t\n\n", r.Blocked.Volts, r.Blocked.NoiseV)
+			fmt.Fprintf(w, "%s%s\nkept as %s, plotted in %s\n", r.Finding(), simulatedNote(r.Simulated), r.File, r.Figure)
 		})
 	}
 	return cmd

@@ -82,14 +82,15 @@ type Synthesizer struct {
 
 // Receiver is the attenuator and the detector.
 type Receiver struct {
-	AttenuationDB float64   `toml:"attenuation_db"`
-	StepsDB       []float64 `toml:"steps_db"`     // actual attenuation at the markings 0, 10, 20...
-	VoltsPerDB    float64   `toml:"volts_per_db"` // nominal; it sets the thresholds of checks, never a result
+	Response      instruments.ResponseKind `toml:"response"`
+	AttenuationDB float64                  `toml:"attenuation_db"`
+	StepsDB       []float64                `toml:"steps_db"`     // actual attenuation at the markings 0, 10, 20...
+	VoltsPerDB    float64                  `toml:"volts_per_db"` // nominal; it sets the thresholds of checks, never a result
 }
 
 // Nominal is the detector's response as the config states it.
 func (r Receiver) Nominal() instruments.Response {
-	return instruments.Response{VoltsPerDB: r.VoltsPerDB}
+	return instruments.Response{Kind: r.Response, VoltsPerDB: r.VoltsPerDB}
 }
 
 // MarkingDB is the distance between the markings of the attenuator's knob.
@@ -142,7 +143,7 @@ func DefaultConfig() Config {
 			TimeConstantMS: 3, SlopeDB: 24, SensitivityV: 1, Reserve: "normal", Reference: "ttl", ChopHz: 1000,
 		}},
 		Source:   Source{FrequencyGHz: 400, Multiplier: 36, IntermediateGHz: 1},
-		Receiver: Receiver{StepsDB: []float64{0, 10, 20, 30, 40, 50, 60, 70}, VoltsPerDB: 0.01125},
+		Receiver: Receiver{Response: instruments.Logarithmic, StepsDB: []float64{0, 10, 20, 30, 40, 50, 60, 70}, VoltsPerDB: 0.01125},
 		Origin:   Origin{instruments.Frame{XMM: nan, YMM: nan}, instruments.Frame{XMM: nan, YMM: nan, MirrorX: true}},
 		Scan:     Scan{BlurSteps: 0.1, CheckEveryS: 180, PatienceS: 600},
 	}

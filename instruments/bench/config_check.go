@@ -169,6 +169,12 @@ func (s Source) validate() error {
 }
 
 func (r Receiver) validate() error {
+	if r.Response.Proportional() { // any attenuation is a fixed one
+		return Within("receiver.attenuation_db", r.AttenuationDB, 0, 200)
+	}
+	if r.Response != instruments.Logarithmic {
+		return fmt.Errorf("receiver.response is %.40q; use log, linear or amplitude", r.Response)
+	}
 	if n := len(r.StepsDB); n < 4 || n > 16 {
 		return fmt.Errorf("receiver.steps_db has %d values; give one for each marking of the knob from 0 dB, 4 to 16 of them", n)
 	}

@@ -37,7 +37,11 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	if err := on.LockIn.connect(ctx, b.links); report("lock-in", err, "%s", b.identity.LockIn) {
 		sample, err := on.LockIn.Read(ctx)
 		err = cmp.Or(err, FlagFault(sample.Flags))
-		report("signal", err, "%.4f V, about %.0f dB above the floor", sample.Volts, config.Receiver.Nominal().LevelDB(sample.Volts))
+		text := fmt.Sprintf("%.4f V, about %.0f dB above the floor", sample.Volts, config.Receiver.Nominal().LevelDB(sample.Volts))
+		if config.Receiver.Response.Proportional() {
+			text = fmt.Sprintf("%.4g V", sample.Volts)
+		}
+		report("signal", err, "%s", text)
 		// A source under control is off between jobs.
 		if err == nil && config.LockIn.MonitorInput != 0 && config.Source.Synthesizer == nil {
 			report("monitor", config.LockIn.MonitorFault(sample.MonitorV, 0), "%.3f V", sample.MonitorV)

@@ -36,9 +36,11 @@ func (b *Bench) MountPrompt(m instruments.Mount) instruments.Prompt {
 	case instruments.AlignmentTarget:
 		text = fmt.Sprintf("Mount the holder %s, with only the alignment target in it, at the end next to the probe.", way)
 	}
-	db := b.config.Receiver.AttenuationDB
-	text += fmt.Sprintf(" Leave the beam unblocked and the attenuator at %g dB.", db)
-	return instruments.Prompt{Kind: instruments.PromptMount, Text: text, Mount: m, AttenuationDB: db}
+	receiver, state := b.config.Receiver, " Leave the beam unblocked."
+	if !receiver.Response.Proportional() || receiver.AttenuationDB != 0 {
+		state = fmt.Sprintf(" Leave the beam unblocked and the attenuator at %g dB.", receiver.AttenuationDB)
+	}
+	return instruments.Prompt{Kind: instruments.PromptMount, Text: text + state, Mount: m, AttenuationDB: receiver.AttenuationDB}
 }
 
 // AttenuatePrompt asks for a marking of the attenuator's knob.

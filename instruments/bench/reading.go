@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// lowestAutoRangeV keeps auto-ranging out of the noise: a logarithmic detector gives about this for 1 dB.
-	lowestAutoRangeV = 0.01
-	maxRangeChanges  = 10
+	// Auto-ranging keeps a range from a fiftieth of it up to an overload, and changes to one that has room for headroom times the signal.
+	leastOfRange, headroom = 0.02, 4
+	maxRangeChanges        = 12
 	// linkShare is how much of the lock-in's link the buffer's samples may fill; the rest is for commands.
 	linkShare   = 0.6
 	bitsPerByte = 10 // on a serial line
@@ -47,7 +47,7 @@ func (m *Meter) connect(ctx context.Context, links *Links) error {
 	}
 	if err == nil {
 		m.noteAbilities()
-		err = m.configure(ctx, config.LockInSettings)
+		err = m.configure(ctx, m.bench.config.LockIn.LockInSettings)
 	}
 	if err == nil {
 		start := clock.Now()
@@ -60,6 +60,10 @@ func (m *Meter) connect(ctx context.Context, links *Links) error {
 func (m *Meter) noteAbilities() {
 	can := &m.bench.abilities
 	if adjustable, is := m.lockIn.(instruments.Adjustable); is {
+		// Forward and backward differ tenfold, and a proportional detector's volts with them.
+		if firstConnect := can.RangesV == nil; firstConnect && m.bench.config.Receiver.Response.Proportional() {
+			m.bench.config.LockIn.AutoRange = true
+		}
 		can.RangesV, can.TimeConstantsMS = adjustable.RangesV(), adjustable.TimeConstantsMS()
 	}
 	if buffered, is := m.lockIn.(instruments.Buffered); is {
@@ -118,7 +122,7 @@ func (m *Meter) Read(ctx context.Context) (sample instruments.Sample, err error)
 		if sample, err = m.readSettled(ctx, settings); err != nil || !settings.AutoRange {
 			return sample, err
 		}
-		if settings.SensitivityV = m.rangeFor(sample); settings.SensitivityV == sample.RangeV {
+		if settings.SensitivityV = m.bench.abilities.RangeFor(sample); settings.SensitivityV == sample.RangeV {
 			break
 		}
 		if err := m.Set(ctx, settings); err != nil {
@@ -132,16 +136,19 @@ func (m *Meter) readSettled(ctx context.Context, settings instruments.LockInSett
 	clock := m.bench.Clock
 	// While the filter settles, there is time to read the monitor and to clear the flags.
 	settled, earlierV := clock.Now().Add(settings.Settling()), math.Inf(1)
-	if latched, is := m.device().(instruments.Latched); is {
-		if settings.MonitorInput != 0 {
-			earlierV, err = latched.Monitor(ctx)
-		}
-		if err == nil {
-			_, err = latched.Flags(ctx)
-		}
-		if err != nil {
-			return sample, m.about(err)
-		}
+	latched, isLatched := m.device().(instruments.Latched)
+	switch {
+	case settings.MonitorInput != 0 && isLatched:
+		earlierV, err = latched.Monitor(ctx)
+	case settings.MonitorInput != 0:
+		sample, err = m.device().Read(ctx)
+		earlierV = sample.MonitorV
+	}
+	if err == nil && isLatched {
+		_, err = latched.Flags(ctx)
+	}
+	if err != nil {
+		return sample, m.about(err)
 	}
 	if err := clock.Sleep(ctx, settled.Sub(clock.Now())); err != nil {
 		return sample, err
@@ -153,17 +160,19 @@ func (m *Meter) readSettled(ctx context.Context, settings instruments.LockInSett
 	return sample, err
 }
 
-// rangeFor keeps a range while the signal is between a tenth of it and an overload.
-func (m *Meter) rangeFor(s instruments.Sample) float64 {
-	ranges := m.bench.abilities.RangesV
+// RangeFor returns the range to read with next, given a reading or the peak of a sweep. It is the same if that will do.
+func (a Abilities) RangeFor(s instruments.Sample) float64 {
+	fitting := func(volts float64) float64 {
+		i, _ := slices.BinarySearch(a.RangesV, volts)
+		return a.RangesV[min(i, len(a.RangesV)-1)]
+	}
 	switch {
 	case s.Flags&instruments.Overload != 0:
-		return slices.Max(ranges)
-	case s.Volts > s.RangeV/10:
+		return fitting(2 * headroom * s.RangeV)
+	case s.Volts > leastOfRange*s.RangeV && s.Volts < s.RangeV:
 		return s.RangeV
 	}
-	fitting, _ := slices.BinarySearch(ranges, max(2*s.Volts, lowestAutoRangeV))
-	return min(ranges[min(fitting, len(ranges)-1)], s.RangeV)
+	return fitting(headroom * s.Volts)
 }
 
 // Average is the mean of some samples, and the standard deviation of one.
@@ -192,6 +201,9 @@ func (m *Meter) Average(ctx context.Context, n int) (Average, error) {
 		if i > 0 {
 			if err = m.bench.Clock.Sleep(ctx, apart-m.bench.abilities.ReadTime); err == nil {
 				sample, err = m.Sample(ctx)
+			}
+			if err == nil && config.AutoRange && sample.Flags&instruments.Overload != 0 {
+				sample, err = m.Read(ctx)
 			}
 		}
 		if err = cmp.Or(err, FlagFault(sample.Flags), config.MonitorFault(sample.MonitorV, monitor[0])); err != nil {

@@ -15,9 +15,15 @@ type Input struct {
 	Aux func(input int, at time.Duration) float64
 	// White noise in V/√Hz, in phase with the signal and across it.
 	Noise, QuadratureNoise float64
+	// RelativeNoise adds to Noise for each volt of signal.
+	RelativeNoise float64
 }
 
-const bufferPoints = 16383
+const (
+	bufferPoints = 16383
+	// fullScaleSteps is the resolution of the outputs, taken to be that of the FAST stream.
+	fullScaleSteps = 30000
+)
 
 // LockIn is an SR830. Its output filter runs only when something is about to change or be read.
 type LockIn struct {
@@ -91,10 +97,11 @@ func (l *LockIn) run(to time.Duration) {
 	from := max(l.filtered, to-20*tau-l.averaged()) // it has forgotten anything older
 	steps := int((to-from)*2/tau) + 1
 	dt := float64(to-from) / float64(steps)
-	h, noise := dt/float64(tau)/2, l.Input.Noise/math.Sqrt(2*dt/1e9)
+	h, rootHz := dt/float64(tau)/2, 1/math.Sqrt(2*dt/1e9)
 	gain, averaged := l.gain(), l.averaged()
 	for i := range steps {
-		volts := gain*l.Input.Volts(from+time.Duration((float64(i)+0.5)*dt)) + noise*l.world.rand.NormFloat64()
+		volts := gain * l.Input.Volts(from+time.Duration((float64(i)+0.5)*dt))
+		volts += (l.Input.Noise + l.Input.RelativeNoise*volts) * rootHz * l.world.rand.NormFloat64()
 		if averaged > 0 {
 			volts = l.average(piece{volts, dt}, float64(averaged))
 		}
@@ -182,7 +189,7 @@ func (l *LockIn) outputs() [4]float64 {
 		out[2] = math.Abs(out[2] - (l.filter[slope-1]-l.filter[slope])*min(0.002/l.timeConstant().Seconds(), 1))
 	}
 	for i, offset := range l.offsets {
-		out[i] -= offset[0] / 100 * scale
+		out[i] = math.Round(out[i]/scale*fullScaleSteps)*scale/fullScaleSteps - offset[0]/100*scale
 	}
 	return out
 }

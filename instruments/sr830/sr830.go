@@ -222,7 +222,8 @@ func (d *Dev) snap(ctx context.Context) (sample instruments.Sample, agree bool, 
 	}
 	x, y, r := values[0], values[1], values[2]
 	bits, err := integer("LIAS?", values[count], math.MaxUint8)
-	sample = instruments.Sample{Volts: r, RangeV: d.settings.SensitivityV, Flags: flagsOf(bits)}
+	phaseDeg := math.Round(math.Atan2(y, x)*18000/math.Pi) / 100 // to the instrument's own 0.01 degrees
+	sample = instruments.Sample{Volts: r, RangeV: d.settings.SensitivityV, PhaseDeg: &phaseDeg, Flags: flagsOf(bits)}
 	if count == 4 {
 		sample.MonitorV = values[3]
 	}

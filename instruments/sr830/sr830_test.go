@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -79,15 +80,15 @@ func TestRead(t *testing.T) {
 		want   instruments.Sample
 		fails  bool
 	}{
-		{[]string{"<-1.01026,-4.17234e-007,1.01026\r0\r"}, instruments.Sample{Volts: 1.01026, RangeV: 1}, false},
-		{[]string{"<0.3,0.", "<4,0", "<.5\r", "<12\r"}, instruments.Sample{Volts: 0.5, RangeV: 1, Flags: instruments.Overload | instruments.Unlocked}, false},
-		{[]string{"<0.3,0.4,0.7\r0\r", again, "<0.3,0.4,0.5\r0\r"}, instruments.Sample{Volts: 0.5, RangeV: 1}, false},
-		{[]string{"<0.3,0.4,0.51\r0\r", again, "<0.3,0.4,0.91\r0\r", again, "<0.3,0.4,0.49\r0\r"}, instruments.Sample{Volts: 0.51, RangeV: 1}, false},
+		{[]string{"<-1.01026,-4.17234e-007,1.01026\r0\r"}, instruments.Sample{Volts: 1.01026, RangeV: 1, PhaseDeg: new(-180.0)}, false},
+		{[]string{"<0.3,0.", "<4,0", "<.5\r", "<12\r"}, instruments.Sample{Volts: 0.5, PhaseDeg: new(53.13), RangeV: 1, Flags: instruments.Overload | instruments.Unlocked}, false},
+		{[]string{"<0.3,0.4,0.7\r0\r", again, "<0.3,0.4,0.5\r0\r"}, instruments.Sample{Volts: 0.5, PhaseDeg: new(53.13), RangeV: 1}, false},
+		{[]string{"<0.3,0.4,0.51\r0\r", again, "<0.3,0.4,0.91\r0\r", again, "<0.3,0.4,0.49\r0\r"}, instruments.Sample{Volts: 0.51, PhaseDeg: new(53.13), RangeV: 1}, false},
 		{[]string{"<0.3,NaN,0.5\r"}, instruments.Sample{}, true},
 		{[]string{"<0.3,0.4,0.5"}, instruments.Sample{}, true},
 	} {
 		got, err := play(t, append([]string{">SNAP?1,2,3;LIAS?\n"}, c.pieces...)...).Read(t.Context())
-		if c.fails != errors.Is(err, instruments.ErrLink) || !c.fails && got != c.want {
+		if c.fails != errors.Is(err, instruments.ErrLink) || !c.fails && !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%q gave %+v, %v", c.pieces, got, err)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/thzlab/thzlab/instruments/sim"
 )
 
-// Detector is the attenuator and the logarithmic detector. Levels are in dB above the floor.
+// Detector is the attenuator and the detector, of the kind that the bench config names. Levels are in dB above the floor.
 type Detector struct {
 	VoltsPerDB      float64 `toml:"volts_per_db"` // as the lock-in sees it
 	OpenBeamDB      float64 `toml:"open_beam_db"` // with no attenuation
@@ -17,6 +17,7 @@ type Detector struct {
 	RippleDB        float64 `toml:"ripple_db"`
 	Noise           float64 `toml:"noise"`            // of a reading, as a fraction of its power, at 3 ms and 24 dB/octave
 	AttenuatorError float64 `toml:"attenuator_error"` // as a fraction of the marking
+	OpenBeamV       float64 `toml:"open_beam_v"`      // of a proportional detector, with no attenuation
 }
 
 // knees give the natural logarithm of the detected level, for power in units of the floor.
@@ -32,7 +33,7 @@ const (
 	ripplePeriodDB = 12
 )
 
-// Curve returns the function from power, in units of the floor, to the lock-in's noiseless reading.
+// Curve returns a logarithmic detector's function from power, in units of the floor, to the lock-in's noiseless reading.
 func (d Detector) Curve() func(power float64) float64 {
 	knee, saturation := knees[d.Knee], math.Pow(10, d.CompressionDB/10)
 	return func(power float64) float64 {
@@ -44,14 +45,20 @@ func (d Detector) Curve() func(power float64) float64 {
 	}
 }
 
-// wire connects the optics, through the detector, to the lock-in. Its filter thus comes after the logarithm.
+// wire connects the optics, through the detector, to the lock-in. Its filter thus comes after any logarithm.
 func (t *Twin) wire() {
 	d := t.settings.Detector
 	stated := instruments.LockInSettings{TimeConstantMS: 3, SlopeDB: 24}
-	density := d.Noise * dbPerNeper * d.VoltsPerDB / math.Sqrt(stated.NoiseBandwidthHz())
-	curve, monitorNoise := d.Curve(), stream(t.settings.Seed+uint64(t.Elapsed()), streamMonitor)
+	noise := d.Noise / math.Sqrt(stated.NoiseBandwidthHz())
+	curve, density, relative := d.Curve(), noise*dbPerNeper*d.VoltsPerDB, 0.0
+	if kind := t.config.Receiver.Response; kind.Proportional() {
+		root := 1 / kind.Exponent()
+		floorV := d.OpenBeamV * math.Pow(10, -root*d.OpenBeamDB/10)
+		curve, density, relative = func(power float64) float64 { return floorV * math.Pow(power, root) }, root*noise*floorV, root*noise
+	}
+	monitorNoise := stream(t.settings.Seed+uint64(t.Elapsed()), streamMonitor)
 	t.LockIn.Input = sim.Input{
-		Noise: density, QuadratureNoise: density,
+		Noise: density, QuadratureNoise: density, RelativeNoise: relative,
 		Volts: func(at time.Duration) float64 {
 			if t.state.Blocked {
 				return 0

@@ -52,13 +52,15 @@ type SourceStep struct {
 	Factor float64 `toml:"factor"`
 }
 
+const usualOpenBeamV = 0.05
+
 // DefaultSettings is the twin of the built-in bench "sim".
 func DefaultSettings() Settings {
 	return Settings{
 		Seed: 1, PromptS: 30,
 		Stack:    Stack{Tolerance: 1},
 		Source:   Source{DriftPeriodS: 1200},
-		Detector: Detector{VoltsPerDB: 0.01107, OpenBeamDB: 68, CompressionDB: 66, Knee: "sum", Noise: 0.05},
+		Detector: Detector{VoltsPerDB: 0.01107, OpenBeamDB: 68, CompressionDB: 66, Knee: "sum", Noise: 0.05, OpenBeamV: usualOpenBeamV},
 		Timing:   sim.Timing{LatencyMS: 1, MoveLagMS: 1, StartLagMS: 2, JitterMS: 1, BacklashMM: 0.005},
 		Quirks:   sim.SeenQuirks(),
 	}
@@ -80,6 +82,7 @@ func (s Settings) Validate() error {
 		within("source.drift", s.Source.Drift, 0, 0.9), within("source.drift_period_s", s.Source.DriftPeriodS, 1, year),
 		within("detector.volts_per_db", d.VoltsPerDB, 1e-4, 0.1), within("detector.open_beam_db", d.OpenBeamDB, -20, 120),
 		within("detector.compression_db", d.CompressionDB, 10, 200), within("detector.ripple_db", d.RippleDB, 0, 1.5),
+		within("detector.open_beam_v", d.OpenBeamV, 1e-9, 100),
 		within("detector.noise", d.Noise, 0, 1), within("detector.attenuator_error", d.AttenuatorError, -0.2, 0.2),
 		within("timing.latency_ms", t.LatencyMS, 0, 100), within("timing.move_lag_ms", t.MoveLagMS, 0, 100),
 		within("timing.start_lag_ms", t.StartLagMS, 0, 100), within("timing.jitter_ms", t.JitterMS, 0, 100),
@@ -110,7 +113,11 @@ func (s Settings) Validate() error {
 
 // serial makes twins with another detector or axis other instruments, so that they share no calibration or alignment.
 func (s Settings) serial() int {
-	text := fmt.Sprint(s.Detector, s.Axis)
+	d := s.Detector // spelt out, as stored calibrations hold serials that were made from just these
+	text := fmt.Sprintf("{%v %v %v %v %v %v %v} %v", d.VoltsPerDB, d.OpenBeamDB, d.CompressionDB, d.Knee, d.RippleDB, d.Noise, d.AttenuatorError, s.Axis)
+	if d.OpenBeamV != usualOpenBeamV {
+		text += fmt.Sprint(d.OpenBeamV)
+	}
 	if s.Axis != (Axis{}) {
 		text += fmt.Sprint(s.Seed)
 	}
