@@ -98,7 +98,7 @@ func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, a *cal
 			return nil, err
 		}
 		header.Object, header.Direction, header.OpenBeam = instruments.AlignmentTarget, a.Direction, false
-		if _, err := l.createScan(dir, header, runs.Parts{Optics: l.config.Optics}, nil); err != nil {
+		if _, err := l.createScan(dir, header, runs.Parts{Optics: l.config.Optics}, nil, nil); err != nil {
 			return nil, err
 		}
 	}

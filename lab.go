@@ -36,10 +36,10 @@ type LabOptions struct {
 	Pauser   *scan.Pauser
 	Progress func(scan.Progress)
 	Notify   func(text string) // a line for whoever is watching
+	// Troubled is told of each fault that the bench tries to recover from, with the bench time until it gives up, and then of nil.
+	Troubled func(fault error, giveUpIn time.Duration)
 	// Prompted is called before each prompt is put to anyone, and again once it has been carried out. Its error fails the prompt.
 	Prompted func(prompt instruments.Prompt, done bool) error
-	// Watch is called as each scan starts or resumes, and the function that it returns, if any, when the scan ends.
-	Watch func(*scan.Folder) (ended func())
 }
 
 // Lab is a session on one bench. One goroutine owns it; others stop it through the context and pause it through the Pauser.

@@ -36,6 +36,8 @@ type ScanRequest struct {
 	FrequencyGHz float64
 	Uncalibrated bool // keep volts, whatever calibrations the lab has
 
+	Label runs.Label
+
 	// Run and Number go into the header of a scan that is part of an experiment.
 	Run    string
 	Number int
@@ -57,6 +59,10 @@ type ScanResult struct {
 // If the error is a *scan.Stopped, the folder can be resumed.
 func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error) {
 	if err := scan.CheckFree(request.Out); err != nil {
+		return nil, err
+	}
+	label, err := request.Label.Encode()
+	if err != nil {
 		return nil, err
 	}
 	parts, mount, err := l.partsFor(request)
@@ -86,7 +92,7 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 			return nil, err
 		}
 	}
-	folder, err := l.createScan(request.Out, header, parts, cal)
+	folder, err := l.createScan(request.Out, header, parts, cal, label)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +146,7 @@ func (l *Lab) partsFor(request ScanRequest) (parts runs.Parts, mount instruments
 	return parts, mount, err
 }
 
-func (l *Lab) createScan(dir string, header scan.Header, parts runs.Parts, cal *calibrate.Calibration) (*scan.Folder, error) {
+func (l *Lab) createScan(dir string, header scan.Header, parts runs.Parts, cal *calibrate.Calibration, label []byte) (*scan.Folder, error) {
 	header.Program, header.Simulated, header.Bench = version.Program(), l.simulated, l.config.Name
 	header.Lab = safefile.Absolute(l.options.Dir)
 	files, err := parts.Files()
@@ -150,7 +156,7 @@ func (l *Lab) createScan(dir string, header scan.Header, parts runs.Parts, cal *
 	if err != nil {
 		return nil, err
 	}
-	files[scan.BenchFile] = l.config.Text
+	files[scan.BenchFile], files[runs.LabelFile] = l.config.Text, label
 	l.notify("%s: %d points in %s mode, about %s of scanning; origin from %s.", header.Object, header.Plan.Points(), header.Plan.Mode,
 		instruments.Seconds(header.EstimateS).Round(time.Second), cmp.Or(header.FrameSource, "the search so far"))
 	return scan.Create(dir, header, files)
@@ -164,11 +170,6 @@ func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, er
 	objectFile, err := folder.File(scan.ObjectFile)
 	if err != nil {
 		return nil, err
-	}
-	if l.options.Watch != nil {
-		if ended := l.options.Watch(folder); ended != nil {
-			defer ended()
-		}
 	}
 	start := l.Now()
 	status, err := calibrate.Acquire(ctx, l.bench, folder, scan.Options{

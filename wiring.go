@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/instruments"
@@ -27,7 +28,7 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 		}
 	}()
 	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), Pauser: o.Pauser, StateDir: cmp.Or(o.Dir, ".")}
-	l.wiring.Notify = func(fault error) { l.notify("fault: %v; trying again", fault) }
+	l.wireFaults()
 	switch {
 	case o.Replay != "" && (o.Speed != 0 || o.Rehearse):
 		err = errors.New("a replay takes its time and its instruments from the wire log; leave out the speed and the rehearsal")
@@ -48,6 +49,26 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 		err = l.logWire()
 	}
 	return l, err
+}
+
+// wireFaults tells of a fault outside a scan once, however often it is retried. A scan journals its own.
+func (l *Lab) wireFaults() {
+	told := false
+	l.wiring.Notify = func(fault error) {
+		if !told {
+			l.notify("fault: %v; trying again", fault)
+		}
+		told = true
+	}
+	l.wiring.Troubled = func(fault error, giveUpIn time.Duration) {
+		if fault == nil && told {
+			told = false
+			l.notify("recovered")
+		}
+		if l.options.Troubled != nil {
+			l.options.Troubled(fault, giveUpIn)
+		}
+	}
 }
 
 func (l *Lab) wireTwin() (err error) {

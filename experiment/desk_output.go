@@ -20,9 +20,6 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// outputsDir holds the files that a script names, apart from the run's own.
-const outputsDir = "results"
-
 var (
 	plainName  = regexp.MustCompile(`^[\pL\pN][\pL\pN ._-]{0,99}$`)
 	deviceName = regexp.MustCompile(`(?i)^(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)`)
@@ -31,9 +28,9 @@ var (
 // output is the path of a file that a script names. No name leads out of the run, on any system.
 func (d *desk) output(name string) (string, error) {
 	if !plainName.MatchString(name) || deviceName.MatchString(name) {
-		return "", fmt.Errorf("cannot name a file %.100q; use letters, digits, spaces, dots, - and _, and no folder: it goes into the run's %s", name, outputsDir)
+		return "", fmt.Errorf("cannot name a file %.100q; use letters, digits, spaces, dots, - and _, and no folder: it goes into the run's %s", name, logbook.ResultsDir)
 	}
-	return filepath.Join(d.dir, outputsDir, name), nil
+	return filepath.Join(d.dir, logbook.ResultsDir, name), nil
 }
 
 type plotArgs struct {

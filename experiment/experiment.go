@@ -8,11 +8,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
@@ -25,6 +25,7 @@ type Request struct {
 	Script   string            // a built-in name or a path
 	Out      string            // the new experiment folder; a rehearsal needs none
 	Settings map[string]string // values for the script's params, as text
+	Label    runs.Label
 }
 
 // Result is a script that has run to its end.
@@ -39,6 +40,15 @@ type Result struct {
 	// Prompts are those of this session.
 	Prompts   []TimedPrompt `json:"prompts"`
 	Simulated bool          `json:"simulated"`
+	// Steps are the calls that the script has made.
+	Steps []Step `json:"-"`
+}
+
+// Step is one call of a script, with its times counted as BenchSeconds.
+type Step struct {
+	Name       string
+	Text       string // in words
+	FromS, ToS float64
 }
 
 // TimedPrompt is a moment at which the operator is needed.
@@ -53,6 +63,11 @@ func Run(ctx context.Context, request Request, o thzlab.LabOptions) (*Result, er
 	header := logbook.Header{Script: request.Script, Settings: request.Settings, Base: safefile.Absolute("."), Lab: safefile.Absolute(o.Dir)}
 	s := newSession(request.Out, header, o)
 	s.isNew = true
+	label, err := request.Label.Encode()
+	if err != nil {
+		return nil, err
+	}
+	s.label = label
 	text, path, err := readScript(request.Script)
 	if err != nil {
 		return nil, err
@@ -64,12 +79,7 @@ func Run(ctx context.Context, request Request, o thzlab.LabOptions) (*Result, er
 		return nil, err
 	}
 	if o.Rehearse {
-		scratch, err := os.MkdirTemp("", "thzlab-dry-run-")
-		if err != nil {
-			return nil, err
-		}
-		defer os.RemoveAll(scratch)
-		s.dir, s.journal.Scratch = filepath.Join(scratch, "run"), true
+		return s.rehearse(ctx)
 	}
 	if err := scan.CheckFree(s.dir); err != nil {
 		return nil, err

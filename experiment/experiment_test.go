@@ -228,11 +228,8 @@ func TestWarmUpWaitsForTheSource(t *testing.T) {
 }
 
 func TestBeamProfileFindsTheTwinsBeam(t *testing.T) {
-	sim, _ := configs.Benches.Read("sim")
 	text, _ := configs.Experiments.Read("beam-profile")
-	l := labtest.New(t, "", string(text)+`note("beam %s %s %s" % (beam.x_mm, beam.width_x_mm, beam.width_y_mm))`)
-	l.Bench = l.Path("bench.toml")
-	l.Write("bench.toml", string(sim)+"\n[illumination]\nwaist_mm = 9.0\n")
+	l := labtest.New(t, "sim-beam", string(text)+`note("beam %s %s %s" % (beam.x_mm, beam.width_x_mm, beam.width_y_mm))`)
 	l.Must(l.Run(t.Context(), nil))
 	var x, wide, high float64
 	if l.Noted("beam", &x, &wide, &high); math.Abs(x) > 0.1 || math.Abs(wide-18) > 0.5 || math.Abs(high-18) > 0.5 {

@@ -37,11 +37,7 @@ func Resume(ctx context.Context, request ResumeRequest, o thzlab.LabOptions) (*R
 		o.Dir = header.Lab
 	}
 	if o.Bench == "" && o.Config == nil {
-		text, err := safefile.ReadAtMost(filepath.Join(request.Dir, scan.BenchFile), safefile.MaxSmallBytes)
-		if err == nil {
-			o.Config, err = thzlab.ParseBench(header.Bench, text) // under its first name, beside which its model may lie
-		}
-		if err != nil {
+		if o.Config, err = ownBench(request.Dir, header); err != nil {
 			return nil, err
 		}
 	}
@@ -54,6 +50,15 @@ func Resume(ctx context.Context, request ResumeRequest, o thzlab.LabOptions) (*R
 		return nil, errors.Join(err, s.journal.Close())
 	}
 	return s.run(ctx, request.Redo)
+}
+
+// ownBench reads an experiment's copy of its bench config under the original's name, beside which its model may lie.
+func ownBench(dir string, header logbook.Header) (*thzlab.BenchConfig, error) {
+	text, err := safefile.ReadAtMost(filepath.Join(dir, scan.BenchFile), safefile.MaxSmallBytes)
+	if err != nil {
+		return nil, err
+	}
+	return thzlab.ParseBench(header.Bench, text)
 }
 
 // ErrTwoScripts is in the error of a Resume that cannot tell which of two files to run.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
@@ -26,8 +27,9 @@ type session struct {
 	program *script.Program
 	source  logbook.Source
 
-	isNew    bool // the folder has yet to be made
-	begun    bool // this session is in the journal
+	label    []byte // for the new folder
+	isNew    bool   // the folder has yet to be made
+	begun    bool   // this session is in the journal
 	setupErr error
 }
 
@@ -83,7 +85,11 @@ func (s *session) createFolder() error {
 	if !slices.Contains(configs.Benches.Names(), config.Name) {
 		s.header.Bench = safefile.Absolute(config.Name)
 	}
-	if err := s.header.Create(s.dir, map[string][]byte{logbook.ScriptFile: []byte(s.source.Text), scan.BenchFile: config.Text}); err != nil {
+	files := map[string][]byte{logbook.ScriptFile: []byte(s.source.Text), scan.BenchFile: config.Text}
+	if s.label != nil {
+		files[runs.LabelFile] = s.label
+	}
+	if err := s.header.Create(s.dir, files); err != nil {
 		return err
 	}
 	s.isNew = false
@@ -137,6 +143,9 @@ func (s *session) result() *Result {
 		DryRun: s.options.Rehearse, Simulated: s.header.Simulated, BenchSeconds: s.journal.BenchSeconds,
 		Scans: len(s.journal.CurrentScans()), Verdict: s.journal.Verdict(),
 		Prompts: append([]TimedPrompt{}, s.rig.prompts...),
+	}
+	for _, call := range s.journal.Calls {
+		r.Steps = append(r.Steps, Step{call.Name, call.Words(), call.FromS, call.ToS})
 	}
 	if !r.DryRun {
 		r.Dir, r.Report = s.dir, s.reportPath()

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
@@ -28,7 +30,7 @@ func benchCommands() []*cobra.Command {
 func benchFlags(cmd *cobra.Command) func() thzlab.LabOptions {
 	var o thzlab.LabOptions
 	flags := cmd.Flags()
-	flags.StringVar(&o.Bench, "bench", "", "bench config: a path, or sim, sim-rough, sim-sweep")
+	flags.StringVar(&o.Bench, "bench", "", "bench config: a path, or "+strings.Join(configs.Benches.Names(), ", "))
 	flags.Float64Var(&o.Speed, "speed", 0, "pace the twin at this multiple of real time (default unpaced)")
 	flags.StringVar(&o.WireLog, "wire-log", "", "write all traffic with the instruments to this new file")
 	flags.StringVar(&o.Replay, "replay", "", "take the instruments' replies from a wire log")
@@ -63,6 +65,7 @@ func scanCommand() *cobra.Command {
 	flags.Float64Var(&r.FrequencyGHz, "frequency-ghz", 0, "scan at this frequency, whatever the model is for (default the bench config's)")
 	flags.BoolVar(&r.OneWay, "one-way", false, "measure every row in the same direction, not as a snake")
 	flags.BoolVar(&r.Uncalibrated, "uncalibrated", false, "keep volts, whatever calibrations the lab has")
+	labelFlags(cmd, &r.Label)
 	watchFlags(cmd)
 	require(cmd, "bench", "object", "out")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

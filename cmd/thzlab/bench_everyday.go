@@ -14,28 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thzlab/thzlab"
-	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/instruments"
 )
-
-func runsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "runs [DIR]", Short: "List the scans in a folder (default the lab folder)", Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			scans, err := runs.List(append(args, labFolder(cmd))[0])
-			if err != nil {
-				return err
-			}
-			return show(cmd, map[string]any{"runs": scans}, func(w io.Writer) {
-				fmt.Fprintln(w, "run\tstarted\tobject\tdirection\tmode\tpoints\tstate")
-				for _, s := range scans {
-					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%d/%d\t%s\n", s.Dir, s.Created.Local().Format("2006-01-02 15:04"), s.Object, s.Direction,
-						s.Mode, s.Points, s.Total, strings.TrimSuffix(s.State+simulatedNote(s.Simulated)+": "+s.Stopped, ": "))
-				}
-			})
-		},
-	}
-}
 
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "doctor", Short: "List the serial ports and check a bench's instruments; nothing moves", Args: cobra.NoArgs}

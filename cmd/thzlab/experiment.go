@@ -12,6 +12,7 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/experiment"
 	"github.com/thzlab/thzlab/instruments"
@@ -30,13 +31,15 @@ func runCommand() *cobra.Command {
 	out := flags.String("out", "", "the new experiment folder")
 	dryRun := flags.Bool("dry-run", false, "rehearse on a twin with the bench's settings, print the times, and keep nothing")
 	settings := flags.StringArray("set", nil, "give one of the script's params a value, as NAME=VALUE; may be repeated")
+	var label runs.Label
+	labelFlags(cmd, &label)
 	require(cmd, "bench")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		values, err := parseSettings(*settings)
 		if err != nil {
 			return err
 		}
-		request, o := experiment.Request{Script: args[0], Out: *out, Settings: values}, options()
+		request, o := experiment.Request{Script: args[0], Out: *out, Settings: values, Label: label}, options()
 		if *dryRun {
 			o.Rehearse, o.Progress = true, nil
 		} else if *out == "" {

@@ -65,7 +65,7 @@ func (l killedLab) history(run string) (h history) {
 	}
 	h.calls = len(follower.Calls)
 	// The scans that find the axis count too.
-	all, err := runs.List(dir)
+	all, err := runs.List(dir, runs.Filter{})
 	if err != nil {
 		l.Fatal(err)
 	}

@@ -24,6 +24,7 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := untilSignalled()
 	defer stop()
+	defer dismissKeptPage(ctx)
 	err := rootCommand().ExecuteContext(ctx)
 	screen().settle()
 	switch {

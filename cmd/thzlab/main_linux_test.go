@@ -4,13 +4,17 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/creack/pty"
 )
 
 // However it is told to end, a run closes the bench and says how to go on. Under nohup, a hang-up does not end it.
@@ -79,5 +83,37 @@ func TestSignalsStopAScriptInTheMiddleOfAnOperation(t *testing.T) {
 		if syscall.Kill(-cmd.Process.Pid, 0) == nil {
 			t.Errorf("%v: the interpreter is still running", signal)
 		}
+	}
+}
+
+func TestAtATerminalThePageStaysUntilItIsDismissed(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "a.star"), []byte("note('begun')"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), hangs)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "thzlab", "run", "a.star", "--bench", "sim", "--out", "run", "--page")
+	cmd.Dir = dir
+	terminal, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	var shown string
+	for lines := bufio.NewScanner(terminal); !strings.Contains(shown, "Press Enter") && lines.Scan(); {
+		shown += lines.Text() + "\n"
+	}
+	parts := regexp.MustCompile(`(?s)Live page: (\S+).*run is complete.*Press Enter`).FindStringSubmatch(shown)
+	if parts == nil {
+		t.Fatalf("the terminal shows:\n%s", shown)
+	}
+	reply, err := http.Get(parts[1])
+	if err != nil || reply.Body.Close() != nil || reply.StatusCode != http.StatusOK {
+		t.Errorf("after the run, the page gave %v, %v", reply, err)
+	}
+	time.Sleep(100 * time.Millisecond) // a line typed before the question would not count
+	if _, err := terminal.WriteString("\n"); err != nil || cmd.Wait() != nil {
+		t.Errorf("Enter gave %v, %v", err, cmd.ProcessState)
 	}
 }

@@ -80,7 +80,10 @@ func timedJobs() []timedJob { return slices.Concat(commandJobs(), callJobs(), se
 func BenchmarkEverything(b *testing.B) {
 	lab := timedLab{dir: b.TempDir(), env: []string{"THZLAB_CACHE=" + b.TempDir(), "XDG_CACHE_HOME=" + b.TempDir(), "INFLUX_HOST="}}
 	lab.writeInputs(b)
-	jobs := map[string]timedJob{"copies": {needs: "scan-step", small: "20", large: "200", measure: timedLab.copyScan}}
+	jobs := map[string]timedJob{
+		"copies":      {needs: "scan-step", small: "20", large: "200", measure: timedLab.copyScan},
+		"copies-2000": {needs: "scan-step", small: "2000", measure: timedLab.copyScan},
+	}
 	measured := map[string]map[string]float64{}
 	var measure func(b *testing.B, name string) map[string]float64
 	measure = func(b *testing.B, name string) map[string]float64 {

@@ -4,12 +4,16 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"golang.org/x/term"
+
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/experiment/watch"
+	"github.com/thzlab/thzlab/instruments/terminal"
 	"github.com/thzlab/thzlab/scan/influx"
 )
 
@@ -25,10 +29,24 @@ func watchFlags(cmd *cobra.Command) {
 func watched[T any](cmd *cobra.Command, run string, o thzlab.LabOptions, job func(context.Context, thzlab.LabOptions) (T, error)) (T, error) {
 	page, _ := cmd.Flags().GetBool("page")
 	listen := cmd.Flag("listen").Value.String()
-	return watch.Run(cmd.Context(), watch.Options{
-		Run: run, Influx: influx.FromEnv(), Page: page || listen != "", Listen: listen,
-		Tell: func(text string) { fmt.Fprintln(screen(), text) },
-	}, o, job)
+	options := watch.Options{Run: run, Influx: influx.FromEnv(), Page: page || listen != "", Listen: listen}
+	options.Tell = func(text string) { fmt.Fprintln(screen(), text) }
+	if asJSON, _ := cmd.Flags().GetBool("json"); !asJSON && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Keep = func(closePage func()) { closeKeptPage = closePage }
+	}
+	return watch.Run(cmd.Context(), options, o, job)
+}
+
+// closeKeptPage is set if a live page has outlasted its run, for someone at a terminal.
+var closeKeptPage func()
+
+// dismissKeptPage comes after all other output.
+func dismissKeptPage(ctx context.Context) {
+	if closeKeptPage != nil {
+		fmt.Fprintln(os.Stderr, "The page stays open, for the verdict and the report. Press Enter to close it.")
+		terminal.AwaitEnter(ctx)
+		closeKeptPage()
+	}
 }
 
 func pageCommand() *cobra.Command {

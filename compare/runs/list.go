@@ -3,7 +3,6 @@ package runs
 import (
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
@@ -11,50 +10,52 @@ import (
 
 // Summary is one line of a list of scans.
 type Summary struct {
-	Dir       string    `json:"run"`
-	Created   time.Time `json:"created,omitzero"`
-	Object    string    `json:"object"`
-	Direction string    `json:"direction"`
-	Mode      string    `json:"mode"`  // step, fly or import
-	State     string    `json:"state"` // complete, running, partial or unreadable
-	Simulated bool      `json:"simulated"`
+	Entry
+	Object    string `json:"object"`
+	Direction string `json:"direction"`
+	Mode      string `json:"mode"` // step, fly or import
 	scan.Status
 }
 
-// List finds the scan folders in a folder and up to three levels below it.
-func List(dir string) ([]Summary, error) {
+// List finds the scan folders in and below a folder. It reads the whole journal of each that passes the filter.
+func List(dir string, filter Filter) ([]Summary, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, fmt.Errorf("cannot list %s; give a folder that holds runs", dir)
 	}
+	if err := filter.Check(); err != nil {
+		return nil, err
+	}
+	anyState := filter
+	anyState.State = "" // only the whole journal shows damage
 	summaries := []Summary{}
 	logbook.Walk(dir, func(path string) bool {
-		found := scan.IsFolder(path)
-		if found {
-			summaries = append(summaries, summarizeScan(path))
+		if !scan.IsFolder(path) {
+			return false
 		}
-		return found
+		if entry := Describe(path); anyState.Matches(entry) {
+			if s := summarize(entry); filter.Matches(s.Entry) {
+				s.State = s.State.coarse()
+				summaries = append(summaries, s)
+			}
+		}
+		return true
 	})
 	return summaries, nil
 }
 
-func summarizeScan(dir string) Summary {
-	s := Summary{Dir: dir, State: "partial"}
-	folder, err := scan.Open(dir)
+func summarize(entry Entry) Summary {
+	s := Summary{Entry: entry}
+	folder, err := scan.Open(entry.Dir)
 	if err == nil {
 		h := folder.Header
-		s.Created, s.Object, s.Direction, s.Mode, s.Simulated = h.Created, h.Object, h.Direction, string(h.Plan.Mode), h.Simulated
+		s.Object, s.Direction, s.Mode = h.Object, h.Direction, string(h.Plan.Mode)
 		if h.Import != nil {
 			s.Mode = "import"
 		}
 		s.Status, err = folder.Status()
 	}
-	switch {
-	case err != nil:
-		s.State, s.Stopped = "unreadable", err.Error()
-	case s.Complete:
-		s.State = "complete"
-	case folder.Running():
-		s.State = "running"
+	if err != nil {
+		s.State, s.Stopped = Unreadable, err.Error()
 	}
 	return s
 }

@@ -97,7 +97,7 @@ func TestAPageOfPastRuns(t *testing.T) {
 		state.Scans[0].State != "complete" || state.Scans[1].State != "stopped" || !state.Simulated {
 		t.Errorf("got %+v", state)
 	}
-	if listed, err := runs.List(l.Path("run/scan-002")); err != nil || listed[0].Stopped == "" {
+	if listed, err := runs.List(l.Path("run/scan-002"), runs.Filter{}); err != nil || listed[0].Stopped == "" {
 		t.Errorf("a stopped scan is listed as %+v, %v", listed, err)
 	}
 	if _, err := web.NewPage(l.Path("run"), nil).Image("scan-001"); err != nil {

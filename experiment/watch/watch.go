@@ -7,13 +7,8 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/thzlab/thzlab"
-	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/terminal"
 	"github.com/thzlab/thzlab/internal/web"
-	"github.com/thzlab/thzlab/scan"
 	"github.com/thzlab/thzlab/scan/influx"
 )
 
@@ -25,6 +20,8 @@ type Options struct {
 	Listen string // the page's address; empty is a free port on loopback
 	// Tell gets the page's URLs and any trouble with InfluxDB, from any goroutine.
 	Tell func(text string)
+	// Keep, if set, is handed the page when the job has ended, unless it was stopped on purpose. The page is served until close is called.
+	Keep func(close func())
 }
 
 // Run runs a job, such as a scan or a script, while its journals are shipped to InfluxDB and shown on the live page.
@@ -48,11 +45,18 @@ func Run[T any](ctx context.Context, w Options, o thzlab.LabOptions, job func(co
 	if err != nil {
 		return result, err
 	}
-	defer server.Close()
+	defer func() {
+		if w.Keep != nil && ctx.Err() == nil {
+			w.Keep(server.Close)
+		} else {
+			server.Close()
+		}
+	}()
 	for _, url := range server.URLs {
 		w.Tell("Live page: " + url)
 	}
 	defer shipLive(w.Run, w.Influx, func(text string) { live.Say(text, true); w.Tell(text) })()
+	defer forecast(w.Run, cmp.Or(o.Speed, 1), live)()
 	result, err = job(ctx, o)
 	live.End(err)
 	return result, err
@@ -74,35 +78,4 @@ func ServePage(ctx context.Context, dir, listen string, ready func(urls []string
 	}
 	<-ctx.Done()
 	return nil
-}
-
-// attend puts the page between a job and whoever else attends it.
-func attend(run string, o *thzlab.LabOptions, stop func()) (*web.Live, *web.Control) {
-	given := *o
-	o.Pauser = cmp.Or(o.Pauser, new(scan.Pauser))
-	control := &web.Control{Pauser: o.Pauser, Stop: stop, Also: o.Operator}
-	live := web.NewLive(run, control)
-	if o.Operator == nil && term.IsTerminal(int(os.Stdin.Fd())) {
-		control.Also = terminal.Operator()
-	}
-	o.Operator = instruments.OperatorFunc(func(ctx context.Context, prompt instruments.Prompt) error {
-		if control.Also == nil && given.Notify != nil {
-			given.Notify(prompt.Text + " (answer on the page)")
-		}
-		return control.Ask(ctx, prompt)
-	})
-	o.Notify = func(text string) {
-		live.Say(text, false)
-		if given.Notify != nil {
-			given.Notify(text)
-		}
-	}
-	o.Watch = func(folder *scan.Folder) func() {
-		live.Scanning(folder.Dir)
-		if given.Watch != nil {
-			return given.Watch(folder)
-		}
-		return nil
-	}
-	return live, control
 }

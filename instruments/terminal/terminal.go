@@ -77,3 +77,17 @@ func inputEnded(ctx context.Context) error {
 	return cmp.Or(instruments.WallClock(1).Sleep(ctx, 100*time.Millisecond),
 		errors.New("a prompt needs an answer, but standard input has ended; run this in a terminal"))
 }
+
+// AwaitEnter returns at the next line from standard input, at its end, or when the context ends.
+func AwaitEnter(ctx context.Context) {
+	for asked := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case line, open := <-terminalLines():
+			if !open || line.at.After(asked) {
+				return
+			}
+		}
+	}
+}

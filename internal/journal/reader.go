@@ -83,3 +83,26 @@ func verify(line []byte) (payload []byte, intact bool) {
 	sum, err := strconv.ParseUint(string(digits), 16, 32)
 	return payload, found && err == nil && len(payload) > 0 && uint32(sum) == crc32.ChecksumIEEE(payload)
 }
+
+// Last returns the JSON of a journal's last whole record, without reading the others. It is nil if there is none, or that is a long one.
+func Last(path string) ([]byte, error) {
+	const tailBytes = 16 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	tail := make([]byte, min(size, tailBytes))
+	if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
+		return nil, err
+	}
+	tail = bytes.TrimSpace(tail[:bytes.LastIndexByte(tail, '\n')+1])
+	if payload, intact := verify(tail[bytes.LastIndexByte(tail, '\n')+1:]); intact {
+		return payload, nil
+	}
+	return nil, nil
+}

@@ -23,6 +23,7 @@ const (
 	format     = 1
 	HeaderFile = "experiment.json"
 	ScriptFile = "script.star"
+	ResultsDir = "results" // holds the files that a script names
 )
 
 // Header is what is known of an experiment before it starts. It never changes.

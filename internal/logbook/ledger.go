@@ -77,12 +77,13 @@ func (l *Ledger) apply(r Record) {
 		l.Source, l.Complete, l.Stopped, l.Asking = *r.Source, false, "", ""
 	case KindCall:
 		call := *r.Call
+		call.FromS = l.BenchSeconds
 		if l.Pending != nil && l.Pending.ID == call.ID {
 			call.Scan, call.Answered = l.Pending.Scan, l.Pending.Answered
 		}
 		l.Pending, l.lastID = &call, max(l.lastID, call.ID)
 	case KindResult:
-		l.Pending.Result = r.Result
+		l.Pending.Result, l.Pending.ToS = r.Result, l.BenchSeconds
 		l.Calls, l.Pending = append(l.Calls, *l.Pending), nil
 	case KindScan:
 		l.Pending.Scan, l.Scans = r.Scan, r.Scan

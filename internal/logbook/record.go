@@ -57,6 +57,8 @@ type Call struct {
 	Scan     int             `json:"-"` // the number of its folder, if it has one
 	Answered bool            `json:"-"` // a prompt has been carried out since it first began
 	Result   json.RawMessage `json:"-"`
+	// FromS and ToS are the Ledger's BenchSeconds when it last began, and when it returned.
+	FromS, ToS float64 `json:"-"`
 }
 
 // Same reports whether two calls ask for the same thing, from whichever line.

@@ -9,9 +9,6 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// maxRunDepth is how many folders below a lab folder runs are looked for.
-const maxRunDepth = 3
-
 // Walk offers visit root and each folder below it that is not hidden, and goes into none for which it returns true.
 // A folder that cannot be read has nothing to show.
 func Walk(root string, visit func(dir string) (skip bool)) {
@@ -20,7 +17,7 @@ func Walk(root string, visit func(dir string) (skip bool)) {
 			return nil //nolint:nilerr // the others are still worth listing
 		}
 		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
-		if hidden || visit(filepath.Join(root, path)) || strings.Count(path, "/") >= maxRunDepth-1 {
+		if hidden || visit(filepath.Join(root, path)) {
 			return fs.SkipDir
 		}
 		return nil

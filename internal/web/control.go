@@ -21,6 +21,13 @@ type Control struct {
 	asked    int
 	pending  *Prompt
 	answered chan struct{}
+	last     *Answer
+}
+
+// Answer says who carried out a prompt.
+type Answer struct {
+	Prompt
+	By string `json:"by"` // such as "at the terminal"
 }
 
 // Prompt is a request that waits for its button.
@@ -43,7 +50,8 @@ func (c *Control) await(ctx context.Context, prompt instruments.Prompt) error {
 	answered := make(chan struct{})
 	c.mu.Lock()
 	c.asked++
-	c.pending, c.answered = &Prompt{strconv.Itoa(c.asked), string(prompt.Kind), prompt.Text}, answered
+	id := strconv.Itoa(c.asked)
+	c.pending, c.answered = &Prompt{id, string(prompt.Kind), prompt.Text}, answered
 	c.mu.Unlock()
 	defer func() {
 		c.mu.Lock()
@@ -62,27 +70,33 @@ func (c *Control) await(ctx context.Context, prompt instruments.Prompt) error {
 	case <-answered:
 		return nil
 	case err := <-elsewhere:
+		if err == nil {
+			_ = c.answer(id, "at the terminal") // it fails only if the page was first after all
+		}
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-// Pending is the prompt that is waiting, or nil.
-func (c *Control) Pending() *Prompt {
+// prompts returns the prompt that is waiting and the last answer. Either may be nil.
+func (c *Control) prompts() (*Prompt, *Answer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.pending
+	return c.pending, c.last
 }
 
-// Answer says that the prompt with this ID has been carried out.
-func (c *Control) Answer(id string) error {
+// answer says that the prompt with this ID has been carried out.
+func (c *Control) answer(id, by string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.last != nil && c.last.ID == id {
+		return errors.New("that prompt has already been answered " + c.last.By)
+	}
 	if c.pending == nil || c.pending.ID != id {
 		return errors.New("that prompt is not waiting; give the id in the state's prompt as ?prompt=ID")
 	}
-	c.pending = nil
+	c.pending, c.last = nil, &Answer{*c.pending, by}
 	close(c.answered)
 	return nil
 }

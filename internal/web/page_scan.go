@@ -12,6 +12,7 @@ import (
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -19,25 +20,28 @@ import (
 const maxPagePixels = 160
 
 type pageScan struct {
-	Scan        string  `json:"scan"`
-	ID          string  `json:"id"` // differs from that of an earlier scan of the same name
-	Number      int     `json:"number"`
-	Object      string  `json:"object"`
-	Direction   string  `json:"direction"`
-	Mode        string  `json:"mode"`
-	State       string  `json:"state"`
-	Points      int     `json:"points"`
-	Total       int     `json:"total"`
-	LeftSeconds float64 `json:"left_seconds"`
+	Scan         string     `json:"scan"`
+	ID           string     `json:"id"` // differs from that of an earlier scan of the same name
+	Number       int        `json:"number"`
+	Object       string     `json:"object"`
+	Direction    string     `json:"direction"`
+	Mode         string     `json:"mode"`
+	FrequencyGHz float64    `json:"frequency_ghz,omitempty"`
+	State        runs.State `json:"state"`
+	Points       int        `json:"points"`
+	Total        int        `json:"total"`
+	LeftSeconds  float64    `json:"left_seconds"`
+	Peak         float64    `json:"peak,omitempty"` // of the calibrated power so far
 }
 
 type pageImage struct {
-	Scan      string     `json:"scan"`
-	XMM       []float64  `json:"x_mm"`
-	YMM       []float64  `json:"y_mm"`
-	Unit      string     `json:"unit"`
-	Measured  *pixelRows `json:"measured"`
-	Simulated *pixelRows `json:"simulated"`
+	Scan       string     `json:"scan"`
+	XMM        []float64  `json:"x_mm"`
+	YMM        []float64  `json:"y_mm"`
+	Unit       string     `json:"unit"`
+	Calibrated bool       `json:"calibrated"` // the power is a fraction of the open beam, as the simulation's is
+	Measured   *pixelRows `json:"measured"`
+	Simulated  *pixelRows `json:"simulated"`
 }
 
 // scanView follows one scan's journal, so the work of showing it does not grow with what has been read.
@@ -58,11 +62,11 @@ type scanView struct {
 }
 
 func (v *scanView) update() {
-	if v.State == stateComplete {
+	if v.State == runs.Complete {
 		return
 	}
 	if err := v.follow(); err != nil {
-		v.State, v.reason = stateUnreadable, err.Error()
+		v.State, v.reason = runs.Unreadable, err.Error()
 	}
 }
 
@@ -77,7 +81,10 @@ func (v *scanView) follow() error {
 		return err
 	}
 	status := v.follower.Status()
-	v.State, v.reason = runState(status.Complete, inUse, status.Stopped), status.Stopped
+	v.State, v.reason = runs.StateOf(inUse, status.Complete, status.Stopped), status.Stopped
+	if v.Points != status.Points && v.picture.Calibrated {
+		v.Peak = v.picture.Measured.peak()
+	}
 	v.Points, v.Total = status.Points, status.Total
 	v.LeftSeconds = v.header.EstimateS * (1 - float64(status.Points)/float64(max(status.Total, 1)))
 	return nil
@@ -90,6 +97,7 @@ func (v *scanView) open() (err error) {
 	h := v.folder.Header
 	v.header = h
 	v.pageScan = pageScan{Scan: v.Scan, ID: h.ID, Number: h.Number, Object: h.Object, Direction: h.Direction, Mode: string(h.Plan.Mode)}
+	v.FrequencyGHz = h.FrequencyGHz
 	v.picture = pageImage{Scan: v.Scan, Unit: "power"}
 	if h.Import != nil {
 		v.Mode, v.follower = "import", v.folder.Follow()
@@ -98,7 +106,7 @@ func (v *scanView) open() (err error) {
 	if v.value, err = calibrate.PowerFunc(v.folder); err != nil {
 		return err
 	}
-	if v.value == nil {
+	if v.picture.Calibrated = v.value != nil; v.value == nil {
 		v.picture.Unit, v.value = "volts", func(r scan.Reading) float64 { return r.Volts }
 	}
 	v.layOut(enclosing(h.Plan.Patches).Axes())
@@ -160,25 +168,50 @@ func (v *scanView) take(record scan.Record) error {
 			v.set(v.follower.Segments[i], column, math.NaN())
 		}
 	}
-	event := record.Event
-	if event == nil {
-		return nil
-	}
-	switch event.Kind {
-	case scan.EventRecovered, scan.EventStart:
-		v.problem = ""
-	case scan.EventFault:
-		v.problem = event.Text
-	}
-	if event.Kind == scan.EventFault || event.Kind == scan.EventDoubt || event.Kind == scan.EventWarning {
-		v.messages = keepLast(v.messages, pageMessage{time.Unix(0, event.UnixNS), "Scan " + strconv.Itoa(v.Number) + ": " + event.Text, true})
+	if good := record.Good(); len(good) > 0 {
+		v.recovered(good[0].UnixNS)
+	} else if record.Event != nil {
+		v.takeEvent(*record.Event)
 	}
 	return nil
 }
 
+// takeEvent tells of a fault once, however often it is retried.
+func (v *scanView) takeEvent(event scan.Event) {
+	switch event.Kind {
+	case scan.EventFault:
+		if v.problem == "" {
+			v.say(event.UnixNS, event.Text, true)
+		}
+		v.problem = event.Text
+	case scan.EventDoubt, scan.EventWarning:
+		v.say(event.UnixNS, event.Text, true)
+	case scan.EventComplete:
+		v.recovered(event.UnixNS)
+	case scan.EventStop:
+		v.problem = ""
+	}
+}
+
+// recovered waits for a good reading, as a bench may reconnect many times before its signal is back.
+func (v *scanView) recovered(unixNS int64) {
+	if v.problem != "" {
+		v.problem = ""
+		v.say(unixNS, "recovered", false)
+	}
+}
+
+func (v *scanView) say(unixNS int64, text string, warning bool) {
+	who := "Scan " + strconv.Itoa(v.Number)
+	if v.Object == instruments.AlignmentTarget {
+		who = "Finding the axis"
+	}
+	v.messages = keepLast(v.messages, pageMessage{time.Unix(0, unixNS), who + ": " + text, warning})
+}
+
 func (v *scanView) image() (*pageImage, error) {
 	v.update()
-	if v.follower == nil {
+	if v.State == runs.Unreadable {
 		return nil, errors.New(v.reason)
 	}
 	if v.picture.Measured == nil {
@@ -189,7 +222,9 @@ func (v *scanView) image() (*pageImage, error) {
 	if !v.triedSimulating {
 		v.picture.Simulated, v.triedSimulating = v.simulate(), true
 	}
-	return &v.picture, nil
+	picture := v.picture // a copy, as it is encoded while the scan goes on
+	picture.Measured = &pixelRows{mat.DenseCopyOf(picture.Measured)}
+	return &picture, nil
 }
 
 func (v *scanView) readImport() error {
@@ -220,24 +255,4 @@ func (v *scanView) simulate() *pixelRows {
 		return nil
 	}
 	return &pixelRows{design.NewRaster(parts.Probe, x, y).Read(&simulator.Run(parts.Object, parts.Direction).Field)}
-}
-
-// pixelRows is an image in JSON: a list of rows, with null where nothing has been measured.
-type pixelRows struct{ *mat.Dense }
-
-func (p *pixelRows) MarshalJSON() ([]byte, error) {
-	rows, _ := p.Dims()
-	text := []byte{'['}
-	for y := range rows {
-		text = append(text, '[')
-		for _, value := range p.RawRowView(y) {
-			if math.IsNaN(value) || math.IsInf(value, 0) {
-				text = append(text, "null,"...)
-			} else {
-				text = append(strconv.AppendFloat(text, value, 'g', 6, 64), ',')
-			}
-		}
-		text = append(text[:len(text)-1], "],"...)
-	}
-	return append(text[:len(text)-1], ']'), nil
 }

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/internal/labtest"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -39,7 +40,7 @@ func TestThePageShowsPatchesFineRastersAndImports(t *testing.T) {
 		if got := [3]int{rows, columns, len(slices.DeleteFunc(measured.RawMatrix().Data, math.IsNaN))}; got != want {
 			t.Errorf("%s: got rows, columns and values %v, want %v", name, got, want)
 		}
-		if state := scanState(l.Path(name), false); state != stateComplete {
+		if state := runs.Describe(l.Path(name)).State; state != runs.Complete {
 			t.Errorf("%s is listed as %s", name, state)
 		}
 	}

@@ -3,13 +3,10 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,9 +18,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/thzlab/thzlab/compare/runs"
 )
 
 const (
@@ -35,18 +33,23 @@ const (
 	maxRequestBytes = 16 << 10
 )
 
-//go:embed index.html app.js style.css
-var assets embed.FS
+// What a browser may load: for the page, and for a file from a run folder, which may have come from anywhere.
+const (
+	pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; " +
+		"frame-ancestors 'none'; base-uri 'none'"
+	filePolicy = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
+)
 
 // ErrNotFound is a Source's answer for a name that it has not listed.
-var ErrNotFound = errors.New("there is no such run, scan or report; /api/runs and /api/state list them")
+var ErrNotFound = errors.New("there is no such run, scan or file; it may have been moved or deleted")
 
-// Source is what the page shows. Its methods are called one at a time. An empty name is whatever is under way.
+// Source is what the page shows. It is safe for concurrent use. An empty name is whatever is under way.
 type Source interface {
-	State(run string) (any, error)
+	State(run, scan string) (any, error)
 	Image(scan string) (any, error)
-	Runs() (any, error)
-	Report(run string) ([]byte, error)
+	Beside(scan, run string) (any, error)
+	Runs(filter runs.Filter, limit int) (any, error)
+	File(run, name string) ([]byte, error)
 }
 
 // Server is a page that is being served.
@@ -60,11 +63,8 @@ type Server struct {
 	names   []string // by which this server may be addressed, apart from IP addresses
 	http    *http.Server
 
-	mu        sync.Mutex
-	snapshots map[string][]byte
-	takenAt   time.Time
-	stale     atomic.Bool  // a button has been pressed
-	viewedNS  atomic.Int64 // when the state was last asked for
+	changes  atomic.Int64 // counts the events that outdate every snapshot, such as a button
+	viewedNS atomic.Int64 // when the state was last asked for
 }
 
 // Serve starts a server. An address without a host is on loopback, and an empty one takes a free port there.
@@ -111,7 +111,7 @@ func reachable(bound net.IP) []net.IP {
 
 // Close stops serving. If someone is watching, it first leaves them the time to look once more.
 func (s *Server) Close() {
-	s.stale.Store(true)
+	s.changes.Add(1)
 	if time.Since(time.Unix(0, s.viewedNS.Load())) < 2*farewell {
 		time.Sleep(farewell)
 	}
@@ -125,18 +125,18 @@ func (s *Server) Close() {
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'")
+		header.Set("Content-Security-Policy", pagePolicy)
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
 		token := cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.URL.Query().Get("token"))
 		switch origin := r.Header.Get("Origin"); {
 		case !s.answersTo(r.Host):
-			fail(w, http.StatusForbidden, errors.New("this server does not go by that name; use the URL that thzlab printed"))
+			fail(w, r, http.StatusForbidden, errors.New("this server does not go by that name; use the URL that thzlab printed"))
 		case origin != "" && origin != "http://"+r.Host:
-			fail(w, http.StatusForbidden, errors.New("requests from other sites are refused"))
+			fail(w, r, http.StatusForbidden, errors.New("requests from other sites are refused"))
 		case subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1:
-			fail(w, http.StatusUnauthorized, errors.New("the token is missing or out of date; use the URL that thzlab printed"))
+			fail(w, r, http.StatusUnauthorized, errors.New("the token is missing or out of date; use the URL that thzlab printed"))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -150,108 +150,4 @@ func (s *Server) answersTo(hostPort string) bool {
 		return true
 	}
 	return host != "" && slices.ContainsFunc(s.names, func(name string) bool { return strings.EqualFold(name, host) })
-}
-
-func (s *Server) routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", s.asset("index.html", "text/html"))
-	mux.HandleFunc("GET /app.js", s.asset("app.js", "text/javascript"))
-	mux.HandleFunc("GET /style.css", s.asset("style.css", "text/css"))
-	mux.HandleFunc("GET /api/state", s.snapshot("run", func(run string) (any, error) {
-		s.viewedNS.Store(time.Now().UnixNano())
-		return s.source.State(run)
-	}))
-	mux.HandleFunc("GET /api/image", s.snapshot("scan", s.source.Image))
-	mux.HandleFunc("GET /api/runs", s.snapshot("", func(string) (any, error) { return s.source.Runs() }))
-	mux.HandleFunc("GET /api/report", s.report)
-	mux.HandleFunc("POST /api/answer", s.command(func(r *http.Request) error { return s.control.Answer(r.URL.Query().Get("prompt")) }))
-	mux.HandleFunc("POST /api/pause", s.command(func(*http.Request) error { s.control.Pauser.Pause(); return nil }))
-	mux.HandleFunc("POST /api/resume", s.command(func(*http.Request) error { s.control.Pauser.Resume(); return nil }))
-	mux.HandleFunc("POST /api/stop", s.command(func(*http.Request) error { s.control.Stop(); return nil }))
-	return mux
-}
-
-func (s *Server) asset(name, mediaType string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		content, _ := assets.ReadFile(name) // embedded
-		send(w, mediaType, bytes.ReplaceAll(content, []byte("{{token}}"), []byte(s.token)))
-	}
-}
-
-func (s *Server) snapshot(parameter string, take func(name string) (any, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		name := r.URL.Query().Get(parameter)
-		body, err := s.cached(r.URL.Path+"?"+name, func() (any, error) { return take(name) })
-		if err != nil {
-			fail(w, http.StatusInternalServerError, err)
-			return
-		}
-		send(w, "application/json", body)
-	}
-}
-
-func (s *Server) cached(key string, take func() (any, error)) ([]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stale.Swap(false) || time.Since(s.takenAt) > freshFor {
-		s.snapshots = map[string][]byte{}
-	}
-	if body, ok := s.snapshots[key]; ok {
-		return body, nil
-	}
-	value, err := take()
-	if err != nil {
-		return nil, err
-	}
-	body, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	if len(s.snapshots) == 0 {
-		s.takenAt = time.Now()
-	}
-	s.snapshots[key] = body
-	return body, nil
-}
-
-// report serves a file from a run folder, which may have come from anywhere, so it can neither run scripts nor load anything.
-func (s *Server) report(w http.ResponseWriter, r *http.Request) {
-	s.mu.Lock()
-	page, err := s.source.Report(r.URL.Query().Get("run"))
-	s.mu.Unlock()
-	if err != nil {
-		fail(w, http.StatusInternalServerError, err)
-		return
-	}
-	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:")
-	send(w, "text/html", page)
-}
-
-func (s *Server) command(do func(*http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		err := errors.New("this page only watches; to control a run, start the run with its own page")
-		if s.control != nil {
-			err = do(r)
-		}
-		s.stale.Store(true)
-		if err != nil {
-			fail(w, http.StatusConflict, err)
-			return
-		}
-		send(w, "application/json", []byte(`{"ok":true}`))
-	}
-}
-
-func send(w http.ResponseWriter, mediaType string, body []byte) {
-	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
-	_, _ = w.Write(body) // a viewer may leave
-}
-
-func fail(w http.ResponseWriter, status int, err error) {
-	if errors.Is(err, ErrNotFound) {
-		status = http.StatusNotFound
-	}
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()}) // a viewer may leave
 }

@@ -11,16 +11,23 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/scan"
 )
 
 type fakeSource struct{ states atomic.Int64 }
 
-func (f *fakeSource) State(string) (any, error)     { return f.states.Add(1), nil }
-func (f *fakeSource) Image(string) (any, error)     { return nil, ErrNotFound }
-func (f *fakeSource) Runs() (any, error)            { return nil, nil }
-func (f *fakeSource) Report(string) ([]byte, error) { return []byte("<p>report"), nil }
+func (f *fakeSource) State(_, _ string) (any, error)     { return f.states.Add(1), nil }
+func (f *fakeSource) Image(string) (any, error)          { return nil, ErrNotFound }
+func (f *fakeSource) Beside(_, _ string) (any, error)    { return nil, ErrNotFound }
+func (f *fakeSource) Runs(runs.Filter, int) (any, error) { return nil, nil }
+func (f *fakeSource) File(_, _ string) ([]byte, error)   { return []byte("<p>report"), nil }
+
+func (c *Control) waiting() *Prompt {
+	pending, _ := c.prompts()
+	return pending
+}
 
 type client struct {
 	t           *testing.T
@@ -63,7 +70,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	control := &Control{Pauser: new(scan.Pauser), Stop: func() { stopped = true }}
 	c := serve(t, new(fakeSource), control)
 	for _, route := range []string{"GET /", "GET /app.js", "GET /style.css", "GET /api/state", "GET /api/image", "GET /api/runs", "GET /api/report",
-		"POST /api/answer", "POST /api/resume", "POST /api/pause", "POST /api/stop"} {
+		"GET /api/file", "GET /api/beside", "POST /api/answer", "POST /api/resume", "POST /api/pause", "POST /api/stop"} {
 		method, path, _ := strings.Cut(route, " ")
 		for _, bad := range [][]string{{"Authorization", ""}, {"Authorization", "Bearer wrong"}, {"Host", "elsewhere.example"},
 			{"Origin", "http://elsewhere.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}} {
@@ -120,17 +127,17 @@ func TestAnAnswerCountsOnce(t *testing.T) {
 		}
 	}()
 	pending := func() string {
-		for control.Pending() == nil {
+		for control.waiting() == nil {
 			time.Sleep(time.Millisecond)
 		}
-		return control.Pending().ID
+		return control.waiting().ID
 	}
 	first := pending()
 	if status, _, _ := c.do("POST", "/api/answer?prompt="+first); status != http.StatusOK || <-done != nil {
 		t.Fatalf("the answer gave %d", status)
 	}
 	second := pending()
-	if status, _, _ := c.do("POST", "/api/answer?prompt="+first); status != http.StatusConflict || control.Pending() == nil {
+	if status, _, _ := c.do("POST", "/api/answer?prompt="+first); status != http.StatusConflict || control.waiting() == nil {
 		t.Fatalf("a second click gave %d", status)
 	}
 	c.do("POST", "/api/pause")
@@ -148,7 +155,7 @@ func TestAnAnswerCountsOnce(t *testing.T) {
 func TestTheTerminalMayAnswerFirst(t *testing.T) {
 	refusal := errors.New("stopped at a prompt")
 	control := &Control{Also: instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return refusal })}
-	if err := control.Ask(t.Context(), instruments.Prompt{}); !errors.Is(err, refusal) || control.Pending() != nil {
-		t.Errorf("got %v with %v still pending", err, control.Pending())
+	if err := control.Ask(t.Context(), instruments.Prompt{}); !errors.Is(err, refusal) || control.waiting() != nil {
+		t.Errorf("got %v with %v still pending", err, control.waiting())
 	}
 }
