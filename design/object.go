@@ -1,18 +1,20 @@
 package design
 
 import (
-	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/thzlab/thzlab/internal/datafile"
 	"github.com/thzlab/thzlab/internal/ndarray"
+	"github.com/thzlab/thzlab/internal/picture"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/table"
 )
@@ -34,7 +36,8 @@ func LoadObject(spec string, d Design) (*mat.Dense, error) {
 	return objects[0], nil
 }
 
-// LoadObjects reads "digit:0" to "digit:9" or a .npy, .npz, PNG or CSV file, and says whether that was a stack of objects.
+// LoadObjects reads "digit:0" to "digit:9", a picture, a table in text, or a NumPy, MATLAB or PyTorch file, and says whether that was
+// a stack of objects. An object that comes out blank is refused.
 // Values run from 0 to 1. An array of the input's size is taken as it is; anything else is a picture, and goes through
 // Input.Prepare. Phase objects joined by "+", as in "digit:3+digit:7", lie on top of one another.
 func LoadObjects(spec string, d Design) (objects []*mat.Dense, stack bool, err error) {
@@ -63,7 +66,8 @@ func DecodeObject(data []byte, d Design) (*mat.Dense, error) {
 		return nil, err
 	}
 	if n := d.Input.Pixels; len(array.Shape) != 2 || array.Shape[0] != n || array.Shape[1] != n {
-		return nil, fmt.Errorf("the object has the shape %v, and %s takes %d x %[3]d pixels; use the model that it was scanned with", array.Shape, d.Name, n)
+		return nil, fmt.Errorf("the object has the shape %v, and %s takes %d x %[3]d pixels; use the model that it was scanned with",
+			array.Shape, d.Name, n)
 	}
 	return mat.NewDense(d.Input.Pixels, d.Input.Pixels, array.Data), nil
 }
@@ -75,87 +79,115 @@ func loadPart(spec string, d Design) (objects []*mat.Dense, stack bool, err erro
 		if len(digit) != 1 || digit[0] < '0' || digit[0] > '9' {
 			return nil, false, fmt.Errorf("no object %q; %w", spec, errNoSuchDigit)
 		}
-		digits, _, err := decodePlanes("digits", digitsFile, "")
+		digits, _, _, err := decodePlanes("digits", digitsFile)
 		if err != nil {
 			return nil, false, err
 		}
 		picture := digits[digit[0]-'0']
-		picture.Scale(1.0/255, picture)
-		return []*mat.Dense{d.Input.Prepare(picture)}, false, nil
+		picture.Scale(1.0/math.MaxUint8, picture)
+		object, err := d.Input.prepareFigure(spec, picture)
+		return []*mat.Dense{object}, false, err
 	}
 	data, err := safefile.Read(spec)
 	if err != nil {
 		return nil, false, fmt.Errorf("object %w", err)
 	}
-	if bytes.HasPrefix(data, []byte("\x89PNG")) {
-		picture, err := DecodePNG(bytes.NewReader(data))
-		if err != nil {
-			return nil, false, fmt.Errorf("%s: %w", spec, err)
-		}
-		return []*mat.Dense{d.Input.Prepare(picture)}, false, nil
-	}
-	if objects, stack, err = decodePlanes(spec, data, "object"); err != nil {
+	objects, stack, isPicture, err := decodePlanes(spec, data)
+	if err != nil {
 		return nil, false, err
 	}
-	return objects, stack, d.Input.fit(spec, objects)
+	if isPicture {
+		objects[0], err = d.Input.prepareFigure(spec, objects[0])
+	} else {
+		err = d.Input.fit(spec, objects)
+	}
+	if err == nil && d.Input.Encoding == EncodingAmplitude && d.Input.Background == 0 && !slices.ContainsFunc(objects, passesLight) {
+		err = fmt.Errorf("%s is blank: it passes no light; an object is bright, or 1, where light passes", spec)
+	}
+	return objects, stack, err
+}
+
+func passesLight(object *mat.Dense) bool { return mat.Max(object) > 0 }
+
+// prepareFigure is Prepare, but refuses a picture whose figure does not survive it.
+func (in Input) prepareFigure(name string, picture *mat.Dense) (*mat.Dense, error) {
+	// A smaller share of the picture's contrast is no figure. JPEG's errors in a plain picture are no figure either.
+	const faintest = 0.05
+	object := in.Prepare(picture)
+	contrast := func(m *mat.Dense) float64 { return mat.Max(m) - mat.Min(m) }
+	if in.Pixels == 1 || contrast(picture) < faintest || contrast(object) >= faintest*contrast(picture) {
+		return object, nil
+	}
+	return nil, fmt.Errorf("%s comes out blank on the design's %d x %[2]d pixels; make its figure white on black, "+
+		"with strokes at least 1/%[2]d of the picture wide", name, in.Pixels)
 }
 
 // fit checks arrays, and resizes those that are not of the input's size.
-func (in Input) fit(name string, objects []*mat.Dense) error {
-	if len(objects)*in.Pixels*in.Pixels > ndarray.MaxElements {
-		return fmt.Errorf("%s holds %d objects; the limit for this design is %d", name, len(objects), ndarray.MaxElements/(in.Pixels*in.Pixels))
+func (in Input) fit(name string, objects []*mat.Dense) (err error) {
+	if most := ndarray.MaxElements / (in.Pixels * in.Pixels); len(objects) > most {
+		return fmt.Errorf("%s holds %d objects; the limit for this design is %d", name, len(objects), most)
 	}
+	const rounding = 1e-6
 	highest := 1.0
 	if in.Encoding == EncodingPhase {
 		highest = 16 // a sum of overlapping objects
 	}
 	for i, object := range objects {
-		if y, x, found := outside(object, -1e-6, highest+1e-6); found {
+		if y, x, found := outside(object, -rounding, highest+rounding); found {
 			return fmt.Errorf("%s has the value %g at row %d, column %d; scale an object's values to run from 0 to 1", name, object.At(y, x), y+1, x+1)
 		}
 		switch rows, columns := object.Dims(); {
 		case rows != columns:
 			return fmt.Errorf("%s has %d rows and %d columns; an object must be square (this design's has %d pixels a side)", name, rows, columns, in.Pixels)
-		case rows != in.Pixels:
+		case rows == in.Pixels:
+		case len(objects) == 1:
+			objects[i], err = in.prepareFigure(name, object)
+		default: // one faint picture among thousands is no reason to refuse a stack
 			objects[i] = in.Prepare(object)
 		}
 	}
-	return nil
+	return err
 }
 
-// decodePlanes reads the matrices of a .npy, .npz or text file. From an .npz it takes the only image array, or else the preferred one.
-func decodePlanes(name string, data []byte, preferred string) (planes []*mat.Dense, stack bool, err error) {
-	var array ndarray.Array
+// decodePlanes reads a picture, a table, or the only array of images in a file of arrays, or else the one called "object".
+func decodePlanes(name string, data []byte) (planes []*mat.Dense, stack, isPicture bool, err error) {
+	file, err := datafile.Open(data)
 	switch {
-	case ndarray.IsNPY(data):
-		array, err = ndarray.DecodeNPY(data)
-	case ndarray.IsNPZ(data):
-		array, err = onlyArray(data, preferred)
-	default:
+	case err != nil:
+	case file.Kind == datafile.Text:
 		plane, err := table.ReadMatrix(name, data)
-		return []*mat.Dense{plane}, false, err
-	}
-	if err == nil {
-		planes, err = array.Planes()
+		return []*mat.Dense{plane}, false, false, err
+	case file.Kind == datafile.Picture:
+		planes = make([]*mat.Dense, 1)
+		planes[0], err = picture.AsSeen(data)
+	default:
+		planes, stack, err = planesOf(file)
 	}
 	if err != nil {
-		return nil, false, fmt.Errorf("%s: %w", name, err)
+		return nil, false, false, fmt.Errorf("%s: %w", name, err)
 	}
-	return planes, len(array.Shape) == 3, nil
+	return planes, stack, file.Kind == datafile.Picture, nil
 }
 
-func onlyArray(data []byte, preferred string) (ndarray.Array, error) {
-	archive, err := ndarray.DecodeNPZ(data)
-	if err != nil {
-		return ndarray.Array{}, err
+func planesOf(file datafile.File) (planes []*mat.Dense, stack bool, err error) {
+	const preferred = "object"
+	names := slices.Sorted(maps.Keys(file.Arrays))
+	if slices.Contains(names, preferred) {
+		names = []string{preferred}
+	} else if len(names) > 1 {
+		names = namesWhere(names, func(name string) bool { return len(file.Arrays[name].Squeezed().Shape) > 1 })
 	}
-	if array, ok := archive.Arrays[preferred]; ok {
-		return array, nil
-	}
-	maps.DeleteFunc(archive.Arrays, func(_ string, a ndarray.Array) bool { return len(a.Shape) < 2 })
-	names := slices.Sorted(maps.Keys(archive.Arrays))
 	if len(names) != 1 {
-		return ndarray.Array{}, fmt.Errorf("it holds %d arrays of images %v; save one alone, as [y, x] or [n, y, x], or name it %q", len(names), names, preferred)
+		return nil, false, fmt.Errorf("it holds %d arrays of images %s; save one alone, as [y, x] or [n, y, x], or name it %q", len(names), firstNames(names), preferred)
 	}
-	return archive.Arrays[names[0]], nil
+	array := file.Arrays[names[0]]
+	stack = len(array.Shape) > 2
+	if len(array.Shape) > 3 { // as PyTorch has an axis for the one colour
+		array = array.Squeezed()
+	}
+	if file.Kind == datafile.MATLAB && len(array.Shape) == 3 && array.Shape[0] == array.Shape[1] {
+		array = array.LastAxisFirst()
+	}
+	planes, err = array.Planes()
+	return planes, stack, err
 }

@@ -1,40 +1,11 @@
 package design
 
 import (
-	"bytes"
-	"fmt"
-	"image/color"
-	"image/png"
-	"io"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
-
-// MaxPicturePixels is the most pixels on a side of a PNG.
-const MaxPicturePixels = 8192
-
-// DecodePNG returns a picture's brightness from 0 to 1. Transparent pixels are dark.
-func DecodePNG(r io.Reader) (*mat.Dense, error) {
-	var header bytes.Buffer
-	config, err := png.DecodeConfig(io.TeeReader(r, &header))
-	if err != nil {
-		return nil, err
-	}
-	if max(config.Width, config.Height) > MaxPicturePixels {
-		return nil, fmt.Errorf("the picture is %d x %d; the limit is %d pixels a side", config.Width, config.Height, MaxPicturePixels)
-	}
-	picture, err := png.Decode(io.MultiReader(&header, r))
-	if err != nil {
-		return nil, err
-	}
-	m := mat.NewDense(config.Height, config.Width, nil)
-	m.Apply(func(y, x int, _ float64) float64 {
-		return float64(color.Gray16Model.Convert(picture.At(x, y)).(color.Gray16).Y) / math.MaxUint16
-	}, m)
-	return m, nil
-}
 
 // A Resizer fits pictures of one size to a square: it shrinks by the mean of the pixels that each new one touches,
 // and enlarges bilinearly, as PyTorch's "area" and "bilinear" modes do. A picture that is not square is centred on black.

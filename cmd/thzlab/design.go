@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,22 +21,29 @@ func designCommands() []*cobra.Command {
 }
 
 func importLayersCommand() *cobra.Command {
-	var as, out string
+	var o design.ImportOptions
+	var out string
 	cmd := &cobra.Command{
 		Use:   "import DESIGN LAYERS...",
-		Short: "Make a model from layers made elsewhere (.npy, .npz or CSV), given from plane A to plane B",
+		Short: "Make a model from layers made elsewhere (.pt, .npy, .npz, .mat, CSV or pictures), given from plane A to plane B",
 		Args:  cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			model, err := design.ImportLayers(args[0], args[1:], as, out)
+			o.Files = args[1:]
+			sources, err := design.ImportLayers(args[0], o, out)
 			if err != nil {
-				return err
+				return inFlags(cmd, err)
 			}
-			return show(cmd, map[string]any{"out": out, "layers": len(model.ThicknessMM)}, func(w io.Writer) {
-				fmt.Fprintf(w, "Wrote %s with %d layers.\n", out, len(model.ThicknessMM))
+			return show(cmd, map[string]any{"out": out, "layers": len(sources), "sources": sources}, func(w io.Writer) {
+				for i, source := range sources {
+					fmt.Fprintf(w, "layer %d\t%s\n", i+1, source)
+				}
+				fmt.Fprintf(w, "Wrote %s with %d layers.\n", out, len(sources))
 			})
 		},
 	}
-	cmd.Flags().StringVar(&as, "as", "", "what the values are: thickness-mm or phase-rad")
+	cmd.Flags().StringVar(&o.As, "as", "", "what the values are: "+strings.Join(design.LayerUnits(), ", "))
+	cmd.Flags().StringSliceVar(&o.Arrays, "arrays", nil, "the arrays to take from a file, in order; * stands for any text")
+	cmd.Flags().BoolVar(&o.Unchecked, "unchecked", false, "accept values that look as if they were in another unit")
 	cmd.Flags().StringVarP(&out, "out", "o", "", "the model file to make")
 	require(cmd, "as", "out")
 	return cmd

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/picture"
 )
 
 // readPNGs reads a folder of PNGs. Folders named train and test make the split; without them a fixed tenth is for testing.
@@ -51,12 +52,18 @@ func readPNGs(files fs.FS, test bool, size int) (*Set, error) {
 }
 
 func readPNG(files fs.FS, name string) (*mat.Dense, error) {
-	file, err := files.Open(name)
+	info, err := fs.Stat(files, name)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return design.DecodePNG(file)
+	if info.Size() > MaxBytes {
+		return nil, fmt.Errorf("the limit for a file is %d MB", MaxBytes>>20)
+	}
+	data, err := fs.ReadFile(files, name)
+	if err != nil {
+		return nil, err
+	}
+	return picture.AsSeen(data)
 }
 
 func listPNGs(files fs.FS) (names []string, err error) {

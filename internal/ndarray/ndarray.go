@@ -50,6 +50,55 @@ func Stack(planes []*mat.Dense) Array {
 	return a
 }
 
+// Squeezed returns the array without its axes of length 1.
+func (a Array) Squeezed() Array {
+	a.Shape = slices.DeleteFunc(slices.Clone(a.Shape), func(n int) bool { return n == 1 })
+	return a
+}
+
+// FromColumnMajor reorders values that were stored with the first index changing fastest, as Fortran and MATLAB do.
+func (a Array) FromColumnMajor() Array {
+	strides, stride := make([]int, len(a.Shape)), 1
+	for i, n := range a.Shape {
+		strides[i], stride = stride, stride*n
+	}
+	return a.Gather(a.Shape, strides, 0)
+}
+
+// LastAxisFirst turns [y, x, n] into [n, y, x].
+func (a Array) LastAxisFirst() Array {
+	rows, columns, planes := a.Shape[0], a.Shape[1], a.Shape[2]
+	return a.Gather([]int{planes, rows, columns}, []int{1, columns * planes, planes}, 0)
+}
+
+// Gather copies the view that starts at offset and moves by one stride along each axis. The view must lie within the array.
+func (a Array) Gather(shape, strides []int, offset int) Array {
+	count := 1
+	for _, n := range shape {
+		count *= n
+	}
+	view := Array{Shape: shape, Data: make([]float64, count)}
+	if a.Imag != nil {
+		view.Imag = make([]float64, count)
+	}
+	index := make([]int, len(shape))
+	for i := range count {
+		view.Data[i] = a.Data[offset]
+		if a.Imag != nil {
+			view.Imag[i] = a.Imag[offset]
+		}
+		for axis := len(shape) - 1; axis >= 0; axis-- {
+			index[axis]++
+			offset += strides[axis]
+			if index[axis] < shape[axis] {
+				break
+			}
+			index[axis], offset = 0, offset-shape[axis]*strides[axis]
+		}
+	}
+	return view
+}
+
 // Planes views a real [y, x] or [n, y, x] array as matrices.
 func (a Array) Planes() ([]*mat.Dense, error) {
 	if a.Imag != nil {

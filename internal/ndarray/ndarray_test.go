@@ -37,7 +37,7 @@ func TestRefusals(t *testing.T) {
 	for want, data := range map[string][]byte{
 		"cut short":          npyFile("<f8", "False", "(2, 3)", make([]byte, 40)...),
 		"past the limit":     npyFile("<f8", "False", "(100000, 100000)"),
-		"save it as float64": npyFile("<f2", "False", "(1,)", 0, 0),
+		"save it as float64": npyFile("<f16", "False", "(1,)", make([]byte, 16)...),
 		"33 dimensions":      npyFile("|u1", "True", "("+strings.Repeat("1,", 33)+")", 0),
 		"not hold numbers":   npyFile("|O", "False", "(1,)"),
 	} {
@@ -73,14 +73,14 @@ func TestEveryTypeThatNumPySaves(t *testing.T) {
 	}
 	file, err := exec.Command(python, "-c", `import sys, numpy as np
 a = np.arange(24).reshape(2, 3, 4)
-types = "u1 u2 u4 u8 i1 i2 i4 i8 f4 f8 c8 c16".split()
+types = "u1 u2 u4 u8 i1 i2 i4 i8 f2 f4 f8 c8 c16".split()
 arrays = {o + t + m: np.array(a + 2j * a if t[0] == "c" else a, o + t, order=m) for t in types for o in "<>" for m in "CF"}
-np.savez_compressed(sys.stdout.buffer, half=a.astype("f2"), names=["x", "y"], note="5 \u00b5m", **arrays)`).Output()
+np.savez_compressed(sys.stdout.buffer, names=["x", "y"], note="5 \u00b5m", **arrays)`).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	archive, err := DecodeNPZ(file)
-	if err != nil || len(archive.Arrays) != 48 || archive.Texts["note"] != "5 µm" {
+	if err != nil || len(archive.Arrays) != 52 || archive.Texts["note"] != "5 µm" {
 		t.Fatalf("got %d arrays and %q, %v", len(archive.Arrays), archive.Texts, err)
 	}
 	for name, a := range archive.Arrays {

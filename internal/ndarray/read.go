@@ -11,13 +11,7 @@ import (
 	"codeberg.org/sbinet/npyio/npy"
 )
 
-// Limits on what a file may unpack to.
-const (
-	MaxElements     = 1 << 26
-	MaxArchiveBytes = 1 << 30 // with every number at the 8 bytes that it takes once read
-)
-
-// Archive is the content of an .npz file, by name without ".npy".
+// Archive is the content of an .npz file, by name without ".npy", or of another file of named arrays.
 type Archive struct {
 	Arrays map[string]Array
 	Texts  map[string]string
@@ -31,7 +25,7 @@ func IsNPZ(data []byte) bool {
 	return bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("PK\x05\x06"))
 }
 
-// DecodeNPY reads an array of any numeric type but float16, in any byte order and memory order.
+// DecodeNPY reads an array of any numeric type, in any byte order and memory order.
 func DecodeNPY(data []byte) (Array, error) {
 	s, err := openStream(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
@@ -47,13 +41,8 @@ func DecodeNPZ(data []byte) (Archive, error) {
 		return Archive{}, errors.New("not a whole .npz file (cut short?); copy or save it again")
 	}
 	// The headers are read first, so that a file past the limit costs no memory.
-	room := int64(MaxArchiveBytes)
-	err = eachStream(files, func(_ string, s *stream) error {
-		if room -= max(s.rest.N, s.memoryBytes()); room < 0 {
-			return fmt.Errorf("the arrays unpack to more than the limit of %d MB; save fewer in one file", MaxArchiveBytes>>20)
-		}
-		return nil
-	})
+	var budget Budget
+	err = eachStream(files, func(_ string, s *stream) error { return budget.Spend(max(s.rest.N, s.memoryBytes())) })
 	if err != nil {
 		return Archive{}, err
 	}
@@ -73,7 +62,7 @@ func eachStream(files *zip.Reader, visit func(name string, s *stream) error) err
 		}
 		r, err := file.Open()
 		if err != nil {
-			return fmt.Errorf("%.60q: %w", file.Name, damaged(err))
+			return fmt.Errorf("%.60q: %w", file.Name, Damaged(err))
 		}
 		// One byte more than the entry holds, as its checksum is tested only by a read at its end.
 		s, err := openStream(r, int64(min(file.UncompressedSize64, MaxArchiveBytes<<1))+1)
@@ -103,7 +92,7 @@ func (a Archive) add(name string, s *stream) error {
 		a.Arrays[name] = array
 	}
 	if _, err := io.Copy(io.Discard, s.rest); err != nil {
-		return damaged(err)
+		return Damaged(err)
 	}
 	return nil
 }

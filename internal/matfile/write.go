@@ -1,4 +1,3 @@
-// Package matfile writes MATLAB level-5 MAT-files, which Octave and SciPy also read.
 package matfile
 
 import (
@@ -12,12 +11,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/thzlab/thzlab/internal/ndarray"
-)
-
-// Data types and array classes of the MAT-file format.
-const (
-	miINT8, miINT32, miUINT32, miDOUBLE, miMATRIX, miUTF16 = 1, 5, 6, 9, 14, 17
-	mxCHAR, mxDOUBLE                                       = 4, 6
 )
 
 var order = binary.LittleEndian
