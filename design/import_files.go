@@ -74,7 +74,7 @@ func (o ImportOptions) layersOfArrays(fileName string, file datafile.File, l Lay
 	stacks, n := map[string]ndarray.Array{}, l.Features
 	var shapes []string
 	for _, name := range slices.Sorted(maps.Keys(file.Arrays)) {
-		if stack, ok := file.Stack(name, n, n); ok {
+		if stack, ok := file.Kind.Stack(file.Arrays[name], n, n); ok {
 			stacks[name] = stack
 		}
 		shapes = append(shapes, strings.TrimSpace(fmt.Sprint(name, " ", file.Arrays[name].Shape)))

@@ -11,12 +11,12 @@ import (
 )
 
 func importScanCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "import FILE", Short: "Make a run from a scan made elsewhere (CSV, TSV, text, .npy or .npz)", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "import FILE", Short: "Make a run from a scan made elsewhere (CSV, text, .lvm, .mat, .npy or .npz)", Args: cobra.ExactArgs(1)}
 	var o runs.ImportOptions
 	flags, format := cmd.Flags(), &o.Format
 	flags.SortFlags = false
 	flags.StringVar(&o.Out, "out", "", "the new run folder")
-	flags.StringVar(&o.Object, "object", "", "what was scanned: digit:0 to digit:9, or a .npy, PNG or CSV file")
+	flags.StringVar(&o.Object, "object", "", "what was scanned: digit:0 to digit:9, or a picture, an array or a table")
 	flags.StringVar(&o.Direction, "direction", "", "forward or backward")
 	flags.StringVar(&o.Model, "model", "", "the stack that was scanned; it can also be given to compare")
 	flags.Float64Var(&o.FrequencyGHz, "frequency-ghz", 0, "of the source (default the model's)")
@@ -26,6 +26,7 @@ func importScanCommand() *cobra.Command {
 	flags.Float64Var(&o.Illumination.WaistMM, "waist-mm", 0, "1/e radius of the beam's amplitude there (default uniform)")
 
 	flags.StringVar(&format.Layout, "layout", "", "points or matrix (default by the content)")
+	flags.StringVar(&format.Decimal, "decimal", "", "the decimal mark: point or comma (default by the content)")
 	flags.StringVar(&format.X, "x", "", "column of x, by name or by number from 1")
 	flags.StringVar(&format.Y, "y", "", "column of y")
 	flags.StringVar(&format.Value, "value", "", "column of the readings")
@@ -34,12 +35,14 @@ func importScanCommand() *cobra.Command {
 	flags.IntVar(&format.Plane, "plane", 0, "which of several planes to take, from 1")
 	flags.StringVar(&format.PlaneColumn, "plane-column", "", "column that tells the planes apart")
 	flags.StringVar(&format.Repeats, "repeats", "", "mean or last, for points that are there more than once")
-	flags.StringVar(&format.Scale, "scale", "", "linear, db, amplitude or volts (default by the column's name, or linear)")
+	flags.StringVar(&format.Scale, "scale", "", "linear, db, amplitude, volts or millivolts (default by the column's name, or linear)")
 	flags.StringVar(&o.Calibration, "calibration", "", "calibration file that turns volts into power")
 	flags.Float64Var(&o.AttenuationDB, "attenuation-db", 0, "the attenuator's marking while the volts were read")
 
-	flags.StringVar(&format.Unit, "unit", "", "of x and y: mm, cm, m, um or in (default by the column's name, or mm)")
+	flags.StringVar(&format.Unit, "unit", "", "of x and y: mm, cm, m, um, nm or in (default by the column's name, or mm)")
 	flags.Float64Var(&format.StepMM, "step-mm", 0, "pitch of a matrix without axes")
+	flags.Float64Var(&format.StepYMM, "step-y-mm", 0, "pitch of its rows, if that is another")
+	flags.StringVar(&format.Order, "order", "", "straight, or snake if every second row of such a matrix runs backwards")
 	flags.BoolVar(&format.Centre, "centre", false, "the optical axis is in the middle of the raster")
 	origin := flags.Float64Slice("origin-mm", nil, "the optical axis is at X,Y")
 	flags.BoolVar(&format.MirrorX, "mirror-x", false, "mirror x about the axis, as a backward scan in stage coordinates needs")
@@ -52,9 +55,9 @@ func importScanCommand() *cobra.Command {
 		}
 		o.File = args[0]
 		copy(format.OriginMM[:], *origin)
-		r, err := runs.Import(o)
+		r, err := runs.Import(cmd.Context(), o)
 		if err != nil {
-			return err
+			return inFlags(cmd, err)
 		}
 		return show(cmd, r, func(w io.Writer) {
 			fmt.Fprintf(w, "%s has %d x %d points, %d of them missing: x from %g to %g mm, y from %g to %g mm, and the peak at (%g, %g).\nRead as: %s.\n",
@@ -73,9 +76,9 @@ func exportCommand() *cobra.Command {
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Run = args[0]
-		r, err := runs.Export(o)
+		r, err := runs.ExportContext(cmd.Context(), o)
 		if err != nil {
-			return err
+			return inFlags(cmd, err)
 		}
 		return show(cmd, r, func(w io.Writer) {
 			fmt.Fprintf(w, "Wrote %d points to %s%s.\n", r.Points, r.Out, simulatedNote(r.Simulated))

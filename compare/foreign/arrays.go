@@ -1,144 +1,154 @@
 package foreign
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/thzlab/thzlab/internal/datafile"
 	"github.com/thzlab/thzlab/internal/ndarray"
 )
 
-func fromNPY(data []byte, o Options) (*raster, error) {
-	array, err := ndarray.DecodeNPY(data)
-	if err != nil {
-		return nil, err
-	}
-	return fromLoneArray(array, o)
-}
-
-// fromLoneArray reads a matrix, a stack of matrices, or a list of points with one to a row or to a column.
-func fromLoneArray(array ndarray.Array, o Options) (*raster, error) {
-	const mostColumns = 64 // a wider array is a matrix, unless a flag says otherwise
-	if len(array.Shape) == 2 && array.Imag == nil && len(array.Data) > 0 && (slices.Min(array.Shape) <= mostColumns || o.Layout == "points" || o.namesColumns()) {
-		var list mat.Matrix = mat.NewDense(array.Shape[0], array.Shape[1], array.Data)
-		if array.Shape[0] < array.Shape[1] {
-			list = list.T()
-		}
-		_, count := list.Dims()
-		all := make(columns, count)
-		for i := range all {
-			all[i] = &column{number: i + 1, values: mat.Col(nil, i, list)}
-		}
-		if holdsPoints(all, o) {
-			return fromPoints(all, o)
+// fromArrays treats a file's arrays as columns, which are either all of one size, or two axes and a matrix, or one array alone.
+func fromArrays(file datafile.File, o Options) (r *raster, err error) {
+	var all columns
+	var remarks []string
+	for _, name := range slices.Sorted(maps.Keys(file.Arrays)) {
+		if array := file.Arrays[name]; len(array.Data) > 1 {
+			all = append(all, &column{label: parseLabel(name), number: len(all) + 1, name: name, isArray: true, values: array.Data, imag: array.Imag})
+		} else {
+			remarks = append(remarks, name)
 		}
 	}
-	return fromArray(array, nil, nil, o)
-}
-
-func fromArray(array ndarray.Array, x, y []float64, o Options) (*raster, error) {
-	scale := ""
-	if array.Imag != nil {
-		array, scale = ndarray.Array{Shape: array.Shape, Data: magnitudes(array.Data, array.Imag)}, "amplitude"
-	}
-	planes, err := array.Planes()
-	if err != nil {
-		return nil, err
-	}
-	plane, err := choosePlane(len(planes), o)
-	if err != nil {
-		return nil, err
-	}
-	values := planes[plane]
-	if rows, cols := values.Dims(); x != nil && (rows != len(y) || cols != len(x)) {
-		if rows != len(x) || cols != len(y) {
-			return nil, fmt.Errorf("%d x %d values do not fit axes of %d and %d; choose the arrays with --x, --y and --value", cols, rows, len(x), len(y))
+	_, exported := file.Arrays["simulated"]
+	for _, name := range slices.Sorted(maps.Keys(file.Texts)) {
+		if !exported { // thzlab's own texts name the object and the scan
+			remarks = append(remarks, name+": "+file.Texts[name])
 		}
-		values = mat.DenseCopyOf(values.T())
 	}
-	r, err := fromMatrix(values, x, y, o)
+	axes := all.where(func(c *column) bool { return c.isAxis("x") || c.isAxis("y") })
+	switch {
+	case len(all) == 0:
+		return nil, fmt.Errorf("found only single numbers, %.40q", remarks[:1])
+	case len(all) == 1 || o.X+o.Y == "" && len(axes) < 2:
+		r, err = fromArrayWithoutAxes(file, all, remarks, o)
+	default:
+		r, err = fromArraysWithAxes(file, all, remarks, o)
+	}
 	if err == nil {
-		r.scale = scale
+		r.Simulated = slices.Equal(file.Arrays["simulated"].Data, []float64{1})
 	}
 	return r, err
 }
 
-// fromNPZ treats the arrays as columns, which are either all of one size or two axes and a matrix.
-func fromNPZ(data []byte, o Options) (*raster, error) {
-	archive, err := ndarray.DecodeNPZ(data)
+func fromArraysWithAxes(file datafile.File, all columns, remarks []string, o Options) (*raster, error) {
+	roles, err := assignRoles(all, o)
 	if err != nil {
 		return nil, err
 	}
-	var all columns
-	for _, name := range slices.Sorted(maps.Keys(archive.Arrays)) {
-		if array := archive.Arrays[name]; len(array.Data) > 1 {
-			all = append(all, &column{label: parseLabel(name), number: len(all) + 1, name: name, values: array.Data})
+	reading := cmp.Or(roles.value, roles.real)
+	n := len(reading.values)
+	if roles.imag != nil && len(roles.imag.values) != n {
+		return nil, fmt.Errorf("%v and %v differ in size; check Options.Real and Options.Imag", roles.real, roles.imag)
+	}
+	if roles.plane != nil && len(roles.plane.values) != n {
+		if roles.plane = nil; o.PlaneColumn != "" {
+			return nil, o.refuse("there is not one plane for each reading", "PlaneColumn")
 		}
 	}
-	if len(all) == 0 {
-		return nil, errors.New("found no array of numbers; if this is a workbook, save the sheet as CSV")
+	if len(roles.x.values) == n && len(roles.y.values) == n {
+		return roles.fromPoints(remarks, o)
 	}
-	if o.X+o.Y == "" && len(all.where(func(c *column) bool { return c.isAxis("x") || c.isAxis("y") })) < 2 {
-		return fromArrayWithoutAxes(archive, all, o)
+	if o.Layout == layoutPoints {
+		return nil, fmt.Errorf("%v and %v do not have a value for each reading; leave out Options.Layout", roles.x, roles.y)
 	}
-	r, err := assignRoles(all, o)
-	if err != nil {
-		return nil, err
-	}
-	value := r.value
-	if value == nil {
-		value = r.real
-	}
-	array := archive.Arrays[value.name]
-	if r.imag != nil {
-		array.Imag = r.imag.values
-		if len(array.Imag) != len(array.Data) {
-			return nil, fmt.Errorf("%q and %q differ in size; check --real and --imag", r.real.name, r.imag.name)
+	r, values := roles.raster(remarks)
+	r.XMM, r.YMM = roles.x.values, roles.y.values
+	array := ndarray.Array{Shape: file.Arrays[reading.name].Shape, Data: values}
+	rows, columns := len(r.YMM), len(r.XMM)
+	stack, upright := file.Kind.Stack(array, rows, columns)
+	if !upright {
+		var lying bool
+		if stack, lying = file.Kind.Stack(array, columns, rows); !lying {
+			return nil, fmt.Errorf("%v has the shape %v, which does not fit axes of %d and %d; choose the arrays with Options.X, Options.Y and Options.Value",
+				reading, stack.Shape, columns, rows)
 		}
 	}
-	result, err := fromArrays(array, r, o)
+	if r.Values, err = planeOf(stack, o); err != nil {
+		return nil, err
+	}
+	if !upright {
+		r.Values = mat.DenseCopyOf(r.Values.T())
+	}
+	return r, r.finishMatrix(o)
+}
+
+func planeOf(stack ndarray.Array, o Options) (*mat.Dense, error) {
+	index, err := choosePlane(stack.Shape[0], o)
 	if err != nil {
 		return nil, err
 	}
-	result.unitX, result.unitY = r.x.unit, r.y.unit
-	if array.Imag == nil {
-		result.scale = value.scale()
-	}
-	result.simulated = slices.Equal(archive.Arrays["simulated"].Data, []float64{1})
-	result.notes = []string{fmt.Sprintf("x from %q; y from %q; readings from %q", r.x.name, r.y.name, value.name)}
-	return result, nil
+	rows, columns := stack.Shape[1], stack.Shape[2]
+	return mat.NewDense(rows, columns, stack.Data[index*rows*columns:][:rows*columns]), nil
 }
 
-func fromArrays(array ndarray.Array, r roles, o Options) (*raster, error) {
-	n := len(array.Data)
-	if len(r.x.values) != n || len(r.y.values) != n {
-		return fromArray(array, r.x.values, r.y.values, o)
-	}
-	list := columns{{number: 1, values: r.x.values}, {number: 2, values: r.y.values}, {number: 3, values: array.Data}}
-	chosen := Options{X: "1", Y: "2", Value: "3", Plane: o.Plane, Repeats: o.Repeats}
-	if array.Imag != nil {
-		list, chosen.Value, chosen.Real, chosen.Imag = append(list, &column{number: 4, values: array.Imag}), "", "3", "4"
-	}
-	if r.plane != nil && len(r.plane.values) == n {
-		list, chosen.PlaneColumn = append(list, &column{number: 5, name: r.plane.name, values: r.plane.values}), "5"
-	}
-	return fromPoints(list, chosen)
-}
-
-func fromArrayWithoutAxes(archive ndarray.Archive, all columns, o Options) (*raster, error) {
-	found := all.prefer(func(c *column) bool { return len(archive.Arrays[c.name].Shape) > 1 }).
+// fromArrayWithoutAxes reads a matrix, a stack of matrices, or a list of points with one to a row or to a column.
+func fromArrayWithoutAxes(file datafile.File, all columns, remarks []string, o Options) (*raster, error) {
+	shapeOf := func(c *column) []int { return file.Arrays[c.name].Squeezed().Shape }
+	found := all.prefer(func(c *column) bool { return len(shapeOf(c)) > 1 }).
 		prefer(func(c *column) bool { return c.name == o.Value }).
 		prefer(func(c *column) bool { return c.isPower() })
-	if len(found) > 1 || o.Value != "" && found[0].name != o.Value {
-		return nil, fmt.Errorf("choose the readings with --value, and their coordinates with --x and --y, from %v", all)
+	c, shape := found[0], shapeOf(found[0])
+	if len(found) > 1 || len(all) > 1 && (len(shape) == 1 || o.Value != "" && o.Value != c.name) {
+		return nil, fmt.Errorf("choose the readings with Options.Value, and their coordinates with Options.X and Options.Y, from %v", all)
 	}
-	o.Value = ""
-	r, err := fromLoneArray(archive.Arrays[found[0].name], o)
-	if err == nil && r.scale == "" {
-		r.scale = found[0].scale()
+	if len(shape) < 2 || len(shape) > 3 {
+		return nil, fmt.Errorf("the array has the shape %v; it must be [y, x], a stack of such, or a list of points", shape)
 	}
-	return r, err
+	if o.Value == c.name {
+		o.Value = ""
+	}
+	if len(all) > 1 {
+		o.FieldMM = 0 // the other arrays may be its axes, so its step is not to be assumed
+	}
+	if list := columnsOfArray(c, shape, o); list != nil && holdsPoints(list, o) {
+		return fromPoints(list, append(remarks, c.name), o)
+	}
+	if err := o.refuse(asMatrix, "X", "Y", "Value", "Real"); err != nil {
+		return nil, err
+	}
+	r := &raster{reading: c.label, isField: c.imag != nil, remarks: remarks}
+	if c.name != "" {
+		r.note("readings from %v", c)
+	}
+	// Without axes to go by, the planes of a stack are its square sides, or else those that its program usually takes.
+	plane := shape[len(shape)-2:]
+	if firstSquare, lastSquare := shape[0] == shape[1], plane[0] == plane[1]; !lastSquare && (firstSquare || file.Kind == datafile.MATLAB) {
+		plane = shape[:2]
+	}
+	stack, _ := file.Kind.Stack(ndarray.Array{Shape: shape, Data: c.magnitudes()}, plane[0], plane[1]) // the sides are its own
+	var err error
+	if r.Values, err = planeOf(stack, o); err != nil {
+		return nil, err
+	}
+	return r, r.finishMatrix(o)
+}
+
+// columnsOfArray cuts a narrow array into columns, or returns nil.
+func columnsOfArray(c *column, shape []int, o Options) (list columns) {
+	const mostColumns = 64 // a wider array is a matrix, unless an option says otherwise
+	if len(shape) != 2 || c.imag != nil || slices.Min(shape) > mostColumns && o.Layout != layoutPoints && !o.namesColumns() {
+		return nil
+	}
+	var byColumn mat.Matrix = mat.NewDense(shape[0], shape[1], c.values)
+	if shape[0] < shape[1] {
+		byColumn = byColumn.T()
+	}
+	for i := range slices.Min(shape) {
+		list = append(list, &column{number: i + 1, values: mat.Col(nil, i, byColumn)})
+	}
+	return list
 }

@@ -1,7 +1,7 @@
 package foreign
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -14,26 +14,43 @@ import (
 // column is a numeric column of a list of points.
 type column struct {
 	label
-	number int // from 1, counting columns of text too
-	name   string
-	values []float64
+	number  int // from 1, counting columns of text too
+	name    string
+	isArray bool // of a file of named arrays
+	values  []float64
+	imag    []float64 // nil unless it is a complex array
+}
+
+// magnitudes returns the values, or their magnitudes if they are complex.
+func (c *column) magnitudes() []float64 {
+	if c.imag == nil {
+		return c.values
+	}
+	values := make([]float64, len(c.values))
+	for i := range values {
+		values[i] = math.Hypot(c.values[i], c.imag[i])
+	}
+	return values
 }
 
 func (c *column) String() string {
-	if c.name == "" {
+	switch {
+	case c.isArray:
+		return fmt.Sprintf("%.30q", c.name)
+	case c.name == "":
 		return fmt.Sprintf("column %d", c.number)
 	}
 	return fmt.Sprintf("column %d %.30q", c.number, c.name)
 }
 
-// counts reports whether the column only numbers the rows.
-func (c *column) counts() bool {
-	for i, value := range c.values {
-		if value != c.values[0]+float64(i) {
+// counts reports whether values only number the rows.
+func counts(values []float64) bool {
+	for i, value := range values {
+		if value != values[0]+float64(i) {
 			return false
 		}
 	}
-	return c.values[0] == 0 || c.values[0] == 1
+	return values[0] == 0 || values[0] == 1
 }
 
 func (c *column) constant() bool {
@@ -85,8 +102,8 @@ func (cs *columns) take(c *column) *column {
 	return c
 }
 
-// takeChosen finds the column that a flag names, or nil if the flag was not given.
-func (cs *columns) takeChosen(flag, choice string) (*column, error) {
+// takeChosen finds the column that an option names, or nil if the option was not given.
+func (cs *columns) takeChosen(option, choice string) (*column, error) {
 	if choice == "" {
 		return nil, nil
 	}
@@ -99,10 +116,10 @@ func (cs *columns) takeChosen(flag, choice string) (*column, error) {
 		if found := cs.where(matches); len(found) == 1 {
 			return cs.take(found[0]), nil
 		} else if len(found) > 1 {
-			return nil, fmt.Errorf("--%s %q fits %v; give the column's number", flag, choice, found)
+			return nil, fmt.Errorf("Options.%s=%q fits %v; give the column's number", option, choice, found)
 		}
 	}
-	return nil, fmt.Errorf("--%s %q is not a free column of numbers; choose from %v", flag, choice, *cs)
+	return nil, fmt.Errorf("Options.%s=%q is not a free column of numbers; choose from %v", option, choice, *cs)
 }
 
 // roles says which column holds what. Either value or both real and imag are set; plane is optional.
@@ -110,14 +127,25 @@ type roles struct {
 	x, y, value, real, imag, plane *column
 }
 
-func assignRoles(free columns, o Options) (r roles, err error) {
-	for _, flag := range []struct {
+// takeChosen gives the columns that the options name their roles.
+func (r *roles) takeChosen(free *columns, o Options) (err error) {
+	for _, option := range []struct {
 		name, choice string
 		role         **column
-	}{{"x", o.X, &r.x}, {"y", o.Y, &r.y}, {"value", o.Value, &r.value}, {"real", o.Real, &r.real}, {"imag", o.Imag, &r.imag}, {"plane-column", o.PlaneColumn, &r.plane}} {
-		if *flag.role, err = free.takeChosen(flag.name, flag.choice); err != nil {
-			return r, err
+	}{
+		{"X", o.X, &r.x}, {"Y", o.Y, &r.y}, {"Value", o.Value, &r.value},
+		{"Real", o.Real, &r.real}, {"Imag", o.Imag, &r.imag}, {"PlaneColumn", o.PlaneColumn, &r.plane},
+	} {
+		if *option.role, err = free.takeChosen(option.name, option.choice); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func assignRoles(free columns, o Options) (r roles, err error) {
+	if err := r.takeChosen(&free, o); err != nil {
+		return r, err
 	}
 	if err := r.findAxes(&free); err != nil {
 		return r, err
@@ -130,9 +158,6 @@ func assignRoles(free columns, o Options) (r roles, err error) {
 	if r.plane == nil && len(planes) > 0 && (len(free) > needed || planes[0].isPlane()) {
 		r.plane = free.take(planes[0])
 	}
-	if needed == 0 {
-		return r, nil
-	}
 	return r, r.findValue(free)
 }
 
@@ -144,10 +169,9 @@ func (r *roles) findAxes(free *columns) error {
 	}{{"x", &r.x}, {"y", &r.y}}
 	for _, axis := range axes {
 		found := free.where(func(c *column) bool { return c.isAxis(axis.name) }).
-			prefer(func(c *column) bool { return c.name != "X_Value" }). // LabVIEW's time
 			prefer(func(c *column) bool { return millimetres(c.unit) != 0 })
 		if *axis.role == nil && len(found) > 1 {
-			return fmt.Errorf("%s could be %v; choose with --%s", axis.name, found, axis.name)
+			return fmt.Errorf("%s could be %v; choose with Options.%s", axis.name, found, strings.ToUpper(axis.name))
 		} else if *axis.role == nil && len(found) == 1 {
 			*axis.role = free.take(found[0])
 		}
@@ -157,7 +181,7 @@ func (r *roles) findAxes(free *columns) error {
 			continue
 		}
 		found := free.prefer(func(c *column) bool { return millimetres(c.unit) != 0 }).
-			prefer(func(c *column) bool { return !c.counts() && !c.has("time", "timestamp") })
+			prefer(func(c *column) bool { return !counts(c.values) && !c.isTime() })
 		if len(found) == 0 {
 			return fmt.Errorf("no column is left for %s; a list of points needs x, y and a reading", axis.name)
 		}
@@ -167,60 +191,23 @@ func (r *roles) findAxes(free *columns) error {
 }
 
 func (r *roles) findValue(free columns) error {
-	free = free.prefer(func(c *column) bool { return !c.isBookkeeping() && !c.counts() }).
+	if r.value != nil || r.real != nil {
+		return nil
+	}
+	free = free.where(func(c *column) bool { return c.name != table.Clock }).
+		prefer(func(c *column) bool { return !c.isBookkeeping() && !counts(c.values) }).
 		prefer(func(c *column) bool { return c.isPower() })
 	reals := free.where(func(c *column) bool { return c.has("re", "real") })
 	imags := free.where(func(c *column) bool { return c.has("im", "imag", "imaginary") })
 	switch free = free.prefer(func(c *column) bool { return !c.constant() }); {
 	case len(free) == 0:
-		return fmt.Errorf("only %v and %v hold numbers; a list of points needs x, y and a reading, without units in the cells", r.x, r.y)
+		return errors.New("no column is left for the readings; a list of points needs x, y and a reading on each line, without units in the cells")
 	case len(reals) == 1 && len(imags) == 1 && reals[0] != imags[0]:
 		r.real, r.imag = reals[0], imags[0]
 	case len(free) == 1:
 		r.value = free[0]
 	default:
-		return fmt.Errorf("the reading could be %v; choose with --value N, or --real N --imag N", free)
+		return fmt.Errorf("the reading could be %v; choose with Options.Value=N, or Options.Real=N Options.Imag=N", free)
 	}
 	return nil
-}
-
-// fromPoints reads a list of points.
-func fromPoints(all columns, o Options) (*raster, error) {
-	roles, err := assignRoles(all, o)
-	if err != nil {
-		return nil, err
-	}
-	r := &raster{unitX: roles.x.unit, unitY: roles.y.unit}
-	r.simulated = len(all.where(func(c *column) bool { return c.name == "simulated" && c.values[0] == 1 })) > 0
-	r.note("x from %v; y from %v", roles.x, roles.y)
-	points := points{x: roles.x.values, y: roles.y.values}
-	if roles.value != nil {
-		points.values, r.scale = roles.value.values, roles.value.scale()
-		r.note("readings from %v", roles.value)
-	} else {
-		points.values, r.scale = magnitudes(roles.real.values, roles.imag.values), "amplitude"
-		r.note("readings from %v and %v", roles.real, roles.imag)
-	}
-	if roles.plane != nil && !roles.plane.constant() {
-		if points, err = points.inPlane(roles.plane, o.Plane); err != nil {
-			return nil, err
-		}
-		r.note("plane %d of %v", cmp.Or(o.Plane, 1), roles.plane)
-		o.Plane = 0
-	}
-	if r.Table, err = points.grid(o); err != nil {
-		return nil, err
-	}
-	if o.Plane > 0 {
-		r.note("plane %d", o.Plane)
-	}
-	return r, nil
-}
-
-func magnitudes(real, imag []float64) []float64 {
-	values := make([]float64, len(real))
-	for i := range values {
-		values[i] = math.Hypot(real[i], imag[i])
-	}
-	return values
 }

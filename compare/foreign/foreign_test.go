@@ -88,20 +88,20 @@ func TestFormsReadAlike(t *testing.T) {
 func TestAmbiguityIsNamed(t *testing.T) {
 	for file, want := range map[string]string{
 		forms()["named planes"].file:                           "holds 2 planes",
-		forms()["unnamed planes"].file:                         "column 3, column 4; choose with --value",
+		forms()["unnamed planes"].file:                         "column 3, column 4; choose with Options.Value",
 		forms()["repeats"].file:                                "every point is there 2 times",
 		listed("", plain) + "0,0,99\n":                         "x = 0, y = 0 has different readings",
 		listed("x,y,signal (V)", plain):                        "the readings are volts",
 		listed("x (steps),y (steps),p", plain):                 `"steps", which is no known length`,
 		listed("x (\xb5m),y (\xb5m),p", plain):                 "no known length",
-		"x set,x read,y,p\n1,1,1,1\n":                          "choose with --x",
-		"0,0,-3\n0,1,-9\n1,0,-7\n1,1,-5\n":                     "--scale db",
+		"x set,x read,y,p\n1,1,1,1\n":                          "choose with Options.X",
+		"0,0,-3\n0,1,-9\n1,0,-7\n1,1,-5\n":                     "Options.Scale=db",
 		"0,0,1\n0,1,inf\n1,0,1\n1,1,1\n":                       "out of range",
 		"0,0,1\n1,0,2\n2,0,3\n":                                "a line and not an image",
 		"0,0,1\n1,1,2\n2,2,3\n3,3,4\n4,4,5\n":                  "do not lie on a raster",
 		"5,1,,4,1\n2,7,,1,8\n3,1,,4,1\n5,9,,2,6\n":             "column 3 holds no numbers",
 		"y,a,b,c,d\n-1,5,1,4,1\n0,2,7,1,8\n1,3,1,4,1\n":        "the first row holds no x",
-		"5,1,4,1\n2,7,1,8\n3,1,4,1\n5,9,2,6\n":                 "--step-mm",
+		"5,1,4,1\n2,7,1,8\n3,1,4,1\n5,9,2,6\n":                 "Options.StepMM",
 		strings.Repeat(strings.Repeat("5,1,4,1\n", 4)+"\n", 2): "holds 2 planes",
 	} {
 		if _, err := Read("f", []byte(file), Options{}); err == nil || !strings.Contains(err.Error(), want) {
@@ -179,11 +179,13 @@ func TestRealScans(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, form := range forms() {
-		f.Add([]byte(form.file), uint8(form.options.Plane))
+	for _, all := range []map[string]form{forms(), awkwardForms()} {
+		for _, form := range all {
+			f.Add([]byte(form.file), uint8(form.options.Plane), form.options.StepMM, form.options.Value)
+		}
 	}
-	f.Fuzz(func(t *testing.T, data []byte, plane uint8) {
-		if s, err := Read("f", data, Options{Plane: int(plane)}); err == nil {
+	f.Fuzz(func(t *testing.T, data []byte, plane uint8, step float64, value string) {
+		if s, err := Read("f", data, Options{Plane: int(plane), StepMM: step, Value: value}); err == nil {
 			if rows, cols := s.Values.Dims(); rows != len(s.YMM) || cols != len(s.XMM) {
 				t.Fatalf("%d x %d values on axes of %d x %d", cols, rows, len(s.XMM), len(s.YMM))
 			}

@@ -12,32 +12,6 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// points are readings in any order.
-type points struct{ x, y, values []float64 }
-
-// inPlane keeps the points of one plane. Planes are numbered as they first appear.
-func (p points) inPlane(by *column, number int) (kept points, err error) {
-	const mostPlanes = 4096
-	var planes []float64
-	for i, z := range by.values {
-		if !math.IsNaN(z) && (i == 0 || z != by.values[i-1]) && !slices.Contains(planes, z) {
-			planes = append(planes, z)
-			if len(planes) > min(mostPlanes, len(by.values)/4) {
-				return kept, fmt.Errorf("%v varies too much to number planes; name it with --value if it is the reading, or remove it", by)
-			}
-		}
-	}
-	if number > len(planes) || number == 0 && len(planes) != 1 {
-		return kept, fmt.Errorf("%v holds %d planes, starting %v; choose one with --plane 1 to %[2]d", by, len(planes), planes[:min(5, len(planes))])
-	}
-	for i, z := range by.values {
-		if z == planes[max(number, 1)-1] {
-			kept.x, kept.y, kept.values = append(kept.x, p.x[i]), append(kept.y, p.y[i]), append(kept.values, p.values[i])
-		}
-	}
-	return kept, nil
-}
-
 // placement says in which cell of a raster each point lies.
 type placement struct {
 	x, y    lines
@@ -68,25 +42,66 @@ func (p points) placeOn(x, y lines) (placement, error) {
 		}
 	}
 	if cells > sparsest*at.visited {
-		return at, fmt.Errorf("the %d points do not lie on a raster: they have %d different x and %d different y; check --x and --y", len(p.x), len(x.places), len(y.places))
+		return at, fmt.Errorf("the %d points do not lie on a raster: they have %d different x and %d different y; check Options.X and Options.Y",
+			len(p.x), len(x.places), len(y.places))
 	}
 	return at, nil
 }
 
 func (p points) place() (placement, error) {
+	const farthest = 1e15
+	if len(p.x) == 0 {
+		return placement{}, errors.New("there are no points")
+	}
 	for i := range p.x {
-		if !(math.Abs(p.x[i])+math.Abs(p.y[i]) < 1e15) {
+		if !(math.Abs(p.x[i])+math.Abs(p.y[i]) < farthest) {
 			return placement{}, fmt.Errorf("point %d has no usable x or y; correct or delete it", i+1)
 		}
 	}
 	x, y := distinct(p.x), distinct(p.y)
+	if err := cmp.Or(p.checkStrays(p.x, x), p.checkStrays(p.y, y)); err != nil {
+		return placement{}, err
+	}
 	at, err := p.placeOn(findLines(x), findLines(y))
 	if err == nil && at.visited < len(p.x) { // grouping may have merged the fine part of an uneven raster
-		if exact, err := p.placeOn(exactLines(x), exactLines(y)); err == nil && exact.visited > at.visited && 10*exact.visited > 9*len(exact.visits) {
+		const nearlyFull = 0.9
+		exact, err := p.placeOn(exactLines(x), exactLines(y))
+		if err == nil && exact.visited > at.visited && float64(exact.visited) > nearlyFull*float64(len(exact.visits)) {
 			return exact, nil
 		}
 	}
 	return at, err
+}
+
+// checkStrays names a point that lies far from all but a few others, as a reading at the park position does.
+// It takes one coordinate of all points, and its distinct values.
+func (p points) checkStrays(coordinates, sorted []float64) error {
+	const mostStrays, fewestOthers, far = 3, 16, 3
+	var widest, next, middle float64 // of the gaps
+	for i := 1; i < len(sorted); i++ {
+		if gap := sorted[i] - sorted[i-1]; gap > widest {
+			widest, next, middle = gap, widest, sorted[i]-gap/2
+		} else {
+			next = max(next, gap)
+		}
+	}
+	if next == 0 || widest <= far*next {
+		return nil
+	}
+	var count, example [2]int // below the widest gap, and above it
+	for i, coordinate := range coordinates {
+		side := 0
+		if coordinate > middle {
+			side = 1
+		}
+		count[side], example[side] = count[side]+1, i
+	}
+	for side, i := range example {
+		if count[side] <= mostStrays && count[1-side] >= fewestOthers*count[side] {
+			return fmt.Errorf("the point at (%g, %g) lies far off the raster of the others, as a park position would; delete it", p.x[i], p.y[i])
+		}
+	}
+	return nil
 }
 
 // grid puts the points on their raster.
@@ -123,7 +138,7 @@ func (p points) checkRepeats(at placement, o Options) error {
 	case o.Plane > passes:
 		return fmt.Errorf("there is no plane %d; the file holds %d", o.Plane, passes)
 	case o.Plane > 0 && !whole:
-		return errors.New("the planes do not have the same points; name the column that tells them apart with --plane-column")
+		return errors.New("the planes do not have the same points; name the column that tells them apart with Options.PlaneColumn")
 	case o.Plane > 0 || o.Repeats != "" || passes == 1:
 		return nil
 	}
@@ -137,9 +152,10 @@ func (p points) checkRepeats(at placement, o Options) error {
 			continue
 		}
 		if whole {
-			return fmt.Errorf("every point is there %d times; choose one pass with --plane 1 to %[1]d, or average them with --repeats mean", passes)
+			return fmt.Errorf("every point is there %d times; choose one pass with Options.Plane=1 to %[1]d, or average them with Options.Repeats=mean", passes)
 		}
-		return fmt.Errorf("the point x = %g, y = %g has different readings; add --repeats last or --repeats mean, or --plane-column if there are several planes", p.x[i], p.y[i])
+		return fmt.Errorf("the point x = %g, y = %g has different readings; add Options.Repeats=last or Options.Repeats=mean, "+
+			"or Options.PlaneColumn if there are several planes", p.x[i], p.y[i])
 	}
 	return nil
 }

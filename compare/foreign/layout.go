@@ -1,114 +1,149 @@
 package foreign
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/internal/table"
-	"github.com/thzlab/thzlab/scan"
 )
 
 func fromTable(t *table.Table, o Options) (*raster, error) {
-	if all := columnsOf(t); holdsPoints(all, o) {
-		return fromPoints(all, o)
+	all := columnsOf(t)
+	remarks := t.Remarks
+	if len(all.where(func(c *column) bool { return c.isAxis("x") || c.isAxis("y") })) == 0 {
+		remarks = slices.Concat(remarks, t.Names) // it may be no header, but a title with as many words
 	}
-	planes := blocks(t)
-	plane, err := choosePlane(len(planes), o)
-	if err != nil {
-		return nil, err
+	if readings, length := rowsInBlocks(t, all, o); len(readings) > 0 {
+		return fromBlocks(readings, length, remarks, o)
 	}
-	values, x, y := planes[plane].Matrix()
-	if x == nil {
-		if err := planes[plane].CheckPlainMatrix(); err != nil {
-			return nil, err
-		}
-	} else if (&column{values: x}).counts() && (&column{values: y}).counts() && o.OriginMM == [2]float64{} {
-		x, y = nil, nil // row and column numbers, as pandas writes them
+	if holdsPoints(all, o) {
+		return fromPoints(all, remarks, o)
 	}
-	return fromMatrix(values, x, y, o)
+	return fromTableOfValues(t, o)
 }
 
 // holdsPoints tells a list of points from a matrix.
 func holdsPoints(all columns, o Options) bool {
+	const fewestInMatrix = 4 // columns
 	if o.Layout != "" {
-		return o.Layout == "points"
+		return o.Layout == layoutPoints
 	}
-	if o.namesColumns() || len(all) <= 3 && o.StepMM == 0 {
+	if o.namesColumns() || len(all) < fewestInMatrix && o.StepMM == 0 {
 		return true
 	}
 	var r roles
 	if len(all[0].values) <= len(all) && all[0].name == "" || r.findAxes(&all) != nil {
 		return len(all.where(func(c *column) bool { return c.isAxis("y") })) > 0
 	}
-	if r.x.isAxis("x") && r.y.isAxis("y") {
-		return true
-	}
-	at, err := points{x: r.x.values, y: r.y.values}.place()
-	return err == nil && len(at.x.places) > 1 && len(at.y.places) > 1 && at.visited > 2*len(all) && o.StepMM == 0
+	return r.x.isAxis("x") && r.y.isAxis("y") || r.rasterPoints() > 2*len(all)
 }
 
-// blocks cuts a table at its breaks if that gives matrices of one size.
-func blocks(t *table.Table) []*table.Table {
+// rasterPoints is the number of points that the axes mark out on a raster, or 0 if they are no coordinates.
+func (r roles) rasterPoints() int {
+	at, err := points{x: r.x.values, y: r.y.values, values: r.x.values}.withoutFillerRows().place()
+	if err != nil || len(at.x.places) < 2 || len(at.y.places) < 2 {
+		return 0
+	}
+	return at.visited
+}
+
+// blockLength is the number of rows between a table's breaks, or 0 if those are uneven. The last block may be shorter.
+func blockLength(t *table.Table) int {
 	const fewestRows = 4
-	rows := t.Rows / (len(t.Breaks) + 1)
-	for i, row := range append(slices.Clone(t.Breaks), t.Rows) {
-		if row != (i+1)*rows || rows < fewestRows {
-			return []*table.Table{t}
+	if len(t.Breaks) == 0 || t.Breaks[0] < fewestRows {
+		return 0
+	}
+	for i, row := range t.Breaks {
+		if row != (i+1)*t.Breaks[0] {
+			return 0
 		}
 	}
-	var planes []*table.Table
-	for top := 0; top < t.Rows; top += rows {
-		plane := &table.Table{Names: t.Names, Rows: rows, Columns: slices.Clone(t.Columns)}
-		for i, values := range t.Columns {
-			if values != nil {
-				plane.Columns[i] = values[top : top+rows]
-			}
-		}
-		planes = append(planes, plane)
+	if t.Rows > (len(t.Breaks)+1)*t.Breaks[0] {
+		return 0
 	}
-	return planes
+	return t.Breaks[0]
+}
+
+// rowsInBlocks recognises readings without coordinates, with a block of lines for each row of the raster, as LabVIEW writes when
+// it saves a row at a time. It returns the columns that may hold the readings, or nil for any other table.
+func rowsInBlocks(t *table.Table, all columns, o Options) (readings columns, length int) {
+	const mostChannels = 3
+	length = blockLength(t)
+	if length == 0 || o.Layout == layoutPoints || o.X+o.Y != "" || len(all.where(func(c *column) bool { return c.isAxis("y") })) > 0 {
+		return nil, 0
+	}
+	readings = all.where(func(c *column) bool { return !c.isTime() && !slices.Equal(c.values[length:], c.values[:t.Rows-length]) })
+	if len(readings) > mostChannels && !o.namesColumns() {
+		return nil, 0
+	}
+	var r roles
+	if free := all.where(func(c *column) bool { return !c.isTime() }); r.findAxes(&free) == nil && len(free) > 0 && r.rasterPoints() > length {
+		return nil, 0
+	}
+	return readings, length
+}
+
+func fromBlocks(free columns, length int, remarks []string, o Options) (*raster, error) {
+	var roles roles
+	if err := roles.takeChosen(&free, o); err != nil {
+		return nil, err
+	}
+	if err := roles.findValue(free); err != nil {
+		return nil, err
+	}
+	if _, err := choosePlane(1, o); err != nil {
+		return nil, err
+	}
+	r, values := roles.raster(remarks)
+	values = append(values, slices.Repeat([]float64{math.NaN()}, (length-len(values)%length)%length)...)
+	r.Values = mat.NewDense(len(values)/length, length, values)
+	r.note("a row from each block of %d lines", length)
+	return r, r.finishMatrix(o)
+}
+
+// fromTableOfValues reads a table that is a matrix, or several with breaks between them.
+func fromTableOfValues(t *table.Table, o Options) (*raster, error) {
+	if err := o.refuse(asMatrix, "X", "Y", "Value", "Real"); err != nil {
+		return nil, err
+	}
+	rows := blockLength(t)
+	if rows == 0 || t.Rows%rows != 0 {
+		rows = t.Rows
+	}
+	index, err := choosePlane(t.Rows/rows, o)
+	if err != nil {
+		return nil, err
+	}
+	plane := &table.Table{Names: t.Names, Rows: rows, Columns: make([][]float64, len(t.Columns))}
+	values := columnsOf(t).prefer(func(c *column) bool { return c.name != table.Clock })
+	for _, c := range values {
+		plane.Columns[c.number-1] = c.values[index*rows:][:rows]
+	}
+	r := &raster{remarks: slices.Concat(t.Remarks, t.Names)}
+	r.Values, r.XMM, r.YMM = plane.Matrix()
+	switch corner := parseLabel(plane.Corner()); {
+	case r.XMM == nil:
+		if err := plane.CheckPlainMatrix(); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(values, func(c *column) bool { return c.unit != corner.unit }) {
+			r.reading.unit = corner.unit
+		}
+	case millimetres(corner.unit) != 0:
+		r.unitX, r.unitY = corner.unit, corner.unit
+	case counts(r.XMM) && counts(r.YMM) && o.OriginMM == [2]float64{} && o.Unit == "":
+		r.XMM, r.YMM = nil, nil // row and column numbers, as pandas writes them
+	}
+	return r, r.finishMatrix(o)
 }
 
 func choosePlane(planes int, o Options) (index int, err error) {
 	if o.Plane > planes || o.Plane == 0 && planes > 1 {
-		return 0, fmt.Errorf("the file holds %d planes; choose one with --plane 1 to %[1]d", planes)
+		return 0, fmt.Errorf("the file holds %d planes; choose one with Options.Plane=1 to %[1]d", planes)
 	}
-	return max(o.Plane, 1) - 1, nil
-}
-
-// fromMatrix takes values [y, x] with their axes, or with nil for both.
-func fromMatrix(values *mat.Dense, x, y []float64, o Options) (*raster, error) {
-	rows, cols := values.Dims()
-	switch {
-	case rows < 2 || cols < 2:
-		return nil, fmt.Errorf("%d x %d values are a line and not an image; check --layout", cols, rows)
-	case rows*cols > scan.MaxPoints:
-		return nil, fmt.Errorf("the matrix has %d points; the limit is %d", rows*cols, scan.MaxPoints)
-	}
-	r := &raster{Table: scan.Table{XMM: slices.Clone(x), YMM: slices.Clone(y), Values: values}}
-	if x != nil && o.StepMM == 0 {
-		r.note("a matrix with its axes")
-		return r, nil
-	}
-	step := o.StepMM
-	if step == 0 && rows == cols && math.Abs(float64(cols-1)-o.FieldMM) < 1e-6 {
-		step = 1
-	}
-	if step == 0 {
-		return nil, fmt.Errorf("a matrix of %d x %d values has no axes; give its pitch in mm with --step-mm, or add --layout points if each row is a point", cols, rows)
-	}
-	if o.Unit != "" {
-		return nil, errors.New("--step-mm is in mm; leave out --unit")
-	}
-	centred := func(n int) []float64 {
-		return floats.Span(make([]float64, n), -step*float64(n-1)/2, step*float64(n-1)/2)
-	}
-	r.XMM, r.YMM = centred(cols), centred(rows)
-	r.note("a matrix in steps of %g mm, centred on the axis", step)
-	return r, nil
+	return cmp.Or(o.Plane, 1) - 1, nil
 }

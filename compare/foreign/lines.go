@@ -9,6 +9,13 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
+// Distances from a raster's line, in steps.
+const (
+	exact      = 0.002 // within the rounding of a file's digits
+	nearlyEven = 0.22  // lines that are this close to an even spacing are moved onto it
+	sameLine   = 0.3   // coordinates that are closer than this belong to one line
+)
+
 // lines are the rows or columns of a raster.
 type lines struct {
 	places []float64
@@ -56,7 +63,7 @@ func findLines(sorted []float64) (l lines) {
 	step := stat.Quantile(0.5, stat.Empirical, gaps, gaps)
 	start := 0
 	for i := range sorted {
-		if i+1 == len(sorted) || sorted[i+1]-sorted[i] > 0.3*step {
+		if i+1 == len(sorted) || sorted[i+1]-sorted[i] > sameLine*step {
 			l.places = append(l.places, stat.Mean(sorted[start:i+1], nil))
 			if start = i + 1; start < len(sorted) {
 				l.bounds = append(l.bounds, (sorted[i]+sorted[i+1])/2)
@@ -88,10 +95,10 @@ func (l lines) evened(step float64) lines {
 		return steps
 	}
 	first, step := l.places[0], (l.places[last]-l.places[0])/numbers[last]
-	if worst(first, step) > 0.002 { // the ends are not exact either
+	if worst(first, step) > exact { // the ends are not exact either
 		first, step = stat.LinearRegression(numbers, l.places, nil, false)
 	}
-	if worst(first, step) > 0.22 {
+	if worst(first, step) > nearlyEven {
 		return l
 	}
 	var even lines

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/thzlab/thzlab/internal/table"
 )
 
 // label is a column's or array's name taken apart: "StageX (mm)" has the words stage and x, and the unit mm.
@@ -14,21 +16,34 @@ type label struct {
 	unit  string
 }
 
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 var (
-	bracketed = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*$`) })
-	camelHump = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([a-z]{2})([A-Z])`) })
+	bracketed = lazyRegexp(`^(.+)[(\[{]([^()\[\]{}]*)[)\]}](.*)$`)
+	camelHump = lazyRegexp(`([a-z]{2})([A-Z])`)
+	gluedUnit = lazyRegexp(`\b([xyz])([cmunµμ]m)\b|(\pL)(dbm)\b`)
 )
 
 func parseLabel(name string) (l label) {
+	if name == table.Clock {
+		return label{words: []string{"time"}}
+	}
 	if parts := bracketed().FindStringSubmatch(name); parts != nil {
-		name, l.unit = parts[1], strings.ToLower(strings.TrimSpace(parts[2]))
+		name, l.unit = parts[1]+" "+parts[3], strings.TrimPrefix(strings.ToLower(strings.TrimSpace(parts[2])), "in ")
 	}
 	name = strings.ToLower(camelHump().ReplaceAllString(name, "$1 $2"))
+	name = gluedUnit().ReplaceAllString(name, "$1$3 $2$4")
 	// A micro sign saved in a legacy code page arrives as U+FFFD and must stay part of its unit.
 	l.words = strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != unicode.ReplacementChar })
-	if n := len(l.words); l.unit == "" && n > 1 {
-		if last := l.words[n-1]; millimetres(last) != 0 || scaleOf(last) != "" || strings.ContainsRune(last, unicode.ReplacementChar) {
-			l.words, l.unit = l.words[:n-1], last
+	for i, word := range slices.Backward(l.words) {
+		last := i == len(l.words)-1
+		if l.unit == "" && isUnit(word) && (last || !isAlsoAWord(word)) && (i > 0 || readingUnitOf(word).scale != "") {
+			if l.unit = word; len(l.words) > 1 {
+				l.words = slices.Delete(l.words, i, i+1)
+			}
+			break
 		}
 	}
 	return l
@@ -40,50 +55,32 @@ func (l label) has(words ...string) bool {
 
 // isAxis tells a stage's x or y from a lock-in's, which is in volts.
 func (l label) isAxis(axis string) bool {
-	return scaleOf(l.unit) == "" && l.has(axis, axis+"s", axis+"pos", "pos"+axis, axis+"position", axis+"axis", axis+"coord", axis+"mm")
+	named := l.has(axis, axis+"s", axis+axis, axis+"pos", "pos"+axis, axis+"position", axis+"axis", axis+"coord", axis+"vec") ||
+		axis == "x" && l.has("horizontal") || axis == "y" && l.has("vertical")
+	return named && readingUnitOf(l.unit).scale == ""
 }
 
 func (l label) isPlane() bool {
 	return l.isAxis("z") && len(l.words)+len(l.unit) > 1 || l.has("plane", "freq", "frequency")
 }
 
+func (l label) isTime() bool { return l.has("time", "timestamp", "t") }
+
+func (l label) isIndex() bool {
+	return l.has("index", "idx", "point", "id", "n", "no", "row", "col", "i", "j", "ix", "iy", "iteration")
+}
+
 func (l label) isBookkeeping() bool {
-	return l.has("time", "timestamp", "t", "index", "point", "id", "n", "no", "row", "col", "column", "iteration", "unnamed", "simulated")
+	return l.isTime() || l.isIndex() || l.has("column", "unnamed", "simulated")
 }
 
-func (l label) isPower() bool { return l.has("power", "intensity", "p") }
+func (l label) isPower() bool { return l.has("power", "intensity", "irradiance", "p") }
 
-// scale is what the name says about the readings.
-func (l label) scale() string {
-	if scale := scaleOf(l.unit); scale != "" || len(l.words) != 1 {
-		return scale
-	}
-	return scaleOf(l.words[0])
-}
+func (l label) isPhase() bool { return l.has("phase", "theta", "angle", "arg") }
 
-func scaleOf(unit string) string {
-	switch unit {
-	case "db", "dbm", "dbw", "dbc":
-		return "db"
-	case "v", "mv", "uv", "µv", "μv", "volt", "volts", "voltage":
-		return "volts"
-	}
-	return ""
-}
-
-// millimetres is the length of a unit, or 0 if it is not one.
-func millimetres(unit string) float64 {
-	switch strings.TrimSuffix(unit, "s") {
-	case "mm", "millimeter", "millimetre":
-		return 1
-	case "cm":
-		return 10
-	case "m", "meter", "metre":
-		return 1000
-	case "um", "µm", "μm", "micron":
-		return 0.001
-	case "in", "inch", "inche":
-		return 25.4
-	}
-	return 0
+// mayNotBePower holds for the names of fields and levels.
+func (l label) mayNotBePower() bool {
+	field := l.has("amplitude", "amp", "ampl", "magnitude", "mag", "abs", "field", "efield", "e", "ex", "ey", "ez", "r", "x", "y",
+		"re", "real", "im", "imag", "s11", "s12", "s21", "s22", "rms", "current")
+	return field && !l.isPower() || l.isPhase() || l.has("level", "log", "log10", "lg", "ln", "gain", "sqrt")
 }

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -37,7 +38,10 @@ type Exported struct {
 }
 
 // Export writes one scan, finished or not, for other programs. Points that were not measured are NaN.
-func Export(o ExportOptions) (*Exported, error) {
+func Export(o ExportOptions) (*Exported, error) { return ExportContext(context.Background(), o) }
+
+// ExportContext is Export, but stops when the context ends, and then leaves no file.
+func ExportContext(ctx context.Context, o ExportOptions) (*Exported, error) {
 	format := strings.ToLower(filepath.Ext(o.Out))
 	if !slices.Contains([]string{".npz", ".csv", ".mat"}, format) {
 		return nil, fmt.Errorf("%s: the name must end in .npz, .csv or .mat", o.Out)
@@ -50,7 +54,7 @@ func Export(o ExportOptions) (*Exported, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := calibrate.Measure(folder, calibration)
+	m, err := unlessStopped(ctx, func() (*calibrate.Measurement, error) { return calibrate.Measure(folder, calibration) })
 	if err != nil {
 		return nil, err
 	}
@@ -65,10 +69,23 @@ func Export(o ExportOptions) (*Exported, error) {
 			write = func(w io.Writer) error { return matfile.Write(w, archive) }
 		}
 	}
-	if err := safefile.Create(o.Out, write); err != nil {
+	if err := safefile.Create(o.Out, func(w io.Writer) error { return write(stoppable{ctx, w}) }); err != nil {
 		return nil, err
 	}
 	return &Exported{Out: o.Out, Points: m.Status.Points, Complete: m.Status.Complete, Calibrated: m.Power != nil, Simulated: m.Header.Simulated}, nil
+}
+
+// stoppable is a writer that fails once its context has ended.
+type stoppable struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (s stoppable) Write(data []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.to.Write(data)
 }
 
 func chooseScan(run string, number int) (*scan.Folder, error) {
@@ -85,7 +102,7 @@ func chooseScan(run string, number int) (*scan.Folder, error) {
 	if i := slices.IndexFunc(folders, func(f *scan.Folder) bool { return scan.Number(f.Dir) == number }); i >= 0 && !scan.IsFolder(run) {
 		return folders[i], nil
 	}
-	return nil, fmt.Errorf("%s holds %d scans; choose one with --scan 1 to %[2]d", run, len(folders))
+	return nil, fmt.Errorf("%s holds %d scans; choose one with Options.Scan=1 to %[2]d", run, len(folders))
 }
 
 func oneIf(condition bool) float64 {

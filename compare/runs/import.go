@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -43,8 +44,9 @@ type Imported struct {
 	Note    string     `json:"note"`    // how the file was read
 }
 
-// Import makes a run folder from a scan made elsewhere.
-func Import(o ImportOptions) (*Imported, error) {
+// Import makes a run folder from a scan made elsewhere. If the context ends first, it leaves nothing.
+// Errors name the fields of ImportOptions and of its Format as Options.Scale and so on.
+func Import(ctx context.Context, o ImportOptions) (*Imported, error) {
 	if err := cmp.Or(scan.CheckFree(o.Out), o.check()); err != nil {
 		return nil, err
 	}
@@ -56,30 +58,26 @@ func Import(o ImportOptions) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	header := scan.Header{Program: version.Program(), Object: o.Object, Direction: string(parts.Direction), Model: o.Model, FrequencyGHz: o.FrequencyGHz, AttenuationDB: o.AttenuationDB}
-	if o.Calibration != "" {
-		calibration, err := calibrate.Load(o.Calibration)
-		if err != nil {
-			return nil, err
-		}
-		if files[scan.CalibrationFile], err = calibration.Encode(); err != nil {
-			return nil, err
-		}
-		header.Simulated, o.Format.Scale = calibration.Simulated, cmp.Or(o.Format.Scale, "volts")
-	}
-	data, err := safefile.Read(o.File)
+	calibration, err := optionalCalibration(o.Calibration)
 	if err != nil {
 		return nil, err
 	}
 	o.Format.FieldMM = d.Output.SideMM()
-	s, err := foreign.Read(o.File, data, o.Format)
+	s, err := unlessStopped(ctx, func() (*foreign.Scan, error) { return o.read(calibration) })
 	if err != nil {
 		return nil, err
 	}
-	if o.Calibration != "" && !s.Volts {
-		return nil, errors.New("--calibration converts volts; leave it out, or --scale")
+	header := scan.Header{
+		Program: version.Program(), Object: o.Object, Direction: string(parts.Direction), Model: o.Model,
+		FrequencyGHz: o.FrequencyGHz, AttenuationDB: o.AttenuationDB, Simulated: s.Simulated,
+		Import: &scan.Import{Source: filepath.Base(o.File), Note: s.Note, Volts: s.Volts},
 	}
-	header.Import, header.Simulated = &scan.Import{Source: filepath.Base(o.File), Note: s.Note, Volts: s.Volts}, header.Simulated || s.Simulated
+	if calibration != nil {
+		if files[scan.CalibrationFile], err = calibration.Encode(); err != nil {
+			return nil, err
+		}
+		header.Simulated = header.Simulated || calibration.Simulated
+	}
 	folder, err := scan.CreateImported(o.Out, header, s.Table, files)
 	if err != nil {
 		return nil, err
@@ -87,16 +85,63 @@ func Import(o ImportOptions) (*Imported, error) {
 	return summarizeImport(folder, s.Table), nil
 }
 
+// unlessStopped returns as soon as the context ends. The work, which must change nothing outside itself, then finishes unseen.
+func unlessStopped[T any](ctx context.Context, work func() (*T, error)) (*T, error) {
+	var result *T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, err = work()
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("stopped (%w); nothing was written", ctx.Err())
+	}
+	return result, err
+}
+
+func (o ImportOptions) read(calibration *calibrate.Calibration) (*foreign.Scan, error) {
+	data, err := safefile.Read(o.File)
+	if err != nil {
+		return nil, err
+	}
+	if calibration != nil {
+		o.Format.Scale = cmp.Or(o.Format.Scale, "volts")
+	}
+	s, err := foreign.Read(o.File, data, o.Format)
+	switch {
+	case err != nil:
+		return nil, err
+	case calibration != nil && !s.Volts:
+		return nil, errors.New("Options.Calibration converts volts; leave it out, or Options.Scale")
+	case o.AttenuationDB != 0 && !s.Volts:
+		return nil, errors.New("the readings are not a detector's volts, so Options.AttenuationDB would have no effect; scale them in the file, and leave it out")
+	case calibration == nil:
+		return s, nil
+	}
+	const farAbove = 1000 // times the calibration's beam
+	if peakV, _ := peakOf(s.Table); calibration.Curve.Power(peakV) > farAbove {
+		return nil, fmt.Errorf("%s: the readings reach %.4g V, and the calibration ends at %.4g V; if they are in mV, add Options.Scale=millivolts",
+			o.File, peakV, calibration.Steps[0].Volts)
+	}
+	return s, nil
+}
+
 func (o ImportOptions) check() error {
+	const mostGHz, mostDB = 1e6, 200
 	switch {
 	case (o.Object == "") != (o.Direction == ""):
-		return errors.New("give --object and --direction together")
-	case !(o.FrequencyGHz >= 0 && o.FrequencyGHz <= 1e6):
-		return fmt.Errorf("--frequency-ghz is %g; it must be from 0 to 1e6", o.FrequencyGHz)
-	case !(o.AttenuationDB >= 0 && o.AttenuationDB <= 200):
-		return fmt.Errorf("--attenuation-db is %g; it must be from 0 to 200", o.AttenuationDB)
+		return errors.New("give Options.Object and Options.Direction together")
+	case !(o.FrequencyGHz >= 0 && o.FrequencyGHz <= mostGHz):
+		return fmt.Errorf("Options.FrequencyGHz is %g; it must be from 0 to 1e6", o.FrequencyGHz)
+	case !(o.AttenuationDB >= 0 && o.AttenuationDB <= mostDB):
+		return fmt.Errorf("Options.AttenuationDB is %g; it must be from 0 to %d", o.AttenuationDB, mostDB)
 	case o.Probe.SizeMM != 0 && cmp.Or(o.Probe.Kind, design.ProbePoint) == design.ProbePoint:
-		return errors.New("a point has no size; add --probe aperture or --probe mode")
+		return errors.New("a point has no size; add Options.Probe=aperture or Options.Probe=mode")
 	}
 	return cmp.Or(o.Probe.Check(), o.Illumination.Check())
 }
@@ -127,13 +172,18 @@ func summarizeImport(folder *scan.Folder, t scan.Table) *Imported {
 	described, columns, rows := folder.Header.Import, len(t.XMM), len(t.YMM)
 	r := &Imported{Dir: folder.Dir, Points: described.Points, Missing: columns*rows - described.Points, Columns: columns, Rows: rows,
 		XMM: [2]float64{t.XMM[0], t.XMM[columns-1]}, YMM: [2]float64{t.YMM[0], t.YMM[rows-1]}, Note: described.Note}
-	peak := math.Inf(-1)
-	for y := range rows {
+	_, r.PeakMM = peakOf(t)
+	return r
+}
+
+func peakOf(t scan.Table) (peak float64, atMM [2]float64) {
+	peak = math.Inf(-1)
+	for y := range t.YMM {
 		for x, value := range t.Values.RawRowView(y) {
 			if value > peak {
-				peak, r.PeakMM = value, [2]float64{t.XMM[x], t.YMM[y]}
+				peak, atMM = value, [2]float64{t.XMM[x], t.YMM[y]}
 			}
 		}
 	}
-	return r
+	return peak, atMM
 }

@@ -87,17 +87,16 @@ func (o Job) options() (job Options, err error) {
 	if job.Design, err = design.Load(o.Design, o.Changes...); err != nil {
 		return job, err
 	}
-	if err := safefile.CheckFree(o.Out); err != nil {
-		return job, err
-	}
 	if o.Bench != nil {
 		job.Probe, job.Illumination = &o.Bench.Probe, o.Bench.Illumination
 	}
 	if o.Progress != nil {
 		job.Progress = func(done int) { o.Progress(done, job.Design.Training.Samples) }
 	}
-	job.Data, err = dataset.Load(o.Data, dataset.Train, job.Design.Input.Pixels)
-	return job, err
+	if job.Data, err = dataset.Load(o.Data, dataset.Train, job.Design.Input.Pixels); err != nil {
+		return job, err
+	}
+	return job, safefile.CheckWritable(o.Out)
 }
 
 // DecoderJob says which model gets a decoder.
@@ -114,7 +113,7 @@ func (o DecoderJob) Run(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := safefile.CheckFree(o.Out); err != nil {
+	if err := safefile.CheckWritable(o.Out); err != nil {
 		return nil, err
 	}
 	set, err := dataset.Load(o.Data, dataset.Train, model.Design.Input.Pixels)

@@ -62,8 +62,8 @@ func Open(data []byte) (f File, err error) {
 
 // Stack returns an array as [n, rows, columns], if it holds planes of that size. Axes of length 1 do not count, and the planes may be
 // counted by the first axis or by the last. If both fit, it is the last in a MAT-file and otherwise the first, as is the custom.
-func (f File) Stack(name string, rows, columns int) (stack ndarray.Array, ok bool) {
-	stack, plane := f.Arrays[name].Squeezed(), []int{rows, columns}
+func (k Kind) Stack(array ndarray.Array, rows, columns int) (stack ndarray.Array, ok bool) {
+	stack, plane := array.Squeezed(), []int{rows, columns}
 	switch shape := stack.Shape; {
 	case len(stack.Data) == 0:
 		return stack, false
@@ -74,7 +74,7 @@ func (f File) Stack(name string, rows, columns int) (stack ndarray.Array, ok boo
 		return stack, false
 	}
 	first, last := slices.Equal(stack.Shape[1:], plane), slices.Equal(stack.Shape[:2], plane)
-	if last && (!first || f.Kind == MATLAB) {
+	if last && (!first || k == MATLAB) {
 		return stack.LastAxisFirst(), true
 	}
 	return stack, first

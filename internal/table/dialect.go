@@ -2,7 +2,6 @@ package table
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -28,12 +27,19 @@ func (d dialect) required() int {
 	return n
 }
 
-// sniff finds the dialect that makes rows of numbers out of the most lines.
-func sniff(lines []string) (dialect, error) {
+// known is what is known of a file's dialect before its rows are looked at.
+type known struct {
+	separators    string // that it may have
+	decimal       byte   // 0 if that is not known
+	fewestNumbers int    // in a row
+}
+
+// sniff finds the dialect that makes rows of numbers out of the most lines in a sample of the text.
+func (k known) sniff(lines []string, all text) (dialect, error) {
 	var d dialect
 	var rows [][]string
-	for _, separator := range []byte(separators) {
-		if found := alikeRows(lines, separator); len(found) > len(rows) {
+	for _, separator := range []byte(k.separators) {
+		if found := k.alikeRows(lines, separator); len(found) > len(rows) {
 			d.separator, rows = separator, found
 		}
 	}
@@ -44,20 +50,24 @@ func sniff(lines []string) (dialect, error) {
 	if d.required() == 0 {
 		return d, errNoTable
 	}
-	// A row that starts with text is a padded title, whose numbers may be written another way.
-	first := slices.Index(d.numeric, true)
-	rows = slices.DeleteFunc(rows, func(row []string) bool { return !isNumber(row[first]) && !isMissing(row[first]) })
+	if d.decimal = k.decimal; d.decimal != 0 {
+		return d, nil
+	}
+	marks := d.marksIn(rows)
+	if marks.points+marks.commas == 0 { // the few cells that tell may lie outside the sample
+		marks = d.marksIn(append(rows, d.rowsWithMarks(all)...))
+	}
 	var err error
-	d.decimal, err = decimalMark(slices.Concat(rows...), d.separator)
+	d.decimal, err = marks.decimal(d.separator)
 	return d, err
 }
 
-// alikeRows splits lines and returns those of the commonest width that hold two or more numbers.
-func alikeRows(lines []string, separator byte) (best [][]string) {
+// alikeRows splits lines and returns those of the commonest width that hold enough numbers.
+func (k known) alikeRows(lines []string, separator byte) (best [][]string) {
 	byWidth := map[int][][]string{}
 	for _, line := range lines {
 		cells := split(nil, line, separator)
-		if countNumbers(cells) < 2 || slices.ContainsFunc(cells, holdsSeveralNumbers) {
+		if countNumbers(cells) < k.fewestNumbers || slices.ContainsFunc(cells, holdsSeveralNumbers) {
 			continue
 		}
 		byWidth[len(cells)] = append(byWidth[len(cells)], cells)
@@ -89,32 +99,6 @@ func numericColumns(rows [][]string) []bool {
 		numeric[i] = numbers > 0 && numbers >= texts
 	}
 	return numeric
-}
-
-// decimalMark goes by the cells that can be read in only one way.
-func decimalMark(cells []string, separator byte) (byte, error) {
-	points, commas, doubtful := 0, 0, ""
-	for _, cell := range cells {
-		_, withPoint := parseNumber(cell, '.')
-		_, withComma := parseNumber(cell, ',')
-		switch {
-		case withPoint && !withComma:
-			points++
-		case withComma && !withPoint:
-			commas++
-		case withComma && strings.Contains(cell, ","):
-			doubtful = cell
-		}
-	}
-	switch {
-	case commas > points:
-		return ',', nil
-	case points > 0 || doubtful == "":
-		return '.', nil
-	case separator == ';': // spreadsheets use it only where the comma is taken
-		return ',', nil
-	}
-	return 0, fmt.Errorf("the comma in %q may mark decimals or thousands; save the file with decimal points and without digit grouping", doubtful)
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -1,42 +1,70 @@
 package table
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // headerDepth is how many lines above the data are searched for a header.
-const headerDepth = 4
+const headerDepth = 8
 
-// header returns the column names from the nearest line that has one for each column.
-func (d dialect) header(preamble []string) []string {
-	for i, line := range slices.Backward(preamble) {
-		names := d.names(line)
-		if names == nil {
-			continue
-		}
-		if i == 0 || !slices.ContainsFunc(names, isUnit) || slices.ContainsFunc(names, isName) {
-			return names
-		}
-		above := d.names(preamble[i-1])
-		for k := range above {
-			if unit := strings.Trim(names[k], "()[]"); unit != "" {
-				above[k] += " (" + unit + ")"
-			}
-		}
-		if above != nil {
-			return above
+// header finds the column names among the lines above the data, and returns the lines that they came from. It prefers a line with
+// a row of units below it, then one that names x and y, and then the nearest that has a name for each column.
+func (d dialect) header(preamble []string) (names, lines []string) {
+	cut := make([][]string, len(preamble))
+	for i, line := range preamble {
+		cut[i] = d.names(line, string(d.separator)+separators)
+	}
+	for i, units := range slices.Backward(cut) {
+		if i > 0 && cut[i-1] != nil && slices.ContainsFunc(units, isUnit) && !slices.ContainsFunc(units, isName) {
+			return withUnits(cut[i-1], units), preamble[i-1 : i+1]
 		}
 	}
-	return nil
+	for i, names := range slices.Backward(cut) {
+		if namesAxis(names, "x") && namesAxis(names, "y") {
+			return names, preamble[i : i+1]
+		}
+	}
+	for i, line := range slices.Backward(preamble) {
+		if names := d.names(line, string(d.separator)); names != nil {
+			return names, preamble[i : i+1]
+		}
+	}
+	if last := len(cut) - 1; last >= 0 && cut[last] != nil && isComment(preamble[last]) { // as NumPy writes a header
+		return cut[last], preamble[last:]
+	}
+	return nil, nil
 }
 
-// names cuts a line into one name for each column, or returns nil. A header in a comment, as NumPy
-// writes it, need not use the data's separator.
-func (d dialect) names(line string) []string {
-	tried := string(d.separator)
+func withUnits(names, units []string) []string {
+	for i := range min(len(names), len(units)) {
+		if unit := strings.Trim(units[i], "()[]"); unit != "" && !strings.ContainsAny(names[i], "([") {
+			names[i] += " (" + unit + ")"
+		}
+	}
+	return names
+}
+
+var axisLetter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\PL|pos|stage)([xy])(?:$|\PL|pos|[mcu]m)`) })
+
+// axisIn is the first of "x" and "y" that a name holds as a word, or "".
+func axisIn(name string) string {
+	if match := axisLetter().FindStringSubmatch(strings.ToLower(name)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func namesAxis(names []string, axis string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return axisIn(name) == axis })
+}
+
+// names cuts a line into one name for each column, at the first of the separators that does so, or returns nil.
+func (d dialect) names(line, tried string) []string {
 	if isComment(line) {
-		line, tried = strings.TrimLeft(line, "#%!/ "), tried+separators
+		line = strings.TrimLeft(line, "#%!/ ")
 	}
 	for _, separator := range []byte(tried) {
 		ways := [][]string{split(nil, line, separator)}
@@ -73,11 +101,13 @@ func attachUnits(words []string) (names []string) {
 
 func isUnit(cell string) bool {
 	switch strings.ToLower(cell) {
-	case "m", "cm", "mm", "um", "µm", "μm", "in", "inch":
+	case "m", "cm", "mm", "um", "µm", "μm", "nm", "in", "inch", "db", "dbm", "v", "mv", "w", "mw":
 		return true
 	}
 	return strings.IndexAny(cell, "([") == 0
 }
 
 // isName tells a column's name from a unit or symbol in a row of units.
-func isName(cell string) bool { return !isUnit(cell) && len(cell) > len("arb. units") }
+func isName(cell string) bool {
+	return !isUnit(cell) && (len(cell) > len("arb. units") || axisIn(cell) != "")
+}

@@ -11,7 +11,7 @@ import (
 
 // ReadMatrix parses a table that is one matrix of finite numbers. Row and column labels are dropped.
 func ReadMatrix(name string, data []byte) (*mat.Dense, error) {
-	t, err := Read(name, data)
+	t, err := Read(name, data, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,8 @@ func ReadMatrix(name string, data []byte) (*mat.Dense, error) {
 }
 
 // Matrix returns the numeric columns as a matrix. If the first row and column label the others, as
-// axes round a corner that is empty, zero or text, they are returned apart as x and y.
+// axes round a corner that is empty, zero or text, they are returned apart as x and y. The first column is y, unless the corner says
+// that it is x, as "x" and "x\y" do; the matrix is [y, x] either way.
 func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
 	var columns [][]float64
 	var names, firstRow []float64
@@ -40,10 +41,11 @@ func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
 			names = append(names, headerNumber(t.Names[i]))
 		}
 	}
-	top := 0
+	top, rowsAreX := 0, false
 	switch corner := firstRow[0]; {
 	case names != nil && isAxis(names[1:]) && isAxis(columns[0]):
 		x, y, columns = names[1:], columns[0], columns[1:]
+		rowsAreX = axisIn(t.Corner()) == "x"
 	case math.IsNaN(corner) && isAxis(firstRow[1:]) && isAxis(columns[0][1:]),
 		corner == 0 && steady(firstRow[1:]) && steady(columns[0][1:]) && !isPlane(columns):
 		x, y, columns, top = firstRow[1:], columns[0][1:], columns[1:], 1
@@ -54,7 +56,18 @@ func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
 	for i, column := range columns {
 		values.SetCol(i, column[top:])
 	}
+	if rowsAreX {
+		return mat.DenseCopyOf(values.T()), y, x
+	}
 	return values, x, y
+}
+
+// Corner is the name of the first numeric column, if it has one.
+func (t *Table) Corner() string {
+	if t.Names == nil {
+		return ""
+	}
+	return t.Names[slices.IndexFunc(t.Columns, func(column []float64) bool { return column != nil })]
 }
 
 func headerNumber(name string) float64 {
@@ -102,12 +115,13 @@ func isAxis(values []float64) bool {
 
 // steady reports whether three or more values rise or fall in nearly equal steps.
 func steady(values []float64) bool {
-	if len(values) < 3 {
+	const fewest, unevenness = 3, 0.2
+	if len(values) < fewest {
 		return false
 	}
 	step := (values[len(values)-1] - values[0]) / float64(len(values)-1)
 	for i := range values[1:] {
-		if !(math.Abs(values[i+1]-values[i]-step) < 0.2*math.Abs(step)) {
+		if !(math.Abs(values[i+1]-values[i]-step) < unevenness*math.Abs(step)) {
 			return false
 		}
 	}

@@ -1,5 +1,5 @@
 // Package table reads tables of numbers from text as LabVIEW, MATLAB, Excel and Python save them:
-// any common separator, decimal commas, titles and comments, with or without a header.
+// any common separator, decimal commas, titles and comments, with or without a header, and LabVIEW's measurement files.
 package table
 
 import (
@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/thzlab/thzlab/internal/textfile"
 )
@@ -25,20 +26,44 @@ type Table struct {
 	Columns [][]float64 // NaN marks a missing value; a column of text is nil
 	Rows    int
 	Breaks  []int // the rows that follow an empty line, a comment or a title in the midst of the data
+	// Remarks is all the text that is neither a name nor a number: titles, comments, footers, and the words in the first row.
+	// It may say what the numbers mean, so a reader has to look at it.
+	Remarks []string
 }
 
-// Read parses a table. The name appears in errors.
-func Read(name string, data []byte) (*Table, error) {
+// Read parses a table. The name appears in errors. The decimal mark is '.' or ',', or 0 to go by the content.
+func Read(name string, data []byte, decimal byte) (*Table, error) {
 	var content strings.Builder
 	content.Grow(len(data))
 	if _, err := io.Copy(&content, textfile.NewReader(data)); err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8 text", name, err)
 	}
-	t, err := parse(linesOf(content.String()))
+	read := parse
+	if isLabVIEW(content.String()) {
+		read = parseLabVIEW
+	}
+	t, err := read(linesOf(content.String()), known{separators: separators, decimal: decimal, fewestNumbers: 2})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return t, nil
+}
+
+// remarks collects lines that hold a letter, each once, up to MaxLineBytes in all.
+type remarks struct {
+	lines []string
+	seen  map[string]bool
+	bytes int
+}
+
+func (r *remarks) add(line string) {
+	if r.bytes > MaxLineBytes || r.seen[line] || !strings.ContainsFunc(line, unicode.IsLetter) {
+		return
+	}
+	if r.seen == nil {
+		r.seen = map[string]bool{}
+	}
+	r.lines, r.seen[line], r.bytes = append(r.lines, line), true, r.bytes+len(line)
 }
 
 // reader carries the state of one pass over the lines.
@@ -47,15 +72,16 @@ type reader struct {
 	table    Table
 	preamble []string // the last lines before the data
 	doubt    error    // why the line last skipped is wrong if data follows it
-	paused   bool     // a line has been skipped since the last row
+	remarks  remarks
+	paused   bool // a line has been skipped since the last row
 }
 
-func parse(t text) (*Table, error) {
+func parse(t text, k known) (*Table, error) {
 	some, mostRows, err := t.sample()
 	if err != nil {
 		return nil, err
 	}
-	d, err := sniff(some)
+	d, err := k.sniff(some, t)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +104,7 @@ func parse(t text) (*Table, error) {
 			cells = split(cells, line, d.separator)
 		}
 		if d.parseRow(row, cells) {
-			err = r.keep(row)
+			err = r.keep(row, cells)
 		} else {
 			err = r.skip(line, cells, number)
 		}
@@ -89,11 +115,13 @@ func parse(t text) (*Table, error) {
 	if r.table.Rows == 0 {
 		return nil, cmp.Or(r.doubt, errNoTable)
 	}
-	r.table.Names = d.header(r.preamble)
+	names, lines := d.header(r.preamble)
+	r.table.Names = names
+	r.table.Remarks = slices.DeleteFunc(r.remarks.lines, func(line string) bool { return slices.Contains(lines, line) })
 	return &r.table, nil
 }
 
-func (r *reader) keep(row []float64) error {
+func (r *reader) keep(row []float64, cells []string) error {
 	t := &r.table
 	if r.doubt != nil {
 		return r.doubt
@@ -106,6 +134,13 @@ func (r *reader) keep(row []float64) error {
 			t.Columns[i] = append(t.Columns[i], row[i])
 		}
 	}
+	if t.Rows == 0 {
+		for i, cell := range cells {
+			if i >= len(r.numeric) || !r.numeric[i] {
+				r.remarks.add(cell)
+			}
+		}
+	}
 	t.Rows, r.paused = t.Rows+1, false
 	return nil
 }
@@ -113,6 +148,7 @@ func (r *reader) keep(row []float64) error {
 // skip passes over a title, header, comment or footer, but refuses a damaged row of data.
 func (r *reader) skip(line string, cells []string, number int) error {
 	r.paused, line = true, strings.TrimRight(line, "\r")
+	r.remarks.add(line)
 	if r.table.Rows == 0 && strings.ContainsFunc(line, isAlphanumeric) {
 		r.preamble = append(r.preamble[max(0, len(r.preamble)-headerDepth+1):], line)
 		r.doubt = nil

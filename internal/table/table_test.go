@@ -26,7 +26,7 @@ var savedForms = map[string]string{
 
 func TestSavedFormsReadAlike(t *testing.T) {
 	for name, text := range savedForms {
-		table, err := Read(name, []byte(text))
+		table, err := Read(name, []byte(text), 0)
 		if err != nil {
 			t.Error(err)
 		} else if got, want := fmt.Sprint(table.Names[:3], table.Columns[:3]), "[x y p] [[-1 2] [0.5 3] [1200.25 4]]"; got != want {
@@ -42,7 +42,7 @@ func TestHeadersAndGaps(t *testing.T) {
 		"Frequency, X, Y, 1e9\nPoint 1 , 1, 2, 3\nPoint 2,4,5,6": `["Frequency" "X" "Y" "1e9"] [[] [1 4] [2 5] [3 6]]`,
 		"A title\n1,2,3\n":                                       `[] [[1] [2] [3]]`,
 	} {
-		table, err := Read("t", []byte(text))
+		table, err := Read("t", []byte(text), 0)
 		if err != nil {
 			t.Error(err)
 		} else if got := fmt.Sprintf("%q %v", table.Names, table.Columns); got != want {
@@ -76,7 +76,7 @@ func TestDamageIsNamed(t *testing.T) {
 func TestMatrixLabelsAreSetApart(t *testing.T) {
 	want := mat.NewDense(3, 3, []float64{5, 0, 1, 0, 9, 0, 2, 2, 7})
 	for _, corner := range []string{"", "0", "NaN", `y\x`} {
-		table, err := Read("t", []byte(corner+",-1,0,1\n10,5,0,1\n20,0,9,0\n30,2,2,7\n"))
+		table, err := Read("t", []byte(corner+",-1,0,1\n10,5,0,1\n20,0,9,0\n30,2,2,7\n"), 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -110,7 +110,7 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		table, err := Read("t", data)
+		table, err := Read("t", data, 0)
 		if err != nil {
 			return
 		}

@@ -1,0 +1,143 @@
+package foreign
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// points are readings in any order.
+type points struct {
+	x, y, values []float64
+	z            []float64 // tells the planes apart; nil if nothing does
+}
+
+func (p points) where(keep func(i int) bool) (kept points) {
+	for i := range p.x {
+		if !keep(i) {
+			continue
+		}
+		kept.x, kept.y, kept.values = append(kept.x, p.x[i]), append(kept.y, p.y[i]), append(kept.values, p.values[i])
+		if p.z != nil {
+			kept.z = append(kept.z, p.z[i])
+		}
+	}
+	return kept
+}
+
+// fromPoints reads a list of points.
+func fromPoints(all columns, remarks []string, o Options) (*raster, error) {
+	roles, err := assignRoles(all, o)
+	if err != nil {
+		return nil, err
+	}
+	r, err := roles.fromPoints(remarks, o)
+	if err == nil {
+		r.Simulated = len(all.where(func(c *column) bool { return c.name == "simulated" && c.values[0] == 1 })) > 0
+	}
+	return r, err
+}
+
+// raster starts a raster from the columns' names, and returns the readings.
+func (roles roles) raster(remarks []string) (r *raster, values []float64) {
+	r = &raster{remarks: remarks}
+	if roles.x != nil {
+		r.unitX, r.unitY = roles.x.unit, roles.y.unit
+		r.note("x from %v; y from %v", roles.x, roles.y)
+	}
+	if roles.value == nil {
+		r.reading, r.isField = roles.real.label, true
+		r.note("readings from %v and %v", roles.real, roles.imag)
+		return r, (&column{values: roles.real.values, imag: roles.imag.values}).magnitudes()
+	}
+	r.reading, r.isField = roles.value.label, roles.value.imag != nil
+	r.note("readings from %v", roles.value)
+	return r, roles.value.magnitudes()
+}
+
+func (roles roles) fromPoints(remarks []string, o Options) (*raster, error) {
+	const reason = "the file is read as a list of points with coordinates"
+	if o.Layout == layoutMatrix {
+		return nil, o.refuse(reason, "Layout")
+	}
+	r, values := roles.raster(remarks)
+	if err := cmp.Or(o.refuse(reason, "StepMM", "Order"), roles.checkUnnamedAxes(r, o)); err != nil {
+		return nil, err
+	}
+	p := points{x: roles.x.values, y: roles.y.values, values: values}
+	if roles.plane != nil && !roles.plane.constant() {
+		p.z = roles.plane.values
+	}
+	if p = p.withoutFillerRows(); len(p.x) == 0 {
+		return nil, errors.New("no point has an x or a y; check Options.X and Options.Y")
+	}
+	if rows := len(values) - len(p.x); rows > 0 {
+		r.note("%d rows left out that are no points", rows)
+	}
+	r.noteDropped(dropNonReadings(p.values, 0))
+	var err error
+	if p.z != nil && (o.PlaneColumn != "" || p.inPlanes()) {
+		if p, err = p.inPlane(roles.plane, o.Plane); err != nil {
+			return nil, err
+		}
+		r.note("plane %d of %v", cmp.Or(o.Plane, 1), roles.plane)
+		o.Plane = 0
+	} else if o.Plane > 0 {
+		r.note("plane %d", o.Plane)
+	}
+	r.Table, err = p.grid(o)
+	return r, err
+}
+
+// checkUnnamedAxes refuses coordinates that were taken by their position, if the file speaks against that.
+func (roles roles) checkUnnamedAxes(r *raster, o Options) error {
+	if o.X+o.Y != "" || roles.x.isAxis("x") || roles.y.isAxis("y") {
+		return nil
+	}
+	if roles.x.isIndex() || roles.y.isIndex() {
+		return fmt.Errorf("%v and %v seem to count the points; if they are positions, choose them with Options.X and Options.Y", roles.x, roles.y)
+	}
+	if r.mentionsYFirst() {
+		return errors.New("the columns have no names, and the file's text names y before x; choose them with Options.X and Options.Y")
+	}
+	return nil
+}
+
+// inPlanes reports whether z tells planes apart, and is not just noted at each point, as a marker's frequency is.
+// Planes visit the same points again, and the largest has most of them.
+func (p points) inPlanes() bool {
+	at, err := p.place()
+	if err != nil {
+		return true
+	}
+	sizes, largest := map[float64]int{}, 0
+	for _, z := range p.z {
+		if !math.IsNaN(z) && len(sizes) <= mostPlanes {
+			sizes[z]++
+			largest = max(largest, sizes[z])
+		}
+	}
+	return at.visited < len(p.x) && (2*largest > at.visited || len(sizes) > mostPlanes && len(p.x) > 2*at.visited)
+}
+
+const mostPlanes = 4096
+
+// inPlane keeps the points of one plane. Planes are numbered as they first appear.
+func (p points) inPlane(by *column, number int) (kept points, err error) {
+	const fewestPoints, shown = 4, 5
+	var planes []float64
+	for i, z := range p.z {
+		if !math.IsNaN(z) && (i == 0 || z != p.z[i-1]) && !slices.Contains(planes, z) {
+			planes = append(planes, z)
+			if len(planes) > min(mostPlanes, len(p.z)/fewestPoints) {
+				return kept, fmt.Errorf("%v varies too much to number planes; name it with Options.Value if it is the reading, or remove it", by)
+			}
+		}
+	}
+	if number > len(planes) || number == 0 && len(planes) != 1 {
+		return kept, fmt.Errorf("%v holds %d planes, starting %v; choose one with Options.Plane=1 to %[2]d", by, len(planes), planes[:min(shown, len(planes))])
+	}
+	return p.where(func(i int) bool { return p.z[i] == planes[max(number, 1)-1] }), nil
+}
