@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/thzlab/thzlab/internal/ndarray"
@@ -25,7 +26,7 @@ func idxHeader(count, side uint32) string {
 
 func writeManyObjects(t *testing.T, dir string) {
 	var file bytes.Buffer
-	objects := ndarray.Array{Shape: []int{10000, 2, 2}, Data: make([]float64, 40000)}
+	objects := ndarray.Array{Shape: []int{10000, 2, 2}, Data: slices.Repeat([]float64{1}, 40000)}
 	if err := (ndarray.Archive{Arrays: map[string]ndarray.Array{"object": objects}}).Write(&file); err != nil {
 		t.Fatal(err)
 	}

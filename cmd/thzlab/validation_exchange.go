@@ -85,6 +85,9 @@ func exportCommand() *cobra.Command {
 			if !r.Complete {
 				fmt.Fprintln(w, "The scan is partial; the other points are NaN.")
 			}
+			if r.Saturated > 0 {
+				fmt.Fprintf(w, "%d points saturated the detector, and their power is NaN; scan again with more attenuation.\n", r.Saturated)
+			}
 			if !r.Calibrated {
 				fmt.Fprintln(w, "The scan has no calibration, so there are volts and no power.")
 			}

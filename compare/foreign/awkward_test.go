@@ -267,6 +267,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{string(beam("0,0,1", func(_ int, x, y, p float64) string { return plain(x, y, p) })), Options{}, "the point at (0, 0)"},
 		{flat, Options{StepMM: 1}, "a list without coordinates"},
 		{strings.Repeat("5 1 4 1 5 9\n2 7 1 8 2 8\n", 32), Options{StepMM: 1}, "a list without coordinates"},
+		{"n,x,y\n1,0,0\n2,0,1\n3,1,0\n4,1,1\n", Options{}, "no column is left for the readings"},
+		{listed("x,y,a,p", func(x, y, p float64) string { return fmt.Sprint(x, " mm,", y, ",", x, ",", p) }), Options{}, "no plain numbers"},
 		{square, Options{FieldMM: 4}, "Options.StepMM"},
 		{listed("x,y,p (dBm)", plain), Options{Scale: "volts"}, "no known voltage"},
 		{listed("x,y,Re,Im", func(x, y, p float64) string { return plain(x, y, p) + ",1" }), Options{Scale: "db"}, "is an amplitude"},

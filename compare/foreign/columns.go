@@ -194,7 +194,10 @@ func (r *roles) findValue(free columns) error {
 	if r.value != nil || r.real != nil {
 		return nil
 	}
-	free = free.where(func(c *column) bool { return c.name != table.Clock }).
+	numbersRows := func(c *column) bool {
+		return counts(c.values) && (c.isBookkeeping() || r.x != nil && c.number < r.x.number && c.name == "")
+	}
+	free = free.where(func(c *column) bool { return !c.has("time", "timestamp", "simulated") && !numbersRows(c) }).
 		prefer(func(c *column) bool { return !c.isBookkeeping() && !counts(c.values) }).
 		prefer(func(c *column) bool { return c.isPower() })
 	reals := free.where(func(c *column) bool { return c.has("re", "real") })

@@ -13,6 +13,14 @@ import (
 
 func fromTable(t *table.Table, o Options) (*raster, error) {
 	all := columnsOf(t)
+	for i, name := range t.Names {
+		for _, axis := range []string{"x", "y"} {
+			isAxis := func(c *column) bool { return c.isAxis(axis) }
+			if t.Columns[i] == nil && parseLabel(name).isAxis(axis) && len(all.where(isAxis)) == 0 && o.X+o.Y+o.Layout == "" {
+				return nil, fmt.Errorf("column %d %.30q holds no plain numbers; keep units out of its cells, or choose others with Options.X and Options.Y", i+1, name)
+			}
+		}
+	}
 	remarks := t.Remarks
 	if len(all.where(func(c *column) bool { return c.isAxis("x") || c.isAxis("y") })) == 0 {
 		remarks = slices.Concat(remarks, t.Names) // it may be no header, but a title with as many words

@@ -58,7 +58,7 @@ func (r *raster) dropNonReadingsOfMatrix() {
 
 func (r *raster) noteDropped(count int) {
 	if count > 0 {
-		r.note("%d values left out as filler or overflow", count)
+		r.note("filler and overflow left out: %d", count)
 	}
 }
 

@@ -47,6 +47,9 @@ func (roles roles) raster(remarks []string) (r *raster, values []float64) {
 		r.unitX, r.unitY = roles.x.unit, roles.y.unit
 		r.note("x from %v; y from %v", roles.x, roles.y)
 	}
+	if roles.plane != nil && roles.plane.isAxis("z") { // whose unit may be that of x and y too
+		r.remarks = append(r.remarks, roles.plane.name)
+	}
 	if roles.value == nil {
 		r.reading, r.isField = roles.real.label, true
 		r.note("readings from %v and %v", roles.real, roles.imag)
@@ -74,7 +77,7 @@ func (roles roles) fromPoints(remarks []string, o Options) (*raster, error) {
 		return nil, errors.New("no point has an x or a y; check Options.X and Options.Y")
 	}
 	if rows := len(values) - len(p.x); rows > 0 {
-		r.note("%d rows left out that are no points", rows)
+		r.note("rows left out that are no points: %d", rows)
 	}
 	r.noteDropped(dropNonReadings(p.values, 0))
 	var err error
@@ -109,8 +112,9 @@ func (roles roles) checkUnnamedAxes(r *raster, o Options) error {
 // Planes visit the same points again, and the largest has most of them.
 func (p points) inPlanes() bool {
 	at, err := p.place()
-	if err != nil {
-		return true
+	if err != nil { // planes may have rasters of their own
+		_, err = p.where(func(i int) bool { return p.z[i] == p.z[0] }).place()
+		return err == nil
 	}
 	sizes, largest := map[float64]int{}, 0
 	for _, z := range p.z {

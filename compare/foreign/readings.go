@@ -39,9 +39,7 @@ func (r *raster) linearize(o Options) error {
 				value, r.XMM[i%len(r.XMM)], r.YMM[i/len(r.XMM)])
 		}
 	}
-	if r.note("scale %s", scale); unit.size != 0 {
-		r.note("readings in %s", r.reading.unit)
-	}
+	r.note("scale %s", scale)
 	return nil
 }
 
@@ -78,7 +76,7 @@ func (r *raster) doubtAboutPower(unit readingUnit) string {
 		if r.reading.mayNotBePower() {
 			return fmt.Sprintf("the readings are called %q, which need not be power", strings.Join(r.reading.words, " "))
 		}
-		if !arbitrary().MatchString(r.reading.unit) && !r.reading.isPower() {
+		if !arbitrary().MatchString(r.reading.unit) {
 			return fmt.Sprintf("the readings are in %q, which is no unit of power", r.reading.unit)
 		}
 		if quote, found := r.otherScale(); found {

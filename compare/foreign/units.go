@@ -50,7 +50,7 @@ var (
 	prefixes     = map[string]float64{"": 1, "m": 1e-3, "milli": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "micro": 1e-6, "n": 1e-9, "nano": 1e-9, "p": 1e-12}
 	decibels     = lazyRegexp(`^(?:db[ (]?(?:[muµμ]?[vw]|m|c|i|fs)?\)?|decibels?)(?:/.*)?$`)
 	references   = map[string]float64{"dbw": 1, "dbm": 1e-3, "dbv": 1, "dbmv": 1e-6, "dbuv": 1e-12, "dbµv": 1e-12}
-	arbitrary    = lazyRegexp(`^(?:|%|1|-|a\.? ?u\.?|arb.*|counts?|cts|cps|norm.*|lin.*|rel.*)$`)
+	arbitrary    = lazyRegexp(`^(?:|%|1|-|a\.? ?u\.?|arb.*|counts?|cts|cps|norm.*|lin.*|rel.*|x, ?y)$`)
 )
 
 func readingUnitOf(unit string) readingUnit {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/compare"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/matfile"
 	"github.com/thzlab/thzlab/internal/ndarray"
 	"github.com/thzlab/thzlab/internal/safefile"
@@ -35,6 +38,7 @@ type Exported struct {
 	Complete   bool   `json:"complete"`
 	Calibrated bool   `json:"calibrated"` // if not, there are volts and no power
 	Simulated  bool   `json:"simulated"`
+	Saturated  int    `json:"saturated"` // points that have no power, as the detector was above its calibration there
 }
 
 // Export writes one scan, finished or not, for other programs. Points that were not measured are NaN.
@@ -72,7 +76,9 @@ func ExportContext(ctx context.Context, o ExportOptions) (*Exported, error) {
 	if err := safefile.Create(o.Out, func(w io.Writer) error { return write(stoppable{ctx, w}) }); err != nil {
 		return nil, err
 	}
-	return &Exported{Out: o.Out, Points: m.Status.Points, Complete: m.Status.Complete, Calibrated: m.Power != nil, Simulated: m.Header.Simulated}, nil
+	return &Exported{
+		Out: o.Out, Points: m.Status.Points, Complete: m.Status.Complete, Calibrated: m.Power != nil, Simulated: m.Header.Simulated, Saturated: m.Saturated(),
+	}, nil
 }
 
 // stoppable is a writer that fails once its context has ended.
@@ -137,9 +143,26 @@ func exportArrays(folder *scan.Folder, m *calibrate.Measurement) (ndarray.Archiv
 	}
 	parts, err := LoadParts(folder, nil)
 	if err == nil && parts.Model != nil && m.Power != nil {
-		a.Arrays["image"] = ndarray.Matrix(compare.DesignImage(parts.Model.Design, m.XMM, m.YMM, m.Power))
+		a.Arrays["image"] = ndarray.Matrix(designImage(parts.Model.Design, m.Raster))
 	}
 	return a, err
+}
+
+// designImage is NaN in each pixel that a saturated point touches. The mean of the other points there would be too low.
+func designImage(d design.Design, r calibrate.Raster) *mat.Dense {
+	power := mat.DenseCopyOf(r.Power)
+	for i, flags := range r.Flags {
+		if flags&instruments.AboveSpan != 0 {
+			power.RawMatrix().Data[i] = math.Inf(1)
+		}
+	}
+	image := compare.DesignImage(d, r.XMM, r.YMM, power)
+	for i, value := range image.RawMatrix().Data {
+		if math.IsInf(value, 0) {
+			image.RawMatrix().Data[i] = math.NaN()
+		}
+	}
+	return image
 }
 
 func readingsOf(r calibrate.Raster) (names []string, values []*mat.Dense) {

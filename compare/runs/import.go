@@ -70,7 +70,7 @@ func Import(ctx context.Context, o ImportOptions) (*Imported, error) {
 	header := scan.Header{
 		Program: version.Program(), Object: o.Object, Direction: string(parts.Direction), Model: o.Model,
 		FrequencyGHz: o.FrequencyGHz, AttenuationDB: o.AttenuationDB, Simulated: s.Simulated,
-		Import: &scan.Import{Source: filepath.Base(o.File), Note: s.Note, Volts: s.Volts},
+		Import: &scan.Import{Source: filepath.Base(o.File), Note: s.Note, Volts: s.Volts, PowerUnit: s.PowerUnit},
 	}
 	if calibration != nil {
 		if files[scan.CalibrationFile], err = calibration.Encode(); err != nil {

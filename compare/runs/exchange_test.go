@@ -1,0 +1,57 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
+)
+
+func TestAStoppedImportOrExportLeavesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("a.csv", []byte("0,0,5\n0,9,2\n9,0,3\n9,9,1\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Import(t.Context(), ImportOptions{File: "a.csv", Out: "run"}); err != nil {
+		t.Fatal(err)
+	}
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	_, importErr := Import(stopped, ImportOptions{File: "a.csv", Out: "again"})
+	_, exportErr := ExportContext(stopped, ExportOptions{Run: "run", Out: "b.csv"})
+	if left, _ := filepath.Glob("*"); !errors.Is(importErr, context.Canceled) || !errors.Is(exportErr, context.Canceled) || len(left) != 2 {
+		t.Errorf("got %v and %v, and the files %v", importErr, exportErr, left)
+	}
+}
+
+func TestStoppingDoesNotWaitForTheWork(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	_, err := unlessStopped(ctx, func() (*int, error) {
+		stop()
+		<-t.Context().Done()
+		return nil, nil
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}
+
+func TestASaturatedPointLeavesItsPixelWithoutAValue(t *testing.T) {
+	axis := floats.Span(make([]float64, 9), -4, 4)
+	r := calibrate.Raster{XMM: axis, YMM: axis, Power: mat.NewDense(9, 9, nil), Flags: make([]instruments.Flags, 81)}
+	r.Power.Set(2, 6, math.NaN())
+	r.Flags[2*9+6] = instruments.AboveSpan
+	image := designImage(design.Design{Output: design.Grid{Pixels: 2, PixelMM: 4}}, r)
+	if !math.IsNaN(image.At(0, 1)) || image.At(0, 0)+image.At(1, 0)+image.At(1, 1) != 0 {
+		t.Errorf("got %v", image.RawMatrix().Data)
+	}
+}
