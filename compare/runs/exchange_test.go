@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -53,5 +54,32 @@ func TestASaturatedPointLeavesItsPixelWithoutAValue(t *testing.T) {
 	image := designImage(design.Design{Output: design.Grid{Pixels: 2, PixelMM: 4}}, r)
 	if !math.IsNaN(image.At(0, 1)) || image.At(0, 0)+image.At(1, 0)+image.At(1, 1) != 0 {
 		t.Errorf("got %v", image.RawMatrix().Data)
+	}
+}
+
+func TestScansInDifferentUnitsComeOntoOneScale(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var measurements []*calibrate.Measurement
+	for _, unit := range [][2]string{{"mW", "100"}, {"uW", "100000"}, {"dBm", "20"}, {"W", "0.1"}} {
+		file := fmt.Sprintf("x,y,P (%s)\n0,0,%s\n0,9,2\n9,0,3\n9,9,1\n", unit[0], unit[1])
+		if err := os.WriteFile("a.csv", []byte(file), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Import(t.Context(), ImportOptions{File: "a.csv", Out: unit[0]})
+		folder, openErr := chooseScan(unit[0], 0)
+		if err != nil || openErr != nil {
+			t.Fatal(err, openErr)
+		}
+		m, err := calibrate.Measure(folder, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		measurements = append(measurements, m)
+	}
+	toOneUnit(measurements)
+	for i, m := range measurements {
+		if got := m.Power.At(0, 0); math.Abs(got-100) > 1e-9 {
+			t.Errorf("scan %d has %v mW", i, got)
+		}
 	}
 }

@@ -176,6 +176,17 @@ func summarizeImport(folder *scan.Folder, t scan.Table) *Imported {
 	return r
 }
 
+// toOneUnit converts the imported scans whose files named a unit of power to the unit of the first, as from µW to mW.
+func toOneUnit(measurements []*calibrate.Measurement) {
+	var first float64
+	for _, m := range measurements {
+		if imported := m.Header.Import; imported != nil && imported.PowerUnit > 0 && m.Power != nil {
+			first = cmp.Or(first, imported.PowerUnit)
+			m.Power.Scale(imported.PowerUnit/first, m.Power)
+		}
+	}
+}
+
 func peakOf(t scan.Table) (peak float64, atMM [2]float64) {
 	peak = math.Inf(-1)
 	for y := range t.YMM {
