@@ -23,7 +23,7 @@ type ScanRequest struct {
 	Object    string // as design.LoadObject takes it, or instruments.OpenBeam
 	Direction string // forward by default
 	Model     string // the bench config's by default
-	Mode      string // step by default, or fly
+	Mode      string // step by default, fly, or fastest, which is fly where the bench can
 	OneWay    bool
 
 	// The raster, in design coordinates. A width of 0 is the model's field of view, a height of 0 the width, and a step of 0 is 1 mm.
@@ -187,7 +187,10 @@ func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, er
 }
 
 func scanResult(folder *scan.Folder, status scan.Status, took time.Duration) (*ScanResult, error) {
-	result := &ScanResult{Dir: folder.Dir, Status: status, EstimatedSeconds: folder.Header.EstimateS, TotalSeconds: took.Seconds(), Simulated: folder.Header.Simulated}
+	result := &ScanResult{
+		Dir: folder.Dir, Status: status, Simulated: folder.Header.Simulated,
+		EstimatedSeconds: folder.Header.EstimateS, TotalSeconds: took.Seconds(),
+	}
 	cal, err := calibrate.Of(folder)
 	if cal != nil {
 		result.Calibration, result.CalibrationAgeDays = cal.ID, new(cal.AgeDays())

@@ -28,7 +28,8 @@ var (
 // output is the path of a file that a script names. No name leads out of the run, on any system.
 func (d *desk) output(name string) (string, error) {
 	if !plainName.MatchString(name) || deviceName.MatchString(name) {
-		return "", fmt.Errorf("cannot name a file %.100q; use letters, digits, spaces, dots, - and _, and no folder: it goes into the run's %s", name, logbook.ResultsDir)
+		return "", fmt.Errorf("cannot name a file %.100q; use letters, digits, spaces, dots, - and _, and no folder: it goes into the run's %s",
+			name, logbook.ResultsDir)
 	}
 	return filepath.Join(d.dir, logbook.ResultsDir, name), nil
 }

@@ -145,7 +145,8 @@ func TestEditedScripts(t *testing.T) {
 	}
 	l.Write("test.star", fmt.Sprintf("# changed\n"+small+small, 7, 2))
 	files := l.Files()
-	if _, err := l.Resume(); err == nil || !strings.Contains(err.Error(), `test.star:2: the script now calls scan(object="digit:7", width_mm=3)`) || !reflect.DeepEqual(files, l.Files()) {
+	const refusal = `test.star:2: the script now calls scan(object="digit:7", width_mm=3)`
+	if _, err := l.Resume(); err == nil || !strings.Contains(err.Error(), refusal) || !reflect.DeepEqual(files, l.Files()) {
 		t.Fatalf("got %v, or files were changed", err)
 	}
 	// The call that was interrupted may change; its partial scan stays, and no longer counts.

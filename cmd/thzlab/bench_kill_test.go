@@ -87,7 +87,8 @@ func TestKilledScansResume(t *testing.T) {
 			kills, runs, worst := 0, 0, 1.0
 			for ; kills < quota; runs++ {
 				run := fmt.Sprint("run", runs)
-				scanArgs := []string{"scan", "--model", "imager-bench-reference", "--object", fmt.Sprint("digit:", random.IntN(10)), "--mode", c.mode, "--width-mm", c.width}
+				object := fmt.Sprint("digit:", random.IntN(10))
+				scanArgs := []string{"scan", "--model", "imager-bench-reference", "--object", object, "--mode", c.mode, "--width-mm", c.width}
 				l.run(hang, append(scanArgs, "--bench", "sim", "--out", run+"-whole")...)
 				for killed := true; killed; {
 					args, after := []string{"resume", run}, time.Duration(random.Int64N(int64(c.longest)))

@@ -184,7 +184,8 @@ func TestKilledExperimentsResume(t *testing.T) {
 		worstPCC, worstPower = max(worstPCC, math.Abs(image.PCC-whole.PCC)), max(worstPower, math.Abs(image.Power/whole.Power-1))
 		worstSigmas = max(worstSigmas, math.Abs(image.PCC-whole.PCC)/math.Hypot(image.Noise, whole.Noise))
 	}
-	t.Logf("%d kills, with sessions resumed in %v; PCC within %.4f (%.1f standard deviations of its noise) and power within %.1f%% of an unbroken run; %d calibration steps were cut before their reading",
+	t.Logf("%d kills, with sessions resumed in %v; PCC within %.4f (%.1f standard deviations of its noise) "+
+		"and power within %.1f%% of an unbroken run; %d calibration steps were cut before their reading",
 		kills, got.cut, worstPCC, worstSigmas, 100*worstPower, got.repeats(t, want))
 	if worstPCC > 0.02 || worstPower > 0.04 {
 		t.Error("that is more than noise")

@@ -42,7 +42,8 @@ func TestValidationLimits(t *testing.T) {
 	}
 	requireRefusals(t, []limitCase{
 		{name: "file", zeros: map[string]int64{"s.csv": 1<<30 + 1}, command: "import s.csv --out r", want: "limit is 1024 MB"},
-		{name: "line", files: map[string]string{"s.csv": strings.Repeat("1,", 1<<20)}, command: "import s.csv --out r", want: "line 1 is longer than the limit of 1 MB"},
+		{name: "line", files: map[string]string{"s.csv": strings.Repeat("1,", 1<<20)}, command: "import s.csv --out r",
+			want: "line 1 is longer than the limit of 1 MB"},
 		{name: "table", files: map[string]string{"s.csv": strings.Repeat("1,2,", 1<<12) + "3\n" + strings.Repeat("a\n", 1<<13)},
 			command: "import s.csv --out r", want: "limit is 67108864 values"},
 		{name: "scattered points", files: map[string]string{"s.csv": lines.String()}, command: "import s.csv --out r", want: "do not lie on a raster"},

@@ -121,7 +121,9 @@ func (l timedLab) button(b *testing.B, path string) (time.Duration, float64) {
 // influxSync ships a run to an empty server on this computer.
 func (l timedLab) influxSync(b *testing.B, run string) (time.Duration, float64) {
 	server := influxtest.Start(b)
-	env := slices.Concat(l.env, []string{"INFLUX_HOST=" + server.Host, "INFLUX_TOKEN=" + server.Token, "INFLUX_ORG=" + server.Org, "INFLUX_BUCKET=" + server.Bucket})
+	env := slices.Concat(l.env, []string{
+		"INFLUX_HOST=" + server.Host, "INFLUX_TOKEN=" + server.Token, "INFLUX_ORG=" + server.Org, "INFLUX_BUCKET=" + server.Bucket,
+	})
 	return timeCommand(b, l.dir, env, "influx", "sync", run)
 }
 

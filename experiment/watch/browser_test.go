@@ -32,7 +32,7 @@ func startBrowser(t *testing.T) browser {
 	t.Cleanup(func() { os.RemoveAll(profile) }) // not TempDir, which fails if a helper process is still writing
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.UserDataDir(profile), chromedp.WSURLReadTimeout(2 * time.Minute),
 		chromedp.Flag("no-sandbox", os.Getuid() == 0)}
-	for _, flag := range []string{"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"} {
+	for _, flag := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync") {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	allocator, free := chromedp.NewExecAllocator(context.Background(), options...)
@@ -86,7 +86,8 @@ func (b browser) is(condition string) bool {
 // follow clicks the button in a list that holds some text.
 func (b browser) follow(list, text string) {
 	b.Helper()
-	b.await(fmt.Sprintf(`[...$(%q).querySelectorAll("button")].find((b) => b.textContent == %q)?.click() === undefined && text(%[1]q).includes(%[2]q)`, list, text))
+	button := fmt.Sprintf(`[...$(%q).querySelectorAll("button")].find((b) => b.textContent == %q)`, list, text)
+	b.await(button + " && (" + button + ".click(), true)")
 }
 
 // opens fails unless a link on the page leads to something that holds some text.

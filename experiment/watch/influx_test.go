@@ -134,7 +134,9 @@ func TestInfluxNeverHoldsUpAScan(t *testing.T) {
 	defer close(release)
 	broken := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer broken.Close()
-	for _, config := range []influx.Config{{Host: silent.URL, Bucket: "b", Token: "s3cret"}, {Host: broken.URL, Bucket: "b", Token: "s3cret"}, {Host: silent.URL}} {
+	for _, config := range []influx.Config{
+		{Host: silent.URL, Bucket: "b", Token: "s3cret"}, {Host: broken.URL, Bucket: "b", Token: "s3cret"}, {Host: silent.URL},
+	} {
 		l := labtest.New(t, "sim", "scan('digit:1', width_mm = 4)")
 		l.Options.Progress = func(scan.Progress) { <-asked } // so the scan runs while a request hangs
 		var told []string
@@ -264,7 +266,8 @@ func TestReadingsThatAStallVoidedAreMarked(t *testing.T) {
 	lab := t.TempDir()
 	run := filepath.Join(lab, "run")
 	config.Twin.Faults = []sim.Fault{{Kind: "stall-x", AtS: 300, LostMM: 2}}
-	scanned, err := watched(t, Options{Run: run, Influx: server.Config}, thzlab.LabOptions{Dir: lab, Config: config}, thzlab.ScanRequest{Out: run, Object: "digit:3"})
+	request := thzlab.ScanRequest{Out: run, Object: "digit:3"}
+	scanned, err := watched(t, Options{Run: run, Influx: server.Config}, thzlab.LabOptions{Dir: lab, Config: config}, request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -296,7 +299,7 @@ func TestReadingsThatAStallVoidedAreMarked(t *testing.T) {
 	}
 }
 
-func watched(t *testing.T, w Options, o thzlab.LabOptions, request thzlab.ScanRequest) (*thzlab.ScanResult, error) {
+func watched(t testing.TB, w Options, o thzlab.LabOptions, request thzlab.ScanRequest) (*thzlab.ScanResult, error) {
 	return Run(t.Context(), w, o, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScanResult, error) {
 		return thzlab.WithLab(ctx, o, func(l *thzlab.Lab) (*thzlab.ScanResult, error) { return l.Scan(ctx, request) })
 	})

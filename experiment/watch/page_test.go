@@ -54,11 +54,13 @@ func (c pageClient) get(path string, into any) (status int) {
 	return reply.StatusCode
 }
 
-// withPage starts a job under its page. The job's error comes on the channel.
-func withPage[T any](ctx context.Context, t testing.TB, run string, o thzlab.LabOptions, job func(context.Context, thzlab.LabOptions) (T, error)) (pageClient, <-chan error) {
+// scanWithPage starts a scan of a digit under its page. The scan's error comes on the channel.
+func scanWithPage(t testing.TB, o thzlab.LabOptions, stepMM float64) (pageClient, <-chan error) {
 	urls, done := make(chan string, 1), make(chan error, 1)
+	o.Dir, o.Bench = t.TempDir(), "sim"
+	w := Options{Run: filepath.Join(o.Dir, "run"), Page: true, Tell: func(text string) { urls <- strings.TrimPrefix(text, "Live page: ") }}
 	go func() {
-		_, err := Run(ctx, Options{Run: run, Page: true, Tell: func(text string) { urls <- strings.TrimPrefix(text, "Live page: ") }}, o, job)
+		_, err := watched(t, w, o, thzlab.ScanRequest{Out: w.Run, Object: "digit:3", StepMM: stepMM})
 		done <- err
 	}()
 	address, err := url.Parse(<-urls)
@@ -124,13 +126,7 @@ func TestThePythonExample(t *testing.T) {
 	}
 	_, example, _ := strings.Cut(string(manual), "```python\n")
 	example, _, _ = strings.Cut(example, "```")
-	lab := t.TempDir()
-	run := filepath.Join(lab, "run")
-	c, done := withPage(t.Context(), t, run, thzlab.LabOptions{Dir: lab, Bench: "sim", Speed: 500}, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScanResult, error) {
-		return thzlab.WithLab(ctx, o, func(l *thzlab.Lab) (*thzlab.ScanResult, error) {
-			return l.Scan(ctx, thzlab.ScanRequest{Out: run, Object: "digit:3"})
-		})
-	})
+	c, done := scanWithPage(t, thzlab.LabOptions{Speed: 500}, 1)
 	cmd := exec.Command(python, "-c", example, c.url.String())
 	cmd.Stdin = strings.NewReader("\n\n")
 	output, err := cmd.CombinedOutput()
@@ -169,10 +165,9 @@ func crowd(c pageClient, viewers int) (disperse func()) {
 
 // timeWatchedScan takes a step scan, with the viewers arriving at its first point, and returns the wall time from there on.
 func timeWatchedScan(t testing.TB, viewers int, speed, stepMM float64) time.Duration {
-	lab, arrived := t.TempDir(), make(chan struct{})
-	run, started := filepath.Join(lab, "run"), make(chan struct{})
+	arrived, started := make(chan struct{}), make(chan struct{})
 	var first, last time.Time
-	options := thzlab.LabOptions{Dir: lab, Bench: "sim", Speed: speed, Operator: instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return nil })}
+	options := thzlab.LabOptions{Speed: speed, Operator: byItself}
 	options.Progress = func(p scan.Progress) {
 		if last = time.Now(); p.Points == 1 && first.IsZero() {
 			close(started)
@@ -180,11 +175,7 @@ func timeWatchedScan(t testing.TB, viewers int, speed, stepMM float64) time.Dura
 			first = time.Now()
 		}
 	}
-	c, done := withPage(t.Context(), t, run, options, func(ctx context.Context, o thzlab.LabOptions) (*thzlab.ScanResult, error) {
-		return thzlab.WithLab(ctx, o, func(l *thzlab.Lab) (*thzlab.ScanResult, error) {
-			return l.Scan(ctx, thzlab.ScanRequest{Out: run, Object: "digit:3", StepMM: stepMM})
-		})
-	})
+	c, done := scanWithPage(t, options, stepMM)
 	if <-started; viewers > 0 {
 		defer crowd(c, viewers)()
 	}

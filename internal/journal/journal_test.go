@@ -139,3 +139,25 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestLastIsWhatAReaderGetsLast(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal.log")
+	rapid.Check(t, func(r *rapid.T) {
+		var content, want []byte
+		for _, size := range rapid.SliceOfN(rapid.IntRange(0, 9000), 0, 5).Draw(r, "sizes") {
+			line, _ := Line(strings.Repeat("a", size))
+			content = append(content, line...)
+		}
+		content = content[:len(content)-rapid.IntRange(0, min(len(content), 20)).Draw(r, "torn")]
+		if len(content) > 0 && content[len(content)-1] != '\n' && len(content) > 16<<10 {
+			r.Skip("a long torn line may push the record before it out of reach")
+		}
+		if err := os.WriteFile(path, content, 0o666); err != nil {
+			r.Fatal(err)
+		}
+		_ = NewReader(path).Each(func(record []byte) error { want = slices.Clone(record); return nil })
+		if got, err := Last(path); err != nil || !slices.Equal(got, want) {
+			r.Fatalf("got %d bytes and %v, want %d", len(got), err, len(want))
+		}
+	})
+}

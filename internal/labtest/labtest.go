@@ -28,8 +28,10 @@ type Lab struct {
 	Options    thzlab.LabOptions
 }
 
+// ErrWalkedAway is how the operator refuses a prompt.
 var ErrWalkedAway = errors.New("the operator walked away")
 
+// New makes a lab whose script, test.star, runs into the folder "run".
 func New(t *testing.T, bench, text string) *Lab {
 	l := &Lab{T: t, Dir: t.TempDir(), Bench: bench}
 	l.Options = thzlab.LabOptions{Dir: l.Dir, Notify: func(text string) { l.Notes = append(l.Notes, text) }}

@@ -36,8 +36,8 @@ func newRunView(n *notebook, dir string) *runView {
 
 // madeAt tells a run from an earlier one of the same name. It is zero until there is one.
 func madeAt(dir string) time.Time {
-	for _, header := range []string{filepath.Join(dir, scan.HeaderFile), filepath.Join(dir, logbook.HeaderFile), filepath.Join(scan.Numbered(dir, 1), scan.HeaderFile)} {
-		if info, err := os.Stat(header); err == nil {
+	for _, header := range []string{scan.HeaderFile, logbook.HeaderFile, filepath.Join(scan.Numbered("", 1), scan.HeaderFile)} {
+		if info, err := os.Stat(filepath.Join(dir, header)); err == nil {
 			return info.ModTime()
 		}
 	}

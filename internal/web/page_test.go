@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"math"
 	"os"
 	"slices"
@@ -22,7 +23,7 @@ func TestThePageShowsPatchesFineRastersAndImports(t *testing.T) {
 	}
 	for name, request := range requests {
 		request.Out, request.Object = l.Path(name), "digit:3"
-		if _, err := thzlab.WithLab(t.Context(), thzlab.LabOptions{Dir: l.Dir, Bench: "sim"}, func(lab *thzlab.Lab) (*thzlab.ScanResult, error) { return lab.Scan(t.Context(), request) }); err != nil {
+		if _, err := scanIn(l, request); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -54,7 +55,7 @@ func TestThePageForgetsADeletedRun(t *testing.T) {
 			t.Fatal(err)
 		}
 		request := thzlab.ScanRequest{Out: l.Path("try"), Object: "digit:3", WidthMM: widthMM}
-		scanned, err := thzlab.WithLab(t.Context(), thzlab.LabOptions{Dir: l.Dir, Bench: "sim"}, func(lab *thzlab.Lab) (*thzlab.ScanResult, error) { return lab.Scan(t.Context(), request) })
+		scanned, err := scanIn(l, request)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -64,6 +65,26 @@ func TestThePageForgetsADeletedRun(t *testing.T) {
 		}
 		if rows, columns := image.(*pageImage).Measured.Dims(); rows*columns != scanned.Points {
 			t.Errorf("the page shows %d x %d points of a scan of %d", rows, columns, scanned.Points)
+		}
+	}
+}
+
+func scanIn(l *labtest.Lab, request thzlab.ScanRequest) (*thzlab.ScanResult, error) {
+	return thzlab.WithLab(l.Context(), thzlab.LabOptions{Dir: l.Dir, Bench: l.Bench}, func(lab *thzlab.Lab) (*thzlab.ScanResult, error) {
+		return lab.Scan(l.Context(), request)
+	})
+}
+
+func TestOnlyListedFilesAreServed(t *testing.T) {
+	l := labtest.New(t, "sim", "plot('curve', [1, 2], [1, 2])")
+	l.Must(l.Run(t.Context(), nil))
+	_ = os.Symlink(l.Path("test.star"), l.Path("run/results/link.csv")) // Windows may not allow it, and then there is no such file
+	p := NewPage(l.Dir, nil)
+	for name, want := range map[string]error{
+		"results/curve.csv": nil, "results/link.csv": ErrNotFound, "bench.toml": ErrNotFound, "../test.star": ErrNotFound, "results/../bench.toml": ErrNotFound,
+	} {
+		if _, err := p.File("run", name); !errors.Is(err, want) {
+			t.Errorf("%s gave %v, want %v", name, err, want)
 		}
 	}
 }

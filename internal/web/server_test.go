@@ -96,7 +96,8 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 }
 
 func TestAHugeRequestIsRefused(t *testing.T) {
-	if status, _, _ := serve(t, new(fakeSource), nil).do("GET", "/api/state?run="+strings.Repeat("a", 2*maxRequestBytes)); status != http.StatusRequestHeaderFieldsTooLarge {
+	huge := "/api/state?run=" + strings.Repeat("a", 2*maxRequestBytes)
+	if status, _, _ := serve(t, new(fakeSource), nil).do("GET", huge); status != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("got %d", status)
 	}
 }

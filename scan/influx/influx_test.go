@@ -41,7 +41,8 @@ func TestTextStaysText(t *testing.T) {
 	texts := []string{`C:\objects\my digit,3.npy`, `ends with \`, "two\nlines value=1 1", `a="b", c`, "400 µm 数字", `\"`, "#first"}
 	var points []influx.Point
 	for i, text := range texts {
-		points = append(points, influx.NewPoint("event", influx.Tags{"object": text, "empty": ""}, influx.Fields{"text": text, "n": math.NaN()}, time.Now().UnixNano()-int64(i+1)*1e9))
+		tags, fields := influx.Tags{"object": text, "empty": ""}, influx.Fields{"text": text, "n": math.NaN()}
+		points = append(points, influx.NewPoint("event", tags, fields, time.Now().UnixNano()-int64(i+1)*1e9))
 	}
 	if err := shipper(t, server.Config).Ship(t.Context(), feedOf(points...)); err != nil {
 		t.Fatal(err)
@@ -68,7 +69,8 @@ func TestTheTokenIsSentAndNeverShown(t *testing.T) {
 		http.Error(w, "bad header:\n"+r.Header.Get("Authorization"), http.StatusUnauthorized)
 	}))
 	defer server.Close()
-	err := shipper(t, influx.Config{Host: strings.TrimPrefix(server.URL, "http://"), Token: token, Bucket: "b"}).Ship(t.Context(), feedOf(influx.Event(nil, "note", "", 1)))
+	config := influx.Config{Host: strings.TrimPrefix(server.URL, "http://"), Token: token, Bucket: "b"}
+	err := shipper(t, config).Ship(t.Context(), feedOf(influx.Event(nil, "note", "", 1)))
 	if err == nil || !strings.Contains(err.Error(), "bad header: Token ***; check that INFLUX_TOKEN") {
 		t.Errorf("got %v", err)
 	}

@@ -63,7 +63,8 @@ func archive(system, processor, version string) (extension string, data []byte, 
 		return "", nil, err
 	}
 	defer os.RemoveAll(folder)
-	build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X github.com/thzlab/thzlab/internal/version.release="+version, "-o", folder, "./cmd/thzlab")
+	linker := "-s -w -X github.com/thzlab/thzlab/internal/version.release=" + version
+	build := exec.Command("go", "build", "-trimpath", "-ldflags", linker, "-o", folder, "./cmd/thzlab")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor), os.Stderr
 	if err := errors.Join(build.Run(), copyManual(folder)); err != nil {
 		return "", nil, err

@@ -121,7 +121,8 @@ func (s *Server) Query(flux string) (rows []map[string]any) {
 // Field returns every value that the server holds of one field, with its time and tags.
 func (s *Server) Field(measurement, field string) []map[string]any {
 	s.t.Helper()
-	return s.Query(fmt.Sprintf(`from(bucket: %q) |> range(start: -1d) |> filter(fn: (r) => r._measurement == %q and r._field == %q)`, s.Bucket, measurement, field))
+	const query = `from(bucket: %q) |> range(start: -1d) |> filter(fn: (r) => r._measurement == %q and r._field == %q)`
+	return s.Query(fmt.Sprintf(query, s.Bucket, measurement, field))
 }
 
 func (s *Server) check(err error) {
