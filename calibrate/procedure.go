@@ -148,7 +148,7 @@ func (p procedure) measure(at instruments.Point, samples int) (level bench.Avera
 		if err := on.Stages.MoveTo(ctx, at); err != nil {
 			return err
 		}
-		level, err = on.LockIn.Average(ctx, samples)
+		level, err = on.LockIn.Dark(ctx, samples)
 		return err
 	})
 	return level, err

@@ -28,6 +28,11 @@ var (
 	Models      = Kind{"model", "models", ".npz", safefile.MaxBytes}
 )
 
+// BridgeServer is the Python server for the bench "bridge", for its user to fill in.
+//
+//go:embed benches/bridge.py
+var BridgeServer []byte
+
 // Names lists the built-in files of this kind.
 func (k Kind) Names() []string {
 	entries, _ := fs.ReadDir(files, k.folder) // a missing folder has no names

@@ -16,6 +16,10 @@ func InitLab(dir string) (paths []string, err error) {
 	if files[filepath.Join(dir, "bench.toml")], err = configs.Benches.Read("paper"); err != nil {
 		return nil, err
 	}
+	files[filepath.Join(dir, "bridge.py")] = configs.BridgeServer
+	if files[filepath.Join(dir, "bridge.toml")], err = configs.Benches.Read("bridge"); err != nil {
+		return nil, err
+	}
 	for _, name := range configs.Experiments.Names() {
 		if files[filepath.Join(dir, "experiments", name+".star")], err = configs.Experiments.Read(name); err != nil {
 			return nil, err

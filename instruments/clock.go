@@ -2,6 +2,7 @@ package instruments
 
 import (
 	"context"
+	"runtime"
 	"time"
 )
 
@@ -24,12 +25,25 @@ func (c wallClock) Now() time.Time {
 	return c.start.Add(time.Duration(float64(time.Since(c.start)) * c.speed))
 }
 
+// timerSlack is how late a timer may fire, which a scan would lose several times at each point.
+const timerSlack = time.Millisecond
+
+// Sleep spins through its last millisecond, unless the clock is a twin's.
 func (c wallClock) Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(time.Duration(float64(d) / c.speed))
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C:
+	end, spun := time.Now().Add(time.Duration(float64(d)/c.speed)), time.Duration(0)
+	if c.speed == 1 {
+		spun = timerSlack
+	}
+	if wait := time.Until(end) - spun; wait > 0 {
+		timer := time.NewTimer(wait)
+		defer timer.Stop()
+		select {
+		case <-ctx.Done():
+		case <-timer.C:
+		}
+	}
+	for ctx.Err() == nil && time.Now().Before(end) {
+		runtime.Gosched()
 	}
 	return context.Cause(ctx)
 }

@@ -25,7 +25,8 @@ type Announcer interface {
 	Listen(ctx context.Context, timeout time.Duration) (status AxisStatus, ended bool, err error)
 }
 
-// SlowHomer is an Axis that can home at a given speed. The time that this takes shows whether it has lost steps.
+// SlowHomer is an Axis that homes towards its low end, and can do so at a given speed. The time that this takes
+// shows whether it has lost steps.
 type SlowHomer interface {
 	// HomeAt is Home at that speed. It returns as soon as the command has been sent.
 	HomeAt(ctx context.Context, speedMMS float64) error

@@ -164,7 +164,7 @@ func (r *run) park(ctx context.Context) error {
 	if err != nil || r.calibrated() || !r.Response.Proportional() {
 		return err
 	}
-	dark, err := r.on.LockIn.Average(ctx, samples)
+	dark, err := r.on.LockIn.Dark(ctx, samples)
 	if math.Abs(dark.Volts) > instruments.SignalNoises*dark.NoiseV { // there is light after all, and most of the noise may be its own
 		dark.NoiseV = min(dark.NoiseV, math.Abs(dark.Volts)/litNoises)
 	}
@@ -285,23 +285,43 @@ func (r *run) finish(ctx context.Context) error {
 	if err := r.check(ctx); err != nil {
 		return err
 	}
+	if r.status.Points == r.status.Total && !r.bench.Abilities().ChecksHome {
+		if err := r.checkAfterHoming(ctx); err != nil {
+			return err
+		}
+	}
 	if r.status.Points < r.status.Total {
 		return r.measure(ctx)
 	}
 	if err := r.turnKnob(ctx, 0); err != nil {
 		return err
 	}
-	if err := r.checkHome(ctx); err != nil {
-		return err
+	if r.bench.Abilities().ChecksHome {
+		if err := r.checkHome(ctx); err != nil {
+			return err
+		}
 	}
 	return r.warnIfBlind()
 }
 
-// checkHome finds what a landmark cannot: steps lost before it was placed, or too few to change it. When they were lost is not known.
-func (r *run) checkHome(ctx context.Context) error {
-	if !r.bench.Abilities().ChecksHome {
+// checkAfterHoming stands in for the home check where homing cannot be timed: steps that were lost before the landmark was placed
+// show in it once homing has undone them. Such stages may well have encoders, so it is not worth a prompt.
+func (r *run) checkAfterHoming(ctx context.Context) error {
+	stages := r.bench.Config().Stages
+	if !stages.PathClear || r.blind() {
 		return nil
 	}
+	if err := r.on.Stages.MoveTo(ctx, stages.Park); err != nil {
+		return err
+	}
+	if err := r.on.Stages.Home(ctx, true); err != nil {
+		return err
+	}
+	return r.check(ctx)
+}
+
+// checkHome finds what a landmark cannot: steps lost before it was placed, or too few to change it. When they were lost is not known.
+func (r *run) checkHome(ctx context.Context) error {
 	waited, fault := r.on.Stages.CheckHome(ctx)
 	if fault == nil {
 		return r.event(Event{Kind: EventHomeCheck, WaitedS: waited.Seconds()})

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"math"
+
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 )
@@ -55,6 +57,10 @@ func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 	check()
 	if can.ChecksHome {
 		total += stages.HomeCheckSeconds(at)
+	} else if stages.PathClear {
+		goTo(stages.Park)
+		total += (math.Abs(at.XMM) + math.Abs(at.YMM)) / stages.HomeSpeedMMS
+		check()
 	}
 	return total
 }

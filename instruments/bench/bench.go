@@ -5,6 +5,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -146,7 +147,7 @@ func (b *Bench) disconnect() {
 func (b *Bench) Close() error {
 	b.disconnect()
 	b.closed = true
-	return b.parts.Source.restore()
+	return cmp.Or(b.parts.Source.restore(), b.parts.Stages.leave())
 }
 
 // recognize records an instrument's identity or, on a reconnect, insists on it.

@@ -9,19 +9,27 @@ import (
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/apt"
+	"github.com/thzlab/thzlab/instruments/bridge"
 	"github.com/thzlab/thzlab/instruments/scpi"
 	"github.com/thzlab/thzlab/instruments/sr830"
+	"github.com/thzlab/thzlab/instruments/transport"
 )
 
 // The names of the drivers that come with thzlab. This is the only file that imports them.
 const (
-	APT   = "apt"
-	SR830 = "sr830"
+	APT    = "apt"
+	SR830  = "sr830"
+	Bridge = "bridge"
 )
+
+// leastAuxV is 60 steps of the converter of a lock-in's auxiliary input.
+const leastAuxV = 0.02
 
 func init() {
 	RegisterStages(APT, StageDriver{Open: openAPT, Check: checkAPT, Baud: apt.Baud, Sweeps: true})
-	RegisterLockIn(SR830, LockInDriver{Open: openSR830, Choose: chooseSR830})
+	RegisterLockIn(SR830, LockInDriver{Open: openSR830, Choose: chooseSR830, LeastMonitorV: leastAuxV})
+	RegisterStages(Bridge, StageDriver{Open: openBridgeAxis, Check: checkBridgeStages, Forgetful: true})
+	RegisterLockIn(Bridge, LockInDriver{Open: openBridgeDetector, Choose: chooseBridgeDetector})
 }
 
 func portRequired(key string, link Link) error {
@@ -104,4 +112,45 @@ func openSynthesizer(ctx context.Context, links *Links, link Link) (instruments.
 		return nil, err
 	}
 	return scpi.Open(ctx, messenger)
+}
+
+func openBridge(ctx context.Context, links *Links, e transport.Endpoint) (*bridge.Client, error) {
+	return Shared(links, e.Name(), func() (*bridge.Client, error) {
+		conn, err := links.Conn(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		return bridge.Open(ctx, conn)
+	})
+}
+
+func bridgePortRequired(key string, e transport.Endpoint) error {
+	if e.Port == "" {
+		return fmt.Errorf(`%s.port is required; give the server's, such as "tcp://127.0.0.1:7800"`, key)
+	}
+	return nil
+}
+
+func checkBridgeStages(s Stages) error {
+	axes := s.Axes()
+	return cmp.Or(bridgePortRequired("stages", axes[X].Endpoint), bridgePortRequired("stages", axes[Y].Endpoint))
+}
+
+func openBridgeAxis(ctx context.Context, links *Links, config Stages, i AxisIndex) (instruments.Axis, error) {
+	client, err := openBridge(ctx, links, config.Axes()[i].Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	return client.Axis(i.String()), nil
+}
+
+func chooseBridgeDetector(config LockIn) (instruments.LockInSettings, error) {
+	if config.GPIBAddress != nil {
+		return config.LockInSettings, errors.New("a bridge has no lockin.gpib_address; give the address to its server")
+	}
+	return config.LockInSettings, bridgePortRequired("lockin", config.Endpoint)
+}
+
+func openBridgeDetector(ctx context.Context, links *Links, config LockIn) (instruments.LockIn, error) {
+	return openBridge(ctx, links, config.Endpoint)
 }

@@ -33,8 +33,14 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	if err := on.Stages.connect(ctx, b.links); report("stages", err, "x is %s, y is %s", b.identity.StageX, b.identity.StageY) {
 		on.Stages.loadRecord()
 		report("position", nil, "%s", on.Stages.describePosition())
+		for _, i := range []AxisIndex{X, Y} {
+			if config.Stages.Driver == Bridge { // the one call that neither connecting nor a scan that goes well would try
+				report("halt "+i.String(), on.Stages.about(i, on.Stages.device(i).Halt(false)), "answered; thzlab home and thzlab move try the calls that move it")
+			}
+		}
 	}
 	if err := on.LockIn.connect(ctx, b.links); report("lock-in", err, "%s", b.identity.LockIn) {
+		config = b.config
 		sample, err := on.LockIn.Read(ctx)
 		err = cmp.Or(err, FlagFault(sample.Flags))
 		text := fmt.Sprintf("%.4f V, about %.0f dB above the floor", sample.Volts, config.Receiver.Nominal().LevelDB(sample.Volts))
@@ -56,9 +62,12 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 
 // describePosition finds no fault, as every job homes first if it has to.
 func (m *Mover) describePosition() string {
-	text := fmt.Sprintf("homed, at (%.3f, %.3f) mm", m.position().XMM, m.position().YMM)
+	at := fmt.Sprintf("at (%.3f, %.3f) mm", m.position().XMM, m.position().YMM)
+	text := "homed, " + at
 	if !m.stages[X].reported.Homed || !m.stages[Y].reported.Homed {
-		text = "not homed; run thzlab home, or let the next scan do it"
+		if text = "not homed; run thzlab home, or let the next scan do it"; m.forgetful {
+			text = at + ", but " + text
+		}
 	} else if m.record.Doubted {
 		text = "steps may have been lost in an earlier scan; run thzlab home, or let the next scan do it"
 	}

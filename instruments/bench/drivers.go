@@ -21,6 +21,8 @@ type StageDriver struct {
 	Baud int
 	// Sweeps says that a move follows its trapezoid and that Start returns at once, which fly scans need.
 	Sweeps bool
+	// Forgetful says that a status does not tell whether the stage is homed. The bench then keeps track, by the positions reported.
+	Forgetful bool
 }
 
 // LockInDriver makes a lock-in or another detector available under a name, for a config's lockin.driver. Only Open is required.
@@ -29,6 +31,8 @@ type LockInDriver struct {
 	Open func(ctx context.Context, links *Links, config LockIn) (instruments.LockIn, error)
 	// Choose refuses a link or settings that the instrument does not have, and returns the settings as it will apply them.
 	Choose func(config LockIn) (instruments.LockInSettings, error)
+	// LeastMonitorV is the lowest reading of the source's monitor that is of any use.
+	LeastMonitorV float64
 }
 
 // RegisterStages adds a driver to the table. It panics if the name is taken or Open is missing.

@@ -14,7 +14,7 @@ const (
 	homingPoll = 100 * time.Millisecond
 	// wrongWayMM is how far a homing may go forward: more than backing off the switch takes.
 	wrongWayMM = 3
-	// idleTime is how long a stage may rest without being homed, once it has been told to home.
+	// idleTime is how long a stage may make no progress, in a homing or in a move that is overdue.
 	idleTime = 5 * time.Second
 	// shortestStageMM bounds the time of a homing where the config's travel is only a part of the stage's.
 	shortestStageMM = 100
@@ -108,7 +108,8 @@ func (m *Mover) startHoming(ctx context.Context, i AxisIndex, timedMMS float64) 
 	config := m.bench.config.Stages
 	axis := config.Axes()[i]
 	h = &homing{speedMMS: config.HomeSpeedMMS, travelMM: max(axis.MaxMM-min(axis.MinMM, 0), shortestStageMM), lastMM: math.NaN()}
-	m.stages[i].homing, m.stages[i].trip = true, nil
+	m.stages[i].homing, m.stages[i].trip, m.stages[i].wasHomed = true, nil, true
+	_, h.downwards = m.stages[i].device.(instruments.SlowHomer)
 	if timedMMS > 0 {
 		h.speedMMS, err = timedMMS, m.device(i).(instruments.SlowHomer).HomeAt(ctx, timedMMS)
 	} else {
@@ -121,7 +122,7 @@ func (m *Mover) startHoming(ctx context.Context, i AxisIndex, timedMMS float64) 
 
 func (m *Mover) pollHoming(ctx context.Context, i AxisIndex, h *homing) error {
 	asked := m.bench.Clock.Now()
-	status, err := m.device(i).Status(ctx)
+	status, err := m.poll(ctx, i)
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (m *Mover) pollHoming(ctx context.Context, i AxisIndex, h *homing) error {
 	if !h.ended(status, asked, now) {
 		return h.judge(status, now)
 	}
-	m.stages[i], m.heard = stage{device: m.stages[i].device, reported: status}, now
+	m.stages[i], m.heard = stage{device: m.stages[i].device, reported: status, wasHomed: true}, now
 	if math.Abs(status.PositionMM) > arrivedMM {
 		m.stages[i].targetMM = status.PositionMM
 	}
@@ -139,6 +140,7 @@ func (m *Mover) pollHoming(ctx context.Context, i AxisIndex, h *homing) error {
 // homing is one run to the reference switch. It asks nothing of the counter, which may stand still meanwhile.
 type homing struct {
 	speedMMS, travelMM float64
+	downwards          bool // the switch is known to be at the low end
 
 	sent, delivered time.Time // the command has arrived once any poll is answered
 	begun           bool
@@ -182,7 +184,7 @@ func (h *homing) judge(s instruments.AxisStatus, now time.Time) error {
 		h.active = now
 	}
 	switch {
-	case h.forwardMM > wrongWayMM:
+	case h.downwards && h.forwardMM > wrongWayMM:
 		return errors.New("homing runs away from the home switch; check the stage's model and cable")
 	case now.Sub(h.active) > idleTime:
 		return instruments.Fault(instruments.ErrPosition, "the stage stopped without being homed, as after a power cut to the controller")

@@ -30,10 +30,11 @@ const (
 
 // Mover is the two stages.
 type Mover struct {
-	bench  *shared
-	stages [2]stage
-	heard  time.Time // when a stage last said where it rests
-	record stageRecord
+	bench     *shared
+	stages    [2]stage
+	heard     time.Time // when a stage last said where it rests
+	record    stageRecord
+	forgetful bool // as the driver says
 }
 
 // stage is one axis, and what is known of it.
@@ -43,6 +44,7 @@ type stage struct {
 	reported instruments.AxisStatus // when it last came to rest
 	trip     *trip                  // the move under way
 	homing   bool
+	wasHomed bool // by this program, with no sign of a power cut since; it counts for forgetful stages
 }
 
 func (m *Mover) device(i AxisIndex) instruments.Axis {
@@ -65,6 +67,7 @@ func (m *Mover) connect(ctx context.Context, links *Links) error {
 	}
 	m.stages[X].device, m.stages[Y].device = nil, nil
 	m.bench.abilities.Sweeps, m.bench.abilities.ChecksHome = driver.Sweeps, true
+	m.forgetful = driver.Forgetful
 	for i, known := range []*string{X: &identity.StageX, Y: &identity.StageY} {
 		device, err := driver.Open(ctx, links, config, AxisIndex(i))
 		if err == nil {
@@ -95,6 +98,23 @@ func (m *Mover) trusted() bool {
 	return m.stages[X].reported.Homed && m.stages[Y].reported.Homed && !m.record.Doubted
 }
 
+// mayBeAt is false for a position that the stage cannot have come to by what it was told, as after a power cut.
+func (s stage) mayBeAt(mm float64) bool {
+	if s.trip != nil {
+		return s.trip.leewayMM(mm) >= 0
+	}
+	return !s.homing && math.Abs(mm-s.targetMM) <= strayMM
+}
+
+// poll asks one stage, and answers for a forgetful one whether it is homed.
+func (m *Mover) poll(ctx context.Context, i AxisIndex) (instruments.AxisStatus, error) {
+	status, err := m.device(i).Status(ctx)
+	if m.forgetful {
+		status.Homed = m.stages[i].wasHomed
+	}
+	return status, err
+}
+
 func (s stage) underWay() bool  { return s.trip != nil || s.homing }
 func (m *Mover) underWay() bool { return m.stages[X].underWay() || m.stages[Y].underWay() }
 
@@ -106,6 +126,9 @@ func (m *Mover) locate(ctx context.Context) error {
 			return m.about(AxisIndex(i), err)
 		}
 		s := &m.stages[i]
+		if m.forgetful && !s.mayBeAt(status.PositionMM) {
+			s.wasHomed, status.Homed = false, false
+		}
 		if s.reported, s.trip, s.homing = status, nil, false; math.Abs(status.PositionMM-s.targetMM) > arrivedMM {
 			s.targetMM = status.PositionMM
 		}
@@ -120,7 +143,7 @@ func (m *Mover) awaitRest(ctx context.Context, i AxisIndex) (instruments.AxisSta
 	s, lastMM := m.stages[i], math.NaN()
 	unsure := s.underWay()
 	for range maxPolls {
-		status, err := m.device(i).Status(ctx)
+		status, err := m.poll(ctx, i)
 		outdated := m.bench.Clock.Now().Sub(m.heard) < trustedFor && math.Abs(status.PositionMM-s.targetMM) > arrivedMM
 		unsure = unsure || status.Moving || outdated
 		if err != nil || !unsure || math.Abs(status.PositionMM-lastMM) < arrivedMM/10 {
@@ -173,6 +196,9 @@ func (m *Mover) Start(ctx context.Context, i AxisIndex, toMM float64, profile in
 	}
 	if ctx.Err() != nil {
 		return move, context.Cause(ctx)
+	}
+	if err := m.setOff(); err != nil {
+		return move, err
 	}
 	_, announced := s.device.(instruments.Announcer)
 	s.targetMM, s.trip = toMM, newTrip(move, m.bench.Clock.Now(), announced)

@@ -26,6 +26,7 @@ const (
 type Meter struct {
 	bench  *shared
 	lockIn instruments.LockIn
+	tried  bool // a connect has got as far as a reading
 }
 
 func (m *Meter) device() instruments.LockIn {
@@ -36,7 +37,7 @@ func (m *Meter) device() instruments.LockIn {
 func (m *Meter) about(err error) error { return about("lock-in", m.bench.config.LockIn.Endpoint, err) }
 
 func (m *Meter) connect(ctx context.Context, links *Links) error {
-	config, clock := m.bench.config.LockIn, m.bench.Clock
+	config := m.bench.config.LockIn
 	driver, err := lockInDrivers.find(config.Driver)
 	if err != nil {
 		return err
@@ -50,18 +51,28 @@ func (m *Meter) connect(ctx context.Context, links *Links) error {
 		err = m.configure(ctx, m.bench.config.LockIn.LockInSettings)
 	}
 	if err == nil {
-		start := clock.Now()
-		_, err = lockIn.Read(ctx)
-		m.bench.abilities.ReadTime = clock.Now().Sub(start)
+		err = m.trial(ctx)
 	}
 	return m.about(err)
+}
+
+// trial times one reading. A detector that reports a monitor without being asked has one.
+func (m *Meter) trial(ctx context.Context) error {
+	start, config := m.bench.Clock.Now(), &m.bench.config.LockIn
+	sample, err := m.device().Read(ctx)
+	m.bench.abilities.ReadTime = m.bench.Clock.Now().Sub(start)
+	if sample.MonitorV != 0 && config.MonitorInput == 0 && !m.tried {
+		config.MonitorInput = 1
+	}
+	m.tried = m.tried || err == nil
+	return err
 }
 
 func (m *Meter) noteAbilities() {
 	can := &m.bench.abilities
 	if adjustable, is := m.lockIn.(instruments.Adjustable); is {
 		// Forward and backward differ tenfold, and a proportional detector's volts with them.
-		if firstConnect := can.RangesV == nil; firstConnect && m.bench.config.Receiver.Response.Proportional() {
+		if !m.tried && m.bench.config.Receiver.Response.Proportional() {
 			m.bench.config.LockIn.AutoRange = true
 		}
 		can.RangesV, can.TimeConstantsMS = adjustable.RangesV(), adjustable.TimeConstantsMS()
@@ -216,24 +227,30 @@ func (m *Meter) Average(ctx context.Context, n int) (Average, error) {
 	return Average{mean, deviation, monitor[n/2]}, nil
 }
 
+// Dark is Average for a reading that may be a millionth of the one before, which the filter needs longer to forget.
+func (m *Meter) Dark(ctx context.Context, n int) (Average, error) {
+	if err := m.bench.Clock.Sleep(ctx, 2*m.bench.config.LockIn.Settling()); err != nil {
+		return Average{}, err
+	}
+	return m.Average(ctx, n)
+}
+
 // FlagFault explains a lock-in's flags. It is nil without any.
 func FlagFault(flags instruments.Flags) error {
 	switch {
 	case flags&instruments.Unlocked != 0:
 		return instruments.Fault(instruments.ErrSignal, "the lock-in's reference is unlocked; check the cable from the modulation to REF IN")
 	case flags&instruments.Overload != 0:
-		return instruments.Fault(instruments.ErrSignal, "the lock-in is overloaded; add attenuation, or raise lockin.sensitivity_v")
+		return instruments.Fault(instruments.ErrSignal, "the lock-in is overloaded; add attenuation, or choose a wider range")
 	}
 	return nil
 }
 
 // MonitorFault fails if the monitor says that the source is out, given its usual reading or 0 if that is not known.
 func (l LockIn) MonitorFault(volts, usualV float64) error {
-	const lowestV = 0.02 // 60 steps of the auxiliary input's converter
-	input := l.MonitorInput
-	if input == 0 || volts >= lowestV && (usualV == 0 || volts > usualV/2 && volts < usualV*2) {
+	driver, _ := lockInDrivers.find(l.Driver) // Validate has reported an unknown one
+	if l.MonitorInput == 0 || volts > 0 && volts >= driver.LeastMonitorV && (usualV == 0 || volts > usualV/2 && volts < usualV*2) {
 		return nil
 	}
-	message := fmt.Sprintf("the source is out, as its monitor reads %.3g V; check the source and the cable to aux input %d", volts, input)
-	return instruments.Fault(instruments.ErrSignal, message)
+	return instruments.Fault(instruments.ErrSignal, fmt.Sprintf("the source is out, as its monitor reads %.3g V; check the source and the monitor's cable", volts))
 }

@@ -8,9 +8,11 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"strings"
 
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
@@ -18,6 +20,8 @@ import (
 type stageRecord struct {
 	Homing  string `json:"homing"`  // a new name for each homing
 	Doubted bool   `json:"doubted"` // a stall is suspected, or a homing was not finished
+	// LeftAt is where forgetful stages were left, homed. It is cleared when they set off, so a command that is killed leaves none.
+	LeftAt *instruments.Point `json:"left_at,omitempty"`
 }
 
 // recordPath goes by the stages' identities, whichever config and port lead to them.
@@ -35,6 +39,23 @@ func (m *Mover) loadRecord() {
 	if !errors.Is(err, fs.ErrNotExist) && (err != nil || json.Unmarshal(data, &m.record) != nil) {
 		m.record = stageRecord{Doubted: true}
 	}
+	left, now := m.record.LeftAt, m.position()
+	if m.forgetful && left != nil && max(math.Abs(left.XMM-now.XMM), math.Abs(left.YMM-now.YMM)) <= arrivedMM {
+		for i := range m.stages {
+			m.stages[i].wasHomed, m.stages[i].reported.Homed = true, true
+		}
+	}
+}
+
+// setOff is called before each move.
+func (m *Mover) setOff() error { return m.setDoubt(m.record.Doubted) }
+
+// leave spares the next command a homing, if it finds forgetful stages where they are now.
+func (m *Mover) leave() error {
+	if !m.forgetful || !m.trusted() || m.underWay() || m.record.LeftAt != nil {
+		return nil
+	}
+	return m.setRecord(stageRecord{Homing: m.record.Homing, LeftAt: new(m.position())})
 }
 
 func (m *Mover) setRecord(record stageRecord) error {
@@ -51,10 +72,10 @@ func (m *Mover) setRecord(record stageRecord) error {
 }
 
 func (m *Mover) setDoubt(doubted bool) error {
-	return m.setRecord(stageRecord{m.record.Homing, doubted})
+	return m.setRecord(stageRecord{Homing: m.record.Homing, Doubted: doubted})
 }
 
 func (m *Mover) renameHoming() error {
 	const letters = 8
-	return m.setRecord(stageRecord{strings.ToLower(rand.Text()[:letters]), m.record.Doubted})
+	return m.setRecord(stageRecord{Homing: strings.ToLower(rand.Text()[:letters]), Doubted: m.record.Doubted})
 }

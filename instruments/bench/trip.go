@@ -31,14 +31,17 @@ type trip struct {
 	announced    bool // the controller should say when it ends
 	nextPoll     time.Time
 
-	ended   bool // it has said so
-	resting int  // how many reports in a row have said that it is not moving
-	lastMM  float64
-	changed time.Time // when the stage last showed a sign of motion
+	ended     bool // it has said so
+	resting   int  // how many reports in a row have said that it is not moving
+	lastMM    float64
+	changed   time.Time // when the stage last showed a sign of motion
+	closestMM float64
+	neared    time.Time // when it last came closer to its target
 }
 
 func newTrip(move instruments.Move, now time.Time, announced bool) *trip {
-	t := &trip{Move: move, started: now, due: now.Add(instruments.Seconds(move.Seconds())), announced: announced, lastMM: move.FromMM, changed: now}
+	t := &trip{Move: move, started: now, due: now.Add(instruments.Seconds(move.Seconds())), announced: announced}
+	t.lastMM, t.changed, t.closestMM, t.neared = move.FromMM, now, math.Abs(move.ToMM-move.FromMM), now
 	t.schedule(now)
 	return t
 }
@@ -66,6 +69,9 @@ func (t *trip) judge(s instruments.AxisStatus, now time.Time) (arrived bool, err
 	if s.Moving || math.Abs(s.PositionMM-t.lastMM) > sameMM {
 		t.changed = now
 	}
+	if awayMM := math.Abs(s.PositionMM - t.ToMM); awayMM < t.closestMM-arrivedMM {
+		t.closestMM, t.neared = awayMM, now
+	}
 	t.lastMM, t.resting = s.PositionMM, t.resting+1
 	if s.Moving {
 		t.resting = 0
@@ -83,11 +89,11 @@ func (t *trip) judge(s instruments.AxisStatus, now time.Time) (arrived bool, err
 		begun := math.Abs(t.ToMM-t.FromMM) > 2*arrivedMM || now.After(t.due) // a tiny move is near its target from the start
 		atRest := t.resting > 1 || t.resting == 1 && math.Abs(s.PositionMM-t.ToMM) < sameMM
 		return t.ended || overdue || atRest && begun, nil
-	case s.AtLimit && (overdue || now.Sub(t.changed) > settlingTime):
+	case s.AtLimit && now.Sub(t.changed) > settlingTime:
 		return false, fault("hit a limit switch")
 	case now.Sub(t.changed) > settlingTime:
 		return false, fault("stopped")
-	case overdue:
+	case overdue && now.Sub(t.neared) > idleTime: // a stage may be slower than the config says
 		return false, fault("is overdue")
 	}
 	return false, nil
@@ -106,7 +112,7 @@ func (s strayed) Error() string {
 
 // Status asks one stage, which may be moving.
 func (m *Mover) Status(ctx context.Context, i AxisIndex) (instruments.AxisStatus, error) {
-	status, err := m.device(i).Status(ctx)
+	status, err := m.poll(ctx, i)
 	if err != nil {
 		return status, m.about(i, err)
 	}
@@ -133,13 +139,16 @@ func (m *Mover) note(ctx context.Context, i AxisIndex, status instruments.AxisSt
 	}
 	arrived, err := s.trip.judge(status, clock.Now())
 	if err != nil {
-		if status, err = m.device(i).Status(ctx); err == nil {
+		if status, err = m.poll(ctx, i); err == nil {
 			arrived, err = s.trip.judge(status, clock.Now())
 		}
 	}
 	if _, ranOff := errors.AsType[strayed](err); ranOff {
 		_ = s.device.Halt(true) // the first error says more
 		_ = m.setDoubt(true)
+		if m.forgetful { // its counter may only have been zeroed by a power cut
+			err = instruments.Fault(instruments.ErrPosition, err.Error())
+		}
 	}
 	if s.trip.schedule(clock.Now()); arrived {
 		s.reported, s.trip, m.heard = status, nil, clock.Now()

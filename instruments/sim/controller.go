@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
 )
 
 var le = binary.LittleEndian
@@ -46,6 +47,45 @@ type bay struct {
 	settled    time.Duration // when the position stops wandering
 }
 
+// addAPT wires the motors to one motherboard or, if each has a port of its own, to two single units.
+func (r *Rig) addAPT(stages bench.Stages, timing Timing, serial int) {
+	axes := stages.Axes()
+	shared := axes[0].Name() == axes[1].Name()
+	var c *controller
+	for i, axis := range axes {
+		if i == 0 || !shared {
+			c = &controller{world: r.World, quirks: r.quirks, rack: shared, bays: map[byte]*bay{}, moveLag: milliseconds(timing.MoveLagMS)}
+			c.line = newLine(r.World, axis.Baud, timing.LatencyMS)
+			c.line.receive, r.Lines[axis.Name()] = c.receive, c.line
+			c.beModel(stages.Controller, i*1e5+serial)
+		}
+		b := &bay{Motor: r.Motors[i], address: singleUnit}
+		if shared {
+			b.address = firstBay + byte(axis.Bay-1)
+		}
+		if i == 0 {
+			if r.stageController = c; !r.quirks.NoTriggerCable {
+				b.onTrigger = r.LockIn.trigger
+			}
+		}
+		c.bays[b.address] = b
+		c.powerOn()
+	}
+}
+
+// beModel takes on the name, the units and the first two digits of the serial number of a kind of controller.
+func (c *controller) beModel(kind string, serial int) {
+	model, prefix := "SCC201", 40
+	if c.rack {
+		model, prefix = "BSC203", 70
+	}
+	c.perMM, c.perMMS, c.perMMS2 = 409600, 21987328, 4506
+	if kind == "bsc10x" {
+		model, c.perMM, c.perMMS, c.perMMS2 = "BSC10"+model[5:], 25600, 25600, 25600
+	}
+	c.model, c.serial = cmp.Or(c.quirks.Model, model), uint32(prefix*1e6+serial)
+}
+
 // powerOn gives settings that no stage works with: the right ones live on the PC.
 func (c *controller) powerOn() {
 	c.input, c.hung, c.updating, c.unacknowledged, c.suspended = nil, false, false, 0, false
@@ -70,8 +110,7 @@ func (c *controller) powerOn() {
 
 func (c *controller) powerCycle() {
 	for _, b := range c.bays {
-		b.settle()
-		b.restore(MotorState{OffsetMM: b.CounterMM + b.OffsetMM})
+		b.powerCycle()
 	}
 	c.powerOn()
 }
@@ -246,7 +285,7 @@ func (c *controller) handleShort(b *bay, id uint16, param2 byte) {
 	case moveRelative:
 		c.move(b, b.CounterMM+c.mm(b.parameters[setRelative]))
 	case moveVelocity:
-		c.move(b, b.CounterMM+1000*(3-2*float64(param2)))
+		c.move(b, b.CounterMM+endlessMM*(3-2*float64(param2)))
 	case moveStop:
 		const abrupt = 1
 		b.homing = false
@@ -278,7 +317,7 @@ func (c *controller) move(b *bay, toMM float64) {
 		profile.AccelerationMMS2 /= 2
 	}
 	if c.quirks.RunsAway {
-		toMM = b.CounterMM - math.Copysign(1000, toMM-b.CounterMM)
+		toMM = b.CounterMM - math.Copysign(endlessMM, toMM-b.CounterMM)
 	}
 	if b.trigger&0x8A == 0x8A && b.onTrigger != nil {
 		c.world.At(c.world.now+lag, b.onTrigger)
@@ -298,27 +337,34 @@ func (c *controller) home(b *bay) {
 		return
 	}
 	parameters := b.parameters[setHoming]
-	profile, farMM := c.profile(b, parameters[4:]), -1000.0
-	if parameters[0] != 2 || c.quirks.HomesForward {
-		farMM = 1000
-	}
+	profile := c.profile(b, parameters[4:])
 	if c.quirks.HomeStalls {
 		profile.SpeedMMS = 1e-6
 	}
 	b.homingFrom = c.counts(b)
-	b.Homed, b.homing = false, true
 	delay := c.moveLag + instruments.Seconds(c.quirks.HomingScatterS*c.world.rand.Float64())
-	b.goTo(b.CounterMM+farMM, profile, delay, func(bool) {
-		if farMM > 0 || parameters[2] != 1 {
-			return // it never meets the switch that it looks for
+	const inReverse, onReverseSwitch = 2, 1
+	farMM := b.CounterMM - endlessMM
+	switch {
+	case parameters[0] != inReverse || c.quirks.HomesForward:
+		farMM = b.CounterMM + endlessMM
+	case parameters[2] == onReverseSwitch:
+		b.seekHome(profile, c.mm(parameters[8:]), delay, func() { c.ended(b, moveHomed) })
+		return
+	}
+	b.Homed, b.homing = false, true
+	b.goTo(farMM, profile, delay, func(bool) {}) // it never meets the switch that it looks for
+}
+
+// tripped reports a stage that a limit switch has stopped.
+func (c *controller) tripped(motor *Motor) {
+	for _, b := range c.bays {
+		if b.Motor == motor {
+			status := c.status(b)
+			status[10] |= 0x01
+			c.reply(moveStopped, b.address, 0, status)
 		}
-		b.CounterMM = -c.mm(parameters[8:])
-		b.OffsetMM = reverseSwitchMM - b.CounterMM
-		b.goTo(0, profile, 0, func(bool) {
-			b.Homed, b.homing = true, false
-			c.ended(b, moveHomed)
-		})
-	})
+	}
 }
 
 func (c *controller) ended(b *bay, id uint16) {

@@ -62,18 +62,15 @@ func (r *Rig) Inject(f Fault) {
 	case "stage-late", "lockin-late":
 		line.holdBack = length
 	case "stage-power-cycle":
-		r.controllers[0].powerCycle()
+		r.stageController.powerCycle()
 	case "stall-x":
 		r.Motors[0].stall(f.LostMM)
 	case "stall-y":
 		r.Motors[1].stall(f.LostMM)
 	case "limit-switch":
 		r.tripSwitch()
-	case "lockin-power-cycle":
-		r.LockIn.powerOn()
-	case "lockin-knob":
-		const keyPressed = 0x40
-		r.LockIn.settings["OFLT"], r.LockIn.esr = 9, r.LockIn.esr|keyPressed
+	case "lockin-power-cycle", "lockin-knob":
+		r.disturbLockIn(f.Kind == "lockin-knob")
 	case "overload":
 		r.during(&r.LockIn.overloaded, length)
 	case "reference-lost":
@@ -84,6 +81,18 @@ func (r *Rig) Inject(f Fault) {
 		if r.Synthesizer != nil {
 			r.Synthesizer.powerOn()
 		}
+	}
+}
+
+// disturbLockIn leaves one behind a bridge alone, as the six calls have no way to show it.
+func (r *Rig) disturbLockIn(byHand bool) {
+	const keyPressed, longTimeConstant = 0x40, 9
+	switch l := r.LockIn; {
+	case r.lockInBridged:
+	case byHand:
+		l.settings["OFLT"], l.esr = longTimeConstant, l.esr|keyPressed
+	default:
+		l.powerOn()
 	}
 }
 
@@ -110,18 +119,12 @@ func (r *Rig) garble(reply []byte) []byte {
 
 // tripSwitch stops the x stage abruptly in its current or next move, as a loose switch cable does, and that loses steps.
 func (r *Rig) tripSwitch() {
-	c, motor := r.controllers[0], r.Motors[0]
+	motor := r.Motors[0]
 	if !motor.moving || motor.homing {
 		r.At(r.now+100*time.Millisecond, r.tripSwitch)
 		return
 	}
 	motor.stall(0.2)
 	motor.settle()
-	for _, b := range c.bays {
-		if b.Motor == motor {
-			status := c.status(b)
-			status[10] |= 0x01
-			c.reply(moveStopped, b.address, 0, status)
-		}
-	}
+	r.stageController.tripped(motor)
 }

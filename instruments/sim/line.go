@@ -16,6 +16,7 @@ type Line struct {
 	inFree, outFree time.Duration // when the wire is next idle, in each direction
 	out             []chunk
 
+	checked   bool // it has checksums, so nothing is garbled
 	unplugged bool
 	broken    bool                      // unplugged since it was opened
 	spoil     func(reply []byte) []byte // applied to the next reply
@@ -60,7 +61,7 @@ func (l *Line) send(data []byte) {
 	if l.unplugged || len(data) == 0 {
 		return
 	}
-	if l.spoil != nil {
+	if l.spoil != nil && !l.checked {
 		data, l.spoil = l.spoil(slices.Clone(data)), nil
 	}
 	l.outFree, l.holdBack = max(l.outFree, l.world.now+l.delay()+l.holdBack), 0

@@ -50,6 +50,7 @@ type LockIn struct {
 	nextSample time.Duration
 
 	overloaded, unlocked bool // injected
+	rangeless            bool // its readings are not bound to the sensitivity
 }
 
 // piece is the mean input over some time.
@@ -169,7 +170,7 @@ func (l *LockIn) latch() {
 	if l.unlocked {
 		l.lias |= unlock
 	}
-	if math.Abs(l.filter[int(l.settings["OFSL"])]) > 1.09*l.fullScale() {
+	if !l.rangeless && math.Abs(l.filter[int(l.settings["OFSL"])]) > 1.09*l.fullScale() {
 		l.lias |= outputOverload
 	}
 }
@@ -177,6 +178,9 @@ func (l *LockIn) latch() {
 // outputs returns X, Y, R and θ, less their offsets.
 func (l *LockIn) outputs() [4]float64 {
 	slope, scale := int(l.settings["OFSL"]), l.fullScale()
+	if l.rangeless {
+		scale = max(2*math.Abs(l.filter[slope]), 100*l.Input.Noise/math.Sqrt(l.timeConstant().Seconds()), 1e-12)
+	}
 	bandwidth := [4]float64{1.0 / 4, 1.0 / 8, 3.0 / 32, 5.0 / 64}[slope] / l.timeConstant().Seconds()
 	along, across := min(l.filter[slope], 1.09*scale), l.Input.QuadratureNoise*math.Sqrt(bandwidth)*l.world.rand.NormFloat64()
 	rippleAlong, rippleAcross := l.ripple(slope + 1)

@@ -13,6 +13,9 @@ const (
 	overtravelMM    = 0.5
 )
 
+// endlessMM is a move that only a switch or a command ends.
+const endlessMM = 1000
+
 // MotorState is what outlasts a command.
 type MotorState struct {
 	CounterMM float64 `json:"counter_mm"` // what the controller believes
@@ -120,6 +123,25 @@ func (m *Motor) goTo(toMM float64, profile instruments.Profile, delay time.Durat
 		m.slip(toMM - m.CounterMM)
 		m.follow(instruments.Move{FromMM: m.CounterMM, ToMM: toMM, Profile: profile}, m.world.now+delay, done)
 	})
+}
+
+// seekHome runs back to the switch, and from there to position 0, which lies offsetMM from it.
+func (m *Motor) seekHome(profile instruments.Profile, offsetMM float64, delay time.Duration, done func()) {
+	m.Homed, m.homing = false, true
+	m.goTo(m.CounterMM-endlessMM, profile, delay, func(bool) {
+		m.CounterMM = -offsetMM
+		m.OffsetMM = reverseSwitchMM - m.CounterMM
+		m.goTo(0, profile, 0, func(bool) {
+			m.Homed, m.homing = true, false
+			done()
+		})
+	})
+}
+
+// powerCycle leaves the stage where it is, with its counter at 0.
+func (m *Motor) powerCycle() {
+	m.settle()
+	m.restore(MotorState{OffsetMM: m.CounterMM + m.OffsetMM})
 }
 
 // stall loses steps in the current move or the next. The counter shows nothing.

@@ -1,10 +1,11 @@
 package sim
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +34,12 @@ func Simulated(identity instruments.Identity) bool {
 	return strings.Contains(identity.LockIn, "s/n"+serialPrefix)
 }
 
+// stageController is what faults need of any kind of controller.
+type stageController interface {
+	powerCycle()
+	tripped(*Motor)
+}
+
 // Rig is the instruments that a bench config describes, wired to the ports that it names.
 type Rig struct {
 	*World
@@ -46,15 +53,18 @@ type Rig struct {
 	Injected func()
 
 	quirks                Quirks
-	controllers           [2]*controller
+	stageController       stageController // of x
+	lockInBridged         bool
 	stageLine, lockInLine *Line
 	adapters              map[string]*prologix
 }
 
 // Simulates fails for a bench with a driver that has no simulator here.
 func Simulates(config bench.Config) error {
-	if config.Stages.Driver != bench.APT || config.LockIn.Driver != bench.SR830 {
-		return fmt.Errorf("the twin has no simulator for the drivers %q and %q together; rehearse on the bench sim", config.Stages.Driver, config.LockIn.Driver)
+	stages := slices.Contains([]string{bench.APT, bench.Bridge}, config.Stages.Driver)
+	lockIn := slices.Contains([]string{bench.SR830, bench.Bridge}, config.LockIn.Driver)
+	if !stages || !lockIn {
+		return errors.New("the twin simulates only thzlab's own drivers; rehearse on the bench sim")
 	}
 	return nil
 }
@@ -66,7 +76,12 @@ func NewRig(world *World, config bench.Config, timing Timing, quirks Quirks, ser
 	r.LockIn = &LockIn{world: world, quirks: quirks, serial: fmt.Sprintf("%s%05d", serialPrefix, serial), chopHz: config.LockIn.ChopHz,
 		startLag: milliseconds(timing.StartLagMS), jitter: milliseconds(timing.JitterMS), filtered: world.now}
 	r.LockIn.powerOn()
-	r.lockInLine = r.attach(config.LockIn.Link, r.LockIn, timing)
+	if r.lockInBridged = config.LockIn.Driver == bench.Bridge; r.lockInBridged {
+		r.lockInLine = r.addBridge(config.LockIn.Name(), config, timing)
+		r.LockIn.setUpAsStated(config.LockIn.LockInSettings)
+	} else {
+		r.lockInLine = r.attach(config.LockIn.Link, r.LockIn, timing)
+	}
 	synthesizer := func(config *bench.Synthesizer, role string) *Synthesizer {
 		if config == nil {
 			return nil
@@ -77,7 +92,7 @@ func NewRig(world *World, config bench.Config, timing Timing, quirks Quirks, ser
 		return s
 	}
 	r.Synthesizer, r.Oscillator = synthesizer(config.Source.Synthesizer, "S"), synthesizer(config.Source.Oscillator, "L")
-	r.addStages(config.Stages, timing, quirks, serial)
+	r.addStages(config, timing, serial)
 	return r
 }
 
@@ -97,39 +112,24 @@ func (r *Rig) attach(link bench.Link, device textDevice, timing Timing) *Line {
 	return r.Lines[name]
 }
 
-func (r *Rig) addStages(stages bench.Stages, timing Timing, quirks Quirks, serial int) {
-	axes := stages.Axes()
-	shared := axes[0].Name() == axes[1].Name()
+func (r *Rig) addStages(config bench.Config, timing Timing, serial int) {
+	const shortestMM = 100
+	axes := config.Stages.Axes()
 	for i, axis := range axes {
-		c := r.controllers[0]
-		if i == 0 || !shared {
-			c = &controller{world: r.World, quirks: quirks, rack: shared, bays: map[byte]*bay{}, moveLag: milliseconds(timing.MoveLagMS),
-				line: newLine(r.World, axis.Baud, timing.LatencyMS), perMM: 409600, perMMS: 21987328, perMMS2: 4506}
-			model, prefix := "SCC201", 40
-			if shared {
-				model, prefix = "BSC203", 70
-			}
-			if stages.Controller == "bsc10x" {
-				c.perMM, c.perMMS, c.perMMS2 = 25600, 25600, 25600
-				model = "BSC10" + model[5:]
-			}
-			c.model, c.serial = cmp.Or(quirks.Model, model), uint32(prefix*1e6+i*1e5+serial)
-			c.line.receive, r.Lines[axis.Name()] = c.receive, c.line
-		}
-		motor := &Motor{world: r.World, travelMM: max(axis.MaxMM, 100), backlashMM: timing.BacklashMM, changes: r.LockIn.Sync,
+		r.Motors[i] = &Motor{world: r.World, travelMM: max(axis.MaxMM, shortestMM), backlashMM: timing.BacklashMM, changes: r.LockIn.Sync,
 			LowestMM: math.Inf(1), HighestMM: math.Inf(-1)}
-		motor.restore(MotorState{OffsetMM: powerOnMM[i]})
-		b := &bay{Motor: motor, address: singleUnit}
-		if shared {
-			b.address = firstBay + byte(axis.Bay-1)
-		}
-		if i == 0 && !quirks.NoTriggerCable {
-			b.onTrigger = r.LockIn.trigger
-		}
-		c.bays[b.address], r.Motors[i], r.controllers[i] = b, motor, c
-		c.powerOn()
+		r.Motors[i].restore(MotorState{OffsetMM: powerOnMM[i]})
 	}
-	r.stageLine = r.controllers[0].line
+	switch config.Stages.Driver {
+	case bench.Bridge:
+		for _, axis := range axes {
+			r.addBridge(axis.Name(), config, timing)
+		}
+		r.stageController = bridgeServer{r, config}
+	default:
+		r.addAPT(config.Stages, timing, serial)
+	}
+	r.stageLine = r.Lines[axes[0].Name()]
 }
 
 // MotorStates is where the stages will come to rest. One that is homing is left where it is.

@@ -97,29 +97,53 @@ func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
 	}
 }
 
-// Faults of every kind come at any time.
+// Faults of every kind come at any time, on instruments with any of the quirks.
 func TestRandomFaults(t *testing.T) {
+	randomFaults(t, seeds(16, 1000), map[string]float64{"step": 640, "fastest": 105}, func(seed uint64, random *rand.Rand) *thzlab.BenchConfig {
+		config := benchConfig("sim", seed)
+		config.Stages.PathClear = random.IntN(2) == 0
+		if random.IntN(3) == 0 {
+			config.Stages.TriggerMode = 0x8A
+		}
+		if random.IntN(3) == 0 {
+			config.LockIn.GPIBAddress, config.LockIn.Baud = new(8), 0
+		}
+		return config
+	})
+}
+
+// otherTwins are the built-in twins with other instruments than the paper's, and the seconds that their scans take in each mode.
+var otherTwins = map[string]map[string]float64{
+	"sim-bridge": {"step": 355, "fastest": 355},
+}
+
+func TestFaultsOnOtherBenches(t *testing.T) {
+	for name, seconds := range otherTwins {
+		t.Run(name, func(t *testing.T) {
+			randomFaults(t, seeds(4, 100), seconds, func(seed uint64, _ *rand.Rand) *thzlab.BenchConfig { return benchConfig(name, seed) })
+		})
+	}
+}
+
+func randomFaults(t *testing.T, seeds []uint64, seconds map[string]float64, benchOf func(uint64, *rand.Rand) *thzlab.BenchConfig) {
 	slow(t)
 	var pccs, powers spread
-	injected, stops, reasons := 0, 0, regexp.MustCompile("gave up after|in a row|source may be off")
-	for _, seed := range seeds(16, 1000) {
+	injected, stops, reasons := 0, 0, regexp.MustCompile("gave up after|in a row")
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			random, config := rand.New(rand.NewPCG(seed, 1)), benchConfig("sim", seed)
+			random := rand.New(rand.NewPCG(seed, 1))
+			config := benchOf(seed, random)
 			config.Scan.PatienceS, config.Twin.Quirks = 60, randomQuirks(random)
-			t.Logf("%+v", config.Twin.Quirks)
-			config.Stages.PathClear = random.IntN(2) == 0
 			if random.IntN(3) == 0 {
 				config.LockIn.MonitorInput = 0
 			}
-			if random.IntN(3) == 0 {
-				config.Stages.TriggerMode = 0x8A
-			}
-			request := thzlab.ScanRequest{Object: digit(seed), Direction: directions[random.IntN(2)], Mode: []string{"step", "fly"}[random.IntN(2)]}
-			seconds := map[string]float64{"step": 630, "fly": 95}[request.Mode]
+			t.Logf("monitor %d, trigger %d, %+v", config.LockIn.MonitorInput, config.Stages.TriggerMode, config.Twin.Quirks)
+			request := thzlab.ScanRequest{Object: digit(seed), Direction: directions[random.IntN(2)], Mode: []string{"step", "fastest"}[random.IntN(2)]}
 			s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})
+			seconds := seconds[request.Mode] + map[bool]float64{false: 40, true: 140}[config.ReadsOpenBeam()] // with the prompts
 			stalled := false
 			for range 1 + random.IntN(5) {
-				f := sim.RandomFault(random, sim.FaultKinds()[:len(sim.FaultKinds())-1], (seconds+40)*random.Float64())
+				f := sim.RandomFault(random, sim.FaultKinds()[:len(sim.FaultKinds())-1], seconds*random.Float64())
 				if injected++; random.IntN(8) == 0 {
 					f.ForS += 100 // outlasts the patience
 				}
