@@ -86,7 +86,7 @@ type exportArgs struct {
 }
 
 // export replaces an earlier export of the same scan, and only once the new file is whole.
-func (d *desk) export(_ context.Context, a exportArgs) (*nothing, error) {
+func (d *desk) export(ctx context.Context, a exportArgs) (*nothing, error) {
 	path, err := d.output(a.Name)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (d *desk) export(_ context.Context, a exportArgs) (*nothing, error) {
 	if err := os.RemoveAll(work); err != nil { // an earlier try's
 		return nil, err
 	}
-	if _, err := runs.Export(runs.ExportOptions{Run: scan.Numbered(d.dir, number), Out: draft}); err != nil {
+	if _, err := runs.ExportContext(ctx, runs.ExportOptions{Run: scan.Numbered(d.dir, number), Out: draft}); err != nil {
 		return nil, err
 	}
 	return nil, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.Rename(draft, path))

@@ -271,6 +271,11 @@ func TestAnExportThatFailsDeletesNothing(t *testing.T) {
 }
 
 func TestACopiedExperimentKeepsItsCalibrationAndAxis(t *testing.T) {
+	t.Run("as it is", func(t *testing.T) { copyAndRedo(t, "nothing") })
+	t.Run("as the first release left it", func(t *testing.T) { copyAndRedo(t, "run/find_axis-002/alignment.json") })
+}
+
+func copyAndRedo(t *testing.T, lacking string) {
 	sim, _ := configs.Benches.Read("sim")
 	l := labtest.New(t, "", "calibrate()\nfind_axis('backward')\nscan('digit:1', width_mm = 3)\nprompt('go on')\nscan('digit:1', 'backward', width_mm = 3)")
 	l.Bench, l.StopAt = l.Path("bench.toml"), "go on"
@@ -289,7 +294,7 @@ func TestACopiedExperimentKeepsItsCalibrationAndAxis(t *testing.T) {
 		t.Fatal(err)
 	}
 	copied := labtest.New(t, "", "")
-	if err := cmp.Or(os.CopyFS(copied.Path("run"), os.DirFS(l.Path("run"))), os.RemoveAll(l.Dir)); err != nil {
+	if err := cmp.Or(os.CopyFS(copied.Path("run"), os.DirFS(l.Path("run"))), os.RemoveAll(l.Dir), os.RemoveAll(copied.Path(lacking))); err != nil {
 		t.Fatal(err)
 	}
 	copied.Must(copied.Resume(1))

@@ -79,7 +79,11 @@ func (f *folder) current(ref scanRef) (int, error) {
 
 // workFolder is where the call under way keeps its progress.
 func (f *folder) workFolder() string {
-	return filepath.Join(f.dir, fmt.Sprintf("%s-%03d", f.journal.Pending.Name, f.journal.Pending.ID))
+	return f.workOf(*f.journal.Pending)
+}
+
+func (f *folder) workOf(call logbook.Call) string {
+	return filepath.Join(f.dir, fmt.Sprintf("%s-%03d", call.Name, call.ID))
 }
 
 func (f *folder) title(text string) string {

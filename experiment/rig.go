@@ -1,11 +1,16 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/logbook"
 )
@@ -33,6 +38,9 @@ func (r *rig) connect(ctx context.Context, options thzlab.LabOptions, resuming b
 	if identity := r.lab.Identity(); resuming && identity != r.header.Instruments {
 		return fmt.Errorf("%s was started with %v, not %v; connect those instruments, or start a new run", r.dir, r.header.Instruments, identity)
 	}
+	if err := r.recoverAxes(ctx); err != nil {
+		return err
+	}
 	if r.journal.Last.After(r.lab.Now()) {
 		r.skew = r.journal.Last.Sub(r.lab.Now())
 	}
@@ -41,6 +49,27 @@ func (r *rig) connect(ctx context.Context, options thzlab.LabOptions, resuming b
 		return nil
 	}
 	return r.restoreSettings(ctx)
+}
+
+// recoverAxes works each axis out again from its scans if the experiment has no copy of it, as the first release kept none.
+func (r *rig) recoverAxes(ctx context.Context) error {
+	for _, call := range r.journal.Calls {
+		var a axisArgs
+		if call.Name != "find_axis" || json.Unmarshal(call.Args, &a) != nil {
+			continue
+		}
+		work := r.workOf(call)
+		if kept, _ := os.ReadDir(work); len(kept) == 0 { // with its scans gone, it would be measured again
+			continue
+		}
+		if _, err := os.Stat(filepath.Join(work, calibrate.AlignmentFile)); err == nil {
+			continue
+		}
+		if _, err := r.lab.FindAxisIn(ctx, work, cmp.Or(a.Direction, instruments.Forward)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *rig) observe() (time.Time, any) {

@@ -20,7 +20,8 @@ type Options struct {
 	Listen string // the page's address; empty is a free port on loopback
 	// Tell gets the page's URLs and any trouble with InfluxDB, from any goroutine.
 	Tell func(text string)
-	// Keep, if set, is handed the page when the job has ended, unless it was stopped on purpose. The page is served until close is called.
+	// Keep, if set, is handed the page when the job has ended, and the page is served until close is called.
+	// It is not called if the job was stopped on purpose, or failed before anyone had looked.
 	Keep func(close func())
 }
 
@@ -46,7 +47,7 @@ func Run[T any](ctx context.Context, w Options, o thzlab.LabOptions, job func(co
 		return result, err
 	}
 	defer func() {
-		if w.Keep != nil && ctx.Err() == nil {
+		if w.Keep != nil && ctx.Err() == nil && (err == nil || server.Viewed()) {
 			w.Keep(server.Close)
 		} else {
 			server.Close()

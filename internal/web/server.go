@@ -109,6 +109,9 @@ func reachable(bound net.IP) []net.IP {
 	return ips
 }
 
+// Viewed reports whether anyone has asked for the state.
+func (s *Server) Viewed() bool { return s.viewedNS.Load() != 0 }
+
 // Close stops serving. If someone is watching, it first leaves them the time to look once more.
 func (s *Server) Close() {
 	s.changes.Add(1)
