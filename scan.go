@@ -49,8 +49,10 @@ type ScanResult struct {
 	scan.Status
 	EstimatedSeconds float64 `json:"estimated_seconds"`
 	// TotalSeconds is the bench time of this call: homing and prompts too, earlier sessions not.
-	TotalSeconds       float64  `json:"total_seconds"`
-	Calibration        string   `json:"calibration"` // its id; empty if the scan keeps volts
+	TotalSeconds float64 `json:"total_seconds"`
+	Calibration  string  `json:"calibration"` // its id; empty without one
+	// Proportional says that the detector gives power up to a scale factor even without a calibration.
+	Proportional       bool     `json:"proportional,omitempty"`
 	CalibrationAgeDays *float64 `json:"calibration_age_days,omitempty"`
 	Simulated          bool     `json:"simulated"`
 }
@@ -188,7 +190,7 @@ func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, er
 
 func scanResult(folder *scan.Folder, status scan.Status, took time.Duration) (*ScanResult, error) {
 	result := &ScanResult{
-		Dir: folder.Dir, Status: status, Simulated: folder.Header.Simulated,
+		Dir: folder.Dir, Status: status, Simulated: folder.Header.Simulated, Proportional: folder.Header.Response.Proportional(),
 		EstimatedSeconds: folder.Header.EstimateS, TotalSeconds: took.Seconds(),
 	}
 	cal, err := calibrate.Of(folder)

@@ -88,6 +88,8 @@ func showScan(cmd *cobra.Command, r *thzlab.ScanResult) error {
 		values := "volts only"
 		if r.Calibration != "" {
 			values = "calibration " + r.Calibration
+		} else if r.Proportional {
+			values = "power up to a scale factor"
 		}
 		fmt.Fprintf(w, "%s is complete%s: %d points in %.1f s of bench time, %d faults, %s\n",
 			r.Dir, simulatedNote(r.Simulated), r.Points, r.BenchSeconds, r.Faults, values)
