@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -30,6 +31,10 @@ func fromArrays(file datafile.File, o Options) (r *raster, err error) {
 		}
 	}
 	axes := all.where(func(c *column) bool { return c.isAxis("x") || c.isAxis("y") })
+	matrices := all.where(func(c *column) bool { return len(file.Arrays[c.name].Squeezed().Shape) > 1 })
+	if _, err := strconv.Atoi(o.X); err == nil && len(matrices) == 1 && len(axes) < 2 { // the numbers are those of its columns
+		all = matrices
+	}
 	switch {
 	case len(all) == 0:
 		return nil, fmt.Errorf("found only single numbers, %.40q", remarks[:1])
@@ -111,11 +116,11 @@ func fromArrayWithoutAxes(file datafile.File, all columns, remarks []string, o O
 	if o.Value == c.name {
 		o.Value = ""
 	}
-	if len(all) > 1 {
-		o.FieldMM = 0 // the other arrays may be its axes, so its step is not to be assumed
-	}
 	if list := columnsOfArray(c, shape, o); list != nil && holdsPoints(list, o) {
 		return fromPoints(list, append(remarks, c.name), o)
+	}
+	if len(all) > 1 && o.StepMM == 0 {
+		return nil, fmt.Errorf("no arrays are named x and y; choose the axes from %v with Options.X and Options.Y, or give the pitch with Options.StepMM", all)
 	}
 	if err := o.refuse(asMatrix, "X", "Y", "Value", "Real"); err != nil {
 		return nil, err

@@ -77,13 +77,16 @@ func awkwardForms() map[string]form {
 		"a marker's frequency": {file: listed("x,y,frequency_hz,p", func(x, y, p float64) string {
 			return fmt.Sprint(x, ",", y, ",", 220+int(p)%2, ",", p)
 		})},
-		"rows of NaN":       {file: listed("x,y,p", plain) + "nan,nan,nan\nnan,nan,nan\n"},
-		"rows of zeros":     {file: listed("x,y,p", plain) + "0,0,0\n0,0,0\n"},
-		"one row of zeros":  {file: listed("x,y,p", plain) + "0,0,0\n"},
-		"numbers for names": {listed(",,210", plain), Options{X: "1", Y: "2", Value: "3"}},
-		"pivot by x":        {file: "x,-2,0,2\n-1,1,11,21\n0,2,12,22\n1,3,13,23\n2,4,14,24\n"},
-		"a corner's unit":   {file: "y_cm,-0.1,0,0.1,0.2\n-0.2,1,2,3,4\n0,11,12,13,14\n0.2,21,22,23,24\n"},
-		"two pitches":       {sampleMatrix, steps},
+		"rows of NaN":             {file: listed("x,y,p", plain) + "nan,nan,nan\nnan,nan,nan\n"},
+		"rows of zeros":           {file: listed("x,y,p", plain) + "0,0,0\n0,0,0\n"},
+		"one row of zeros":        {file: listed("x,y,p", plain) + "0,0,0\n"},
+		"numbers for names":       {listed(",,210", plain), Options{X: "1", Y: "2", Value: "3"}},
+		"pivot by x":              {file: "x,-2,0,2\n-1,1,11,21\n0,2,12,22\n1,3,13,23\n2,4,14,24\n"},
+		"a corner's unit":         {file: "y_cm,-0.1,0,0.1,0.2\n-0.2,1,2,3,4\n0,11,12,13,14\n0.2,21,22,23,24\n"},
+		"pivot with a line for x": {file: ",p,p,p\ny,-2,0,2\nx,,,\n-1,1,11,21\n0,2,12,22\n1,3,13,23\n2,4,14,24\n"},
+		"a title that names y":    {file: listed("Y stage mended", scaled(1, " "))},
+		"a level beside a phase":  {file: listed("x,y,SignaldBm,Phase", func(x, y, p float64) string { return plain(x, y, toDB(p)) + fmt.Sprint(",", p) })},
+		"two pitches":             {sampleMatrix, steps},
 
 		"lvm without times": {file: lvmStart + lvmSegment(12, "", untitled, listed("", tabbed)[1:])},
 		"lvm with times":    {file: lvmStart + lvmSegment(12, "", untitled, listed("", timed)[1:])},
@@ -131,6 +134,7 @@ func TestTheAdviceWorks(t *testing.T) {
 		advice        string
 	}{
 		"a legend":          {listed("# Column 1: X position (cm)\n# Column 2: Y position (cm)", scaled(0.1, ",")), Options{}, Options{Unit: "cm"}, "Unit"},
+		"a short legend":    {listed("% 1 - X (cm)\n% 2 - Y (cm)", scaled(0.1, " ")), Options{}, Options{Unit: "cm"}, "Unit"},
 		"a footer":          {listed("x,y,p", scaled(1/25.4, ",")) + "All positions in inches\n", Options{FieldMM: 1}, Options{Unit: "in"}, "Unit"},
 		"a title that fits": {listed("positions in cm", scaled(0.1, " ")), Options{}, Options{Unit: "cm"}, "Unit"},
 		"the step's unit":   {listed("step 0.1 cm", scaled(0.1, ",")), Options{}, Options{Unit: "cm"}, "Unit"},
@@ -206,6 +210,14 @@ func TestWhatIsNoReadingIsMissing(t *testing.T) {
 			}
 		}
 	}
+	for file, missing := range map[string]int{
+		strings.Replace(listed("x,y,p (dB)", reading(func(p float64) float64 { return -p })), "-12", "-999", 1): 5,
+		strings.NewReplacer(",23", ",0", ",24", ",0").Replace(listed("x,y,p", plain)):                           10,
+	} {
+		if s, err := Read("f", []byte(file), Options{}); err != nil || !math.IsNaN(s.Values.RawMatrix().Data[missing]) {
+			t.Errorf("got %v, %v", s, err)
+		}
+	}
 	dark := beam("x,y,p", func(_ int, x, y, p float64) string { return plain(x, y, max(0, p-1100)) })
 	if s, err := Read("f", dark, Options{}); err != nil || floats.HasNaN(s.Values.RawMatrix().Data) {
 		t.Errorf("a dark ground was taken for filler: %v", err)
@@ -269,6 +281,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{strings.Repeat("5 1 4 1 5 9\n2 7 1 8 2 8\n", 32), Options{StepMM: 1}, "a list without coordinates"},
 		{"n,x,y\n1,0,0\n2,0,1\n3,1,0\n4,1,1\n", Options{}, "no column is left for the readings"},
 		{listed("x,y,a,p", func(x, y, p float64) string { return fmt.Sprint(x, " mm,", y, ",", x, ",", p) }), Options{}, "no plain numbers"},
+		{string(beam("34.4,35.5,1", func(_ int, x, y, p float64) string { return plain(x, y, p) })), Options{}, "the point at (34.4, 35.5)"},
+		{string(beam(strings.Repeat("0,0,1\n", 9), func(_ int, x, y, p float64) string { return plain(x, y, p) })), Options{}, "the point at (0, 0)"},
+		{strings.Replace(listed("x,y,p", plain), ",12", ",-5", 1), Options{}, "marks a missing point"},
 		{square, Options{FieldMM: 4}, "Options.StepMM"},
 		{listed("x,y,p (dBm)", plain), Options{Scale: "volts"}, "no known voltage"},
 		{listed("x,y,Re,Im", func(x, y, p float64) string { return plain(x, y, p) + ",1" }), Options{Scale: "db"}, "is an amplitude"},

@@ -199,6 +199,7 @@ func (r *roles) findValue(free columns) error {
 	}
 	free = free.where(func(c *column) bool { return !c.has("time", "timestamp", "simulated") && !numbersRows(c) }).
 		prefer(func(c *column) bool { return !c.isBookkeeping() && !counts(c.values) }).
+		prefer(func(c *column) bool { return !c.isPhase() }).
 		prefer(func(c *column) bool { return c.isPower() })
 	reals := free.where(func(c *column) bool { return c.has("re", "real") })
 	imags := free.where(func(c *column) bool { return c.has("im", "imag", "imaginary") })

@@ -9,10 +9,13 @@ import (
 // The values are in the order in which they were taken. In a matrix the filler may start within a line that runs backwards,
 // so lineLength is that of its rows; for a list it is 0.
 func dropNonReadings(values []float64, lineLength int) (dropped int) {
-	const scpiInfinity, scpiNaN = 9.9e37, 9.91e37
+	const scpiInfinity, scpiNaN, rounding = 9.9e37, 9.91e37, 1e-3
 	filler, filled := fillerOf(values, lineLength)
+	lowest, next := twoLowest(values)
+	marked := slices.Contains([]float64{-999, -9999, -99999}, lowest) && next > lowest/2
 	for i, value := range values {
-		if size := math.Abs(value); filled && value == filler || size > 0.999*scpiInfinity && size < 1.001*scpiNaN {
+		overflow := math.Abs(value) > (1-rounding)*scpiInfinity && math.Abs(value) < (1+rounding)*scpiNaN
+		if filled && value == filler || marked && value == lowest || overflow {
 			values[i] = math.NaN()
 			dropped++
 		}
@@ -20,27 +23,42 @@ func dropNonReadings(values []float64, lineLength int) (dropped int) {
 	return dropped
 }
 
+// twoLowest returns the lowest value, and the lowest that differs from it.
+func twoLowest(values []float64) (lowest, next float64) {
+	lowest, next = math.Inf(1), math.Inf(1)
+	for _, value := range values {
+		if value < lowest {
+			lowest, next = value, lowest
+		} else if value > lowest && value < next {
+			next = value
+		}
+	}
+	return lowest, next
+}
+
 // fillerOf finds the value with which a program filled its array before a scan that was then aborted.
-// The readings end in a run of it, and before that they vary and never have it.
+// The readings end in a run of it, and before that they vary and never have it. Zero is so usual that two of it are a run.
 func fillerOf(values []float64, lineLength int) (filler float64, found bool) {
-	const shortestRun, fewestReadings = 4, 8
+	const fewestZeros, fewestOthers, fewestReadings = 2, 4, 8
 	filler, end := values[len(values)-1], len(values)
 	for end > 0 && values[end-1] == filler {
 		end--
 	}
-	if len(values)-end < max(shortestRun, lineLength) || end < fewestReadings || slices.Contains(values[:max(0, end-lineLength)], filler) {
+	filled, clean := len(values)-end, end
+	if filled >= lineLength {
+		clean = max(0, end-lineLength)
+	}
+	if filled < fewestZeros || end < fewestReadings || slices.Contains(values[:clean], filler) {
 		return 0, false
 	}
-	run, changes := 1, 0
-	for i := 1; i < end; i++ {
+	run, longest, changes := 1, 1, 0
+	for i := 1; i < clean; i++ {
 		if run++; values[i] != values[i-1] {
 			run, changes = 1, changes+1
 		}
-		if values[i] != filler && 2*run > len(values)-end {
-			return 0, false
-		}
+		longest = max(longest, run)
 	}
-	return filler, 2*changes > end
+	return filler, 2*changes > clean && (filler == 0 || filled >= max(fewestOthers, 2*longest))
 }
 
 // withoutFillerRows leaves out the rows that are not points: those with neither x nor y nor a reading, a first one that labels

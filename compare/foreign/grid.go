@@ -94,21 +94,50 @@ func (p points) checkStrays(coordinates, sorted []float64) error {
 		if coordinate > middle {
 			side = 1
 		}
-		count[side], example[side] = count[side]+1, i
+		if last := example[side]; count[side] == 0 || p.x[i] != p.x[last] || p.y[i] != p.y[last] { // a stage may rest there for long
+			count[side], example[side] = count[side]+1, i
+		}
 	}
 	for side, i := range example {
 		if count[side] <= mostStrays && count[1-side] >= fewestOthers*count[side] {
-			return fmt.Errorf("the point at (%g, %g) lies far off the raster of the others, as a park position would; delete it", p.x[i], p.y[i])
+			return p.stray(i)
 		}
 	}
 	return nil
+}
+
+// checkLonePoints names a point that has a line to itself in the midst of a raster that is otherwise nearly full.
+func (p points) checkLonePoints(at placement) error {
+	const fewestLines, nearlyFull = 4, 0.7
+	width, height := len(at.x.places), len(at.y.places)
+	if min(width, height) < fewestLines || at.visited == len(at.visits) || float64(at.visited) < nearlyFull*float64(len(at.visits)) {
+		return nil
+	}
+	inColumn, inRow := make([]int, width), make([]int, height)
+	for cell, visits := range at.visits {
+		if visits > 0 {
+			inColumn[cell%width]++
+			inRow[cell/width]++
+		}
+	}
+	lone := func(counts []int, line int) bool { return line > 0 && line < len(counts)-1 && counts[line] == 1 }
+	for i, cell := range at.cells {
+		if lone(inColumn, int(cell)%width) || lone(inRow, int(cell)/width) {
+			return p.stray(i)
+		}
+	}
+	return nil
+}
+
+func (p points) stray(i int) error {
+	return fmt.Errorf("the point at (%g, %g) lies off the raster of the others, as a park position would; delete it", p.x[i], p.y[i])
 }
 
 // grid puts the points on their raster.
 func (p points) grid(o Options) (scan.Table, error) {
 	at, err := p.place()
 	if err == nil {
-		err = p.checkRepeats(at, o)
+		err = cmp.Or(p.checkLonePoints(at), p.checkRepeats(at, o))
 	}
 	if err != nil {
 		return scan.Table{}, err

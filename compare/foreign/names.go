@@ -23,7 +23,7 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 var (
 	bracketed = lazyRegexp(`^(.+)[(\[{]([^()\[\]{}]*)[)\]}](.*)$`)
 	camelHump = lazyRegexp(`([a-z]{2})([A-Z])`)
-	gluedUnit = lazyRegexp(`\b([xyz])([cmunµμ]m)\b|(\pL)(dbm)\b`)
+	gluedUnit = lazyRegexp(`\b([xyz])([cmunµμ]m)\b`)
 )
 
 func parseLabel(name string) (l label) {
@@ -33,8 +33,8 @@ func parseLabel(name string) (l label) {
 	if parts := bracketed().FindStringSubmatch(name); parts != nil {
 		name, l.unit = parts[1]+" "+parts[3], strings.TrimPrefix(strings.ToLower(strings.TrimSpace(parts[2])), "in ")
 	}
-	name = strings.ToLower(camelHump().ReplaceAllString(name, "$1 $2"))
-	name = gluedUnit().ReplaceAllString(name, "$1$3 $2$4")
+	name = strings.ToLower(camelHump().ReplaceAllString(strings.Replace(name, "dBm", " dBm", 1), "$1 $2"))
+	name = gluedUnit().ReplaceAllString(name, "$1 $2")
 	// A micro sign saved in a legacy code page arrives as U+FFFD and must stay part of its unit.
 	l.words = strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != unicode.ReplacementChar })
 	for i, word := range slices.Backward(l.words) {
@@ -82,5 +82,6 @@ func (l label) isPhase() bool { return l.has("phase", "theta", "angle", "arg") }
 func (l label) mayNotBePower() bool {
 	field := l.has("amplitude", "amp", "ampl", "magnitude", "mag", "abs", "field", "efield", "e", "ex", "ey", "ez", "r", "x", "y",
 		"re", "real", "im", "imag", "s11", "s12", "s21", "s22", "rms", "current")
-	return field && !l.isPower() || l.isPhase() || l.has("level", "log", "log10", "lg", "ln", "gain", "sqrt")
+	return field && !l.isPower() || l.isPhase() || l.has("level", "log", "log10", "lg", "ln", "gain", "sqrt") ||
+		strings.Contains(strings.Join(l.words, ""), "db")
 }

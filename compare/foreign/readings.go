@@ -83,7 +83,7 @@ func (r *raster) doubtAboutPower(unit readingUnit) string {
 			return fmt.Sprintf("the readings have no unit, and the file says %q", quote)
 		}
 	}
-	// Noise takes a faint scan below zero, but not as far as a signed field goes, or a level, or a mark such as -999.
+	// Noise takes a faint scan below zero, but not as far as a signed field goes, or a level, or a mark such as -1.
 	deepest := 0.6 // of the peak
 	if r.reading.isPower() || unit.scale == scaleLinear {
 		deepest = 1.5
@@ -97,7 +97,9 @@ func (r *raster) doubtAboutPower(unit readingUnit) string {
 			negative++
 		}
 	}
-	if -low > deepest*high || 3*negative > 2*measured {
+	const isolated = 10 // noise has no single value so far below all others
+	_, next := twoLowest(r.Values.RawMatrix().Data)
+	if -low > deepest*high || -low > high/isolated && next > low/isolated || 3*negative > 2*measured {
 		return fmt.Sprintf("the readings go down to %.4g, which power cannot (if that marks a missing point, replace it by NaN)", low)
 	}
 	return ""

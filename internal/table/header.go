@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // headerDepth is how many lines above the data are searched for a header.
@@ -29,6 +30,11 @@ func (d dialect) header(preamble []string) (names, lines []string) {
 	}
 	for i, line := range slices.Backward(preamble) {
 		if names := d.names(line, string(d.separator)); names != nil {
+			// Below the x of a matrix's columns, pandas may give the name of its rows a line of its own.
+			below := split(nil, preamble[len(preamble)-1], d.separator)
+			if isNumber(names[1]) && axisIn(below[0]) != "" && len(below) == len(names) && strings.Join(below[1:], "") == "" {
+				names[0] = below[0]
+			}
 			return names, preamble[i : i+1]
 		}
 	}
@@ -63,7 +69,8 @@ func namesAxis(names []string, axis string) bool {
 
 // names cuts a line into one name for each column, at the first of the separators that does so, or returns nil.
 func (d dialect) names(line, tried string) []string {
-	if isComment(line) {
+	comment := isComment(line)
+	if comment {
 		line = strings.TrimLeft(line, "#%!/ ")
 	}
 	for _, separator := range []byte(tried) {
@@ -80,12 +87,23 @@ func (d dialect) names(line, tried string) []string {
 			for len(names) > len(d.numeric) && names[len(names)-1] == "" {
 				names = names[:len(names)-1]
 			}
-			if len(names) >= d.required() && len(names) <= len(d.numeric) && slices.ContainsFunc(names[1:], func(s string) bool { return s != "" }) {
+			fits := len(names) >= d.required() && len(names) <= len(d.numeric) && slices.ContainsFunc(names[1:], func(s string) bool { return s != "" })
+			if fits && !((comment || separator == ' ') && isProse(names)) {
 				return append(names, make([]string, len(d.numeric)-len(names))...)
 			}
 		}
 	}
 	return nil
+}
+
+// isProse recognises a sentence or a line of a legend, such as "Column 1: x", that happens to have a word for each column.
+func isProse(words []string) bool {
+	if countNumbers(words[1:]) == len(words)-1 { // the axis of a matrix
+		return false
+	}
+	return namesAxis(words, "x") != namesAxis(words, "y") || slices.ContainsFunc(words, func(word string) bool {
+		return word != "" && (!strings.ContainsFunc(word, unicode.IsLetter) || strings.HasSuffix(word, ":"))
+	})
 }
 
 func attachUnits(words []string) (names []string) {

@@ -19,9 +19,12 @@ var savedForms = map[string]string{
 	"MATLAB":        "% x y p\r   -1   0.5   1200.25\r    2   3   4\r",
 	"spaces, comma": "x y p\n-1 0,5 1200,25\n2 3 4\n",
 	"LabVIEW":       "LabVIEW Measurement\t\nChannels\t3\t\n***End_of_Header***\t\nx\ty\tp\tComment\n-1,000\t0,500\t1200,250\n2,000\t3,000\t4,000\n",
-	"PyMeasure":     "#Procedure: <Scan>\n#Parameters:\n#\tStep: 1 mm\n#Data:\nx,y,p\n-1,0.5,1200.25\n2,3,4\n",
-	"two headers":   "x,y,p,\n-1,0.5,1200.25,\nx,y,p,\n2,3,4,\n",
-	"UTF-16":        "\xff\xfe" + strings.Join(strings.Split("x\ty\tp\n-1\t0.5\t1200.25\n2\t3\t4\n", ""), "\x00") + "\x00",
+	"LabVIEW in segments": "LabVIEW Measurement,\nSeparator,Comma\n***End_of_Header***,\n,\nChannels,2,,\nSamples,1,1,\nX_Dimension,Length,Length,\n" +
+		"***End_of_Header***,,,\nX_Value,y,p,Comment\n-1,0.5,1200.25,first\n***Start_Special***\n7,7,7\n***End_Special***\n" +
+		",\nChannels,2,,\nSamples,1,1,\n***End_of_Header***,,,\nX_Value,y,p,Comment\n2,3,4\n",
+	"PyMeasure":   "#Procedure: <Scan>\n#Parameters:\n#\tStep: 1 mm\n#Data:\nx,y,p\n-1,0.5,1200.25\n2,3,4\n",
+	"two headers": "x,y,p,\n-1,0.5,1200.25,\nx,y,p,\n2,3,4,\n",
+	"UTF-16":      "\xff\xfe" + strings.Join(strings.Split("x\ty\tp\n-1\t0.5\t1200.25\n2\t3\t4\n", ""), "\x00") + "\x00",
 }
 
 func TestSavedFormsReadAlike(t *testing.T) {
