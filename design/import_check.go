@@ -44,7 +44,8 @@ func (o ImportOptions) checkUnit(s spread, d Design) error {
 	if doubt == "" {
 		return nil
 	}
-	return fmt.Errorf("the values run from %.4g to %.4g, %s; correct Options.As, which is %s, or add Options.Unchecked if it is right", s.low, s.high, doubt, o.As)
+	return fmt.Errorf("the values run from %.4g to %.4g, %s; correct Options.As, which is %s, or add Options.Unchecked if it is right",
+		s.low, s.high, doubt, o.As)
 }
 
 func doubtAboutThickness(thinnestMM, thickestMM float64, d Design) string {

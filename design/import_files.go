@@ -127,7 +127,8 @@ func (o ImportOptions) choose(names []string) (chosen []string, err error) {
 		chosen = named
 	}
 	if len(families(chosen)) > 1 {
-		return nil, fmt.Errorf("the layers could be %s; choose with Options.Arrays=NAME, with commas between names or a * for the numbers", firstNames(families(names)))
+		return nil, fmt.Errorf("the layers could be %s; choose with Options.Arrays=NAME, with commas between names or a * for the numbers",
+			firstNames(families(names)))
 	}
 	return chosen, nil
 }

@@ -178,7 +178,8 @@ func planesOf(file datafile.File) (planes []*mat.Dense, stack bool, err error) {
 		names = namesWhere(names, func(name string) bool { return len(file.Arrays[name].Squeezed().Shape) > 1 })
 	}
 	if len(names) != 1 {
-		return nil, false, fmt.Errorf("it holds %d arrays of images %s; save one alone, as [y, x] or [n, y, x], or name it %q", len(names), firstNames(names), preferred)
+		return nil, false, fmt.Errorf("it holds %d arrays of images %s; save one alone, as [y, x] or [n, y, x], or name it %q",
+			len(names), firstNames(names), preferred)
 	}
 	array := file.Arrays[names[0]]
 	stack = len(array.Shape) > 2

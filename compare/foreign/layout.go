@@ -17,7 +17,8 @@ func fromTable(t *table.Table, o Options) (*raster, error) {
 		for _, axis := range []string{"x", "y"} {
 			isAxis := func(c *column) bool { return c.isAxis(axis) }
 			if t.Columns[i] == nil && parseLabel(name).isAxis(axis) && len(all.where(isAxis)) == 0 && o.X+o.Y+o.Layout == "" {
-				return nil, fmt.Errorf("column %d %.30q holds no plain numbers; keep units out of its cells, or choose others with Options.X and Options.Y", i+1, name)
+				return nil, fmt.Errorf("column %d %.30q holds no plain numbers; keep units out of its cells, or choose others with Options.X and Options.Y",
+					i+1, name)
 			}
 		}
 	}

@@ -140,6 +140,9 @@ func exportArrays(folder *scan.Folder, m *calibrate.Measurement) (ndarray.Archiv
 		for k, name := range names {
 			a.Arrays[name+suffix] = ndarray.Matrix(values[k])
 		}
+		if patch.PhaseDeg != nil {
+			a.Arrays["phase_deg"+suffix] = ndarray.Matrix(patch.PhaseDeg)
+		}
 	}
 	parts, err := LoadParts(folder, nil)
 	if err == nil && parts.Model != nil && m.Power != nil {

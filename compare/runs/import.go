@@ -119,7 +119,7 @@ func (o ImportOptions) read(calibration *calibrate.Calibration) (*foreign.Scan, 
 	case calibration != nil && !s.Volts:
 		return nil, errors.New("Options.Calibration converts volts; leave it out, or Options.Scale")
 	case o.AttenuationDB != 0 && !s.Volts:
-		return nil, errors.New("the readings are not a detector's volts, so Options.AttenuationDB would have no effect; scale them in the file, and leave it out")
+		return nil, errors.New("the readings are not a detector's volts, so Options.AttenuationDB would have no effect; scale them in the file instead")
 	case calibration == nil:
 		return s, nil
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/thzlab/thzlab/design"
 )
 
+// leastPower keeps a dark output from dividing by zero.
+const leastPower = 1e-30
+
 // A Head turns a classifier's output into detector powers, and those into a decision or a loss. It belongs to one goroutine.
 type Head struct {
 	design         design.Design
@@ -71,7 +74,7 @@ func (h *Head) Scores(powers []float64) []float64 {
 }
 
 func (h *Head) scale(powers []float64) float64 {
-	return 1 / (h.design.Training.Temperature*floats.Max(powers) + 1e-30)
+	return 1 / (h.design.Training.Temperature*floats.Max(powers) + leastPower)
 }
 
 // indicator is positive where the D-2 layout takes both objects for one class.
@@ -99,8 +102,8 @@ func (h *Head) Decide(powers []float64, objects int) []int {
 	return classes
 }
 
-// Distinct returns the count classes with the largest scores, in rising order: the rule for objects known to differ.
-func (h *Head) Distinct(powers []float64, count int) (classes []int) {
+// distinct returns the count classes with the largest scores, in rising order: the rule for objects known to differ.
+func (h *Head) distinct(powers []float64, count int) (classes []int) {
 	for _, signal := range h.ranked(h.Scores(powers)) {
 		if class := signal % h.design.Detectors.Classes; len(classes) < count && !slices.Contains(classes, class) {
 			classes = append(classes, class)

@@ -42,8 +42,8 @@ type Trial struct {
 	Efficiency float64 // the share of the input that the detectors received
 }
 
-// Classes gives the true classes of a trial, in rising order.
-func (t Test) Classes(trial Trial) (classes []int) {
+// classes gives the true classes of a trial, in rising order.
+func (t Test) classes(trial Trial) (classes []int) {
 	for _, picture := range trial.Pictures {
 		classes = append(classes, int(t.Set.Labels[picture]))
 	}
@@ -137,7 +137,7 @@ func (t Test) judge(trials []Trial) (right []bool, confusion [][]int) {
 	for _, trial := range trials {
 		decided := head.Decide(trial.Powers, len(trial.Pictures))
 		var missed []int
-		for _, class := range t.Classes(trial) {
+		for _, class := range t.classes(trial) {
 			if at := slices.Index(decided, class); at >= 0 {
 				decided = slices.Delete(decided, at, at+1)
 				confusion[class][class]++

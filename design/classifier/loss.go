@@ -34,8 +34,8 @@ func (h *Head) loss(powers []float64, classes []int) (loss float64, slopes []flo
 		h.slopes[len(powers)-2], h.slopes[len(powers)-1] = -sign*math.Exp(-total), sign*math.Exp(-total)
 	}
 	floats.Scale(scale, h.slopes)
-	brightest := floats.MaxIdx(powers) // which also divides all the others
-	h.slopes[brightest] -= floats.Dot(h.slopes, powers) / (powers[brightest] + 1e-30)
+	brightest := floats.MaxIdx(powers) // the scores are relative to this power, so it has a slope through each of them
+	h.slopes[brightest] -= floats.Dot(h.slopes, powers) / (powers[brightest] + leastPower)
 	return loss, h.slopes
 }
 
@@ -89,11 +89,13 @@ type choice struct{ totals, slopes []float64 }
 func (c *choice) logTotal(slopes, scores []float64, stride, count int, weight float64) float64 {
 	n, width := (len(scores)+stride-1)/stride, count+1
 	c.totals, c.slopes = slices.Grow(c.totals[:0], (n+1)*width), slices.Grow(c.slopes[:0], width)[:width]
-	total := func(first, chosen int) *float64 { return &c.totals[:(n+1)*width][first*width+chosen] } // of the first scores
+	// total(i, k) is the answer for sets of k among the first i scores.
+	total := func(first, chosen int) *float64 { return &c.totals[:(n+1)*width][first*width+chosen] }
 	for i := range n + 1 {
 		*total(i, 0) = 0
 		for k := 1; k <= count; k++ {
-			if *total(i, k) = math.Inf(-1); k <= i {
+			*total(i, k) = math.Inf(-1)
+			if k <= i {
 				*total(i, k) = logSum(*total(i-1, k), *total(i-1, k-1)+scores[(i-1)*stride])
 			}
 		}

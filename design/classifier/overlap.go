@@ -18,7 +18,8 @@ func overlap(a, b []byte) float64 {
 	covered := func(picture, by []byte) float64 {
 		on, all := 0, 0
 		for i, grey := range picture {
-			if all += int(grey); by[i] > 0 {
+			all += int(grey)
+			if by[i] > 0 {
 				on += int(grey)
 			}
 		}
@@ -28,14 +29,15 @@ func overlap(a, b []byte) float64 {
 }
 
 func (t Test) byOverlap(pairs []Trial, right []bool) (bins []OverlapBin) {
-	var binned [10][]bool
+	const count = 10
+	var binned [count][]bool
 	for i, pair := range pairs {
-		bin := min(int(10*overlap(t.Set.Picture(pair.Pictures[0]), t.Set.Picture(pair.Pictures[1]))), 9)
+		bin := min(int(count*overlap(t.Set.Picture(pair.Pictures[0]), t.Set.Picture(pair.Pictures[1]))), count-1)
 		binned[bin] = append(binned[bin], right[i])
 	}
 	for bin, results := range binned {
 		if len(results) > 0 {
-			bins = append(bins, OverlapBin{10 * bin, len(results), share(results)})
+			bins = append(bins, OverlapBin{100 / count * bin, len(results), share(results)})
 		}
 	}
 	return bins
@@ -59,7 +61,7 @@ func (t Test) Crowds(ctx context.Context, count int) (different, same []Crowd, e
 	}
 	byClass = slices.DeleteFunc(byClass, func(pictures []int) bool { return len(pictures) == 0 })
 	rng, head := rand.New(rand.NewPCG(0, 0)), NewHead(t.Model.Design)
-	crowd := func(objects, classes int) Crowd {
+	crowd := func(objects, classes int) (Crowd, error) {
 		trials := make([]Trial, count)
 		for i := range trials {
 			chosen := rng.Perm(len(byClass))
@@ -68,19 +70,29 @@ func (t Test) Crowds(ctx context.Context, count int) (different, same []Crowd, e
 				trials[i].Pictures = append(trials[i].Pictures, pictures[rng.IntN(len(pictures))])
 			}
 		}
-		if err = t.Measure(ctx, trials); err != nil {
-			return Crowd{}
+		if err := t.Measure(ctx, trials); err != nil {
+			return Crowd{}, err
 		}
 		right := make([]bool, count)
 		for i, trial := range trials {
-			right[i] = slices.Equal(head.Distinct(trial.Powers, classes), slices.Compact(t.Classes(trial)))
+			right[i] = slices.Equal(head.distinct(trial.Powers, classes), slices.Compact(t.classes(trial)))
 		}
-		return Crowd{objects, share(right)}
+		return Crowd{objects, share(right)}, nil
 	}
-	for objects := 2; objects <= 12 && err == nil; objects++ {
-		if same = append(same, crowd(objects, 1)); objects >= 3 && objects <= min(5, len(byClass)) && err == nil {
-			different = append(different, crowd(objects, objects))
+	const mostAlike, fewestDifferent, mostDifferent = 12, 3, 5
+	for objects := 2; objects <= mostAlike; objects++ {
+		c, err := crowd(objects, 1)
+		if err != nil {
+			return nil, nil, err
 		}
+		same = append(same, c)
+		if objects < fewestDifferent || objects > min(mostDifferent, len(byClass)) {
+			continue
+		}
+		if c, err = crowd(objects, objects); err != nil {
+			return nil, nil, err
+		}
+		different = append(different, c)
 	}
-	return different, same, err
+	return different, same, nil
 }

@@ -32,7 +32,11 @@ func readIDX(files fs.FS, test bool) (*Set, error) {
 	}
 	images, labels := matching("images"), matching("labels")
 	if len(images) == 0 {
-		return nil, fmt.Errorf("there is no file named like %s-images-idx3-ubyte", map[bool]string{false: "train", true: "t10k"}[test])
+		usual := "train"
+		if test {
+			usual = "t10k"
+		}
+		return nil, fmt.Errorf("there is no file named like %s-images-idx3-ubyte", usual)
 	}
 	if len(images) > 1 || len(labels) > 1 {
 		return nil, fmt.Errorf("it holds several sets (%s); put one in a folder of its own", strings.Join(append(images, labels...), ", "))
@@ -141,7 +145,8 @@ func decodeIDX(r io.Reader, dimensions int) (shape []int, values []byte, err err
 		shape = append(shape, int(n))
 	}
 	var content bytes.Buffer
-	content.Grow(int(min(size, 64<<20)) + bytes.MinRead) // no more on the header's word alone
+	const trusted = 64 << 20 // bytes that are allocated before they have been seen
+	content.Grow(int(min(size, trusted)) + bytes.MinRead)
 	if _, err := io.CopyN(&content, r, int64(size)); err != nil {
 		return nil, nil, err
 	}

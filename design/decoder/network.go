@@ -160,7 +160,8 @@ func (n *Network) weights() map[string]*mat.Dense {
 	for i, l := range n.layers {
 		values := make([]float64, len(l.values))
 		for j, v := range l.values {
-			values[j] = float64(math.Float32frombits((math.Float32bits(v) + 0x8000) &^ 0xFFFF))
+			const dropped = 1<<16 - 1 // the low bits of a float32
+			values[j] = float64(math.Float32frombits((math.Float32bits(v) + dropped/2 + 1) &^ dropped))
 		}
 		all[layerName(i)] = mat.NewDense(l.in+extraRows, l.out, values)
 	}

@@ -25,6 +25,13 @@ type Performance struct {
 	examples   [][]figure.Panel
 }
 
+const (
+	shownPairs = 8
+	bestPSNRDB = 100 // a perfect picture's would be infinite
+)
+
+var exampleRows = []string{"overlap", "first", "decoded", "second", "decoded"}
+
 // Score tests a model's decoder on count pairs.
 func Score(ctx context.Context, test classifier.Test, training *dataset.Set, count int) (*Performance, error) {
 	d := test.Model.Design
@@ -39,15 +46,16 @@ func Score(ctx context.Context, test classifier.Test, training *dataset.Set, cou
 	if err := test.Measure(ctx, pairs); err != nil {
 		return nil, err
 	}
-	p := &Performance{Pairs: count, examples: make([][]figure.Panel, 5)}
+	p := &Performance{Pairs: count, examples: make([][]figure.Panel, len(exampleRows))}
 	head, loader, means := classifier.NewHead(d), pictureLoader(test.Set), classMeans(training, d.Detectors.Classes)
 	for i, pair := range pairs {
 		truth, classes := truths(loader, pair), head.Decide(pair.Powers, 2)
 		decoded := p.Decoder.add(truth, network.Decode(pair.Powers), count)
 		p.ClassMeans.add(truth, [2]*mat.Dense{means[classes[0]], means[classes[1]]}, count)
-		if i < 8 {
+		if i < shownPairs {
 			for row, picture := range []*mat.Dense{mat.DenseCopyOf(loader.Object(pair.Pictures...)), truth[0], decoded[0], truth[1], decoded[1]} {
-				p.examples[row] = append(p.examples[row], figure.Panel{Image: picture, Scale: &figure.Scale{Palette: figure.Gray, Max: max(1, mat.Max(picture))}})
+				scale := &figure.Scale{Palette: figure.Gray, Max: max(1, mat.Max(picture))}
+				p.examples[row] = append(p.examples[row], figure.Panel{Image: picture, Scale: scale})
 			}
 		}
 	}
@@ -57,7 +65,7 @@ func Score(ctx context.Context, test classifier.Test, training *dataset.Set, cou
 // add counts one of count pairs, and returns the guesses in the truth's order.
 func (q *Quality) add(truth, guess [2]*mat.Dense, count int) [2]*mat.Dense {
 	psnr := func(k, j int) float64 {
-		return min(metric.PSNR(metric.Pixels(truth[k]), metric.Pixels(guess[j]), 1), 100)
+		return min(metric.PSNR(metric.Pixels(truth[k]), metric.Pixels(guess[j]), 1), bestPSNRDB)
 	}
 	if psnr(0, 1)+psnr(1, 0) > psnr(0, 0)+psnr(1, 1) {
 		guess[0], guess[1] = guess[1], guess[0]
@@ -86,5 +94,5 @@ func classMeans(set *dataset.Set, classes int) []*mat.Dense {
 
 // Figure shows the first pairs and what was decoded from them.
 func (p *Performance) Figure() figure.Figure {
-	return figure.Panels{Title: "Decoded from the detectors' powers", Rows: []string{"overlap", "first", "decoded", "second", "decoded"}, Cells: p.examples, Side: 56}
+	return figure.Panels{Title: "Decoded from the detectors' powers", Rows: exampleRows, Cells: p.examples, Side: 56}
 }

@@ -108,7 +108,9 @@ func (t Test) budgets(ctx context.Context, c Channel, a *Analysis) error {
 		each = slices.DeleteFunc(each, func(b *Budget) bool { return b == nil })
 		for _, b := range each {
 			n := float64(len(each))
-			mean.InView, mean.Outside, mean.Absorbed = mean.InView+b.InView/n, mean.Outside+b.Outside/n, mean.Absorbed+b.Absorbed/n
+			mean.InView += b.InView / n
+			mean.Outside += b.Outside / n
+			mean.Absorbed += b.Absorbed / n
 		}
 		mean.Unbound = 1 - mean.InView - mean.Outside - mean.Absorbed
 		a.Budgets = append(a.Budgets, mean)
@@ -167,26 +169,27 @@ func (t Test) pictures(c Channel, a *Analysis) error {
 	if err != nil {
 		return err
 	}
-	for width := 1; width <= 5 && 3*width <= d.Input.Pixels; width++ {
+	const widestLine, shown = 5, 3 // in pixels; objects
+	for width := 1; width <= widestLine && 3*width <= d.Input.Pixels; width++ {
 		a.Gratings = append(a.Gratings, gratingOf(simulator, c, width))
 	}
 	loader, n := t.Set.Loader(d.Input), d.Output.Pixels
-	for _, band := range [][2]int{{100, 100}, {92, 111}, {spectrumFrom, spectrumTo}} {
-		examples := make([]example, min(3, t.Set.Len()))
+	for _, band := range []struct{ from, to int }{{100, 100}, {92, 111}, {spectrumFrom, spectrumTo}} { // in percent
+		examples := make([]example, min(shown, t.Set.Len()))
 		for i := range examples {
-			caption := fmt.Sprintf("%.2f-%.2f λ", float64(band[0])/100, float64(band[1])/100)
-			if band[0] == band[1] {
+			caption := fmt.Sprintf("%.2f-%.2f λ", float64(band.from)/100, float64(band.to)/100)
+			if band.from == band.to {
 				caption = "λ"
 			}
 			examples[i] = example{caption, mat.DenseCopyOf(loader.Object(i)), mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
 		}
-		for percent := band[0]; percent <= band[1]; percent++ {
+		for percent := band.from; percent <= band.to; percent++ {
 			if err := simulator.Set(t.setup(c.WavelengthMM * float64(percent) / 100)); err != nil {
 				return err
 			}
 			for _, e := range examples {
 				for direction, sum := range map[design.Direction]*mat.Dense{c.Passes: e.passed, c.Passes.Opposite(): e.blocked} {
-					floats.AddScaled(metric.Pixels(sum), 1/float64(band[1]-band[0]+1), metric.Pixels(simulator.Run(e.object, direction).Image()))
+					floats.AddScaled(metric.Pixels(sum), 1/float64(band.to-band.from+1), metric.Pixels(simulator.Run(e.object, direction).Image()))
 				}
 			}
 		}
@@ -215,7 +218,8 @@ func gratingOf(simulator *design.Simulator, c Channel, width int) Grating {
 		lines := mat.Sum(&lit) / mat.Sum(object)
 		spaces := (mat.Sum(target(passed)) - mat.Sum(&lit)) / (float64(side*side) - mat.Sum(object))
 		g.Contrast = math.Min(g.Contrast, (lines-spaces)/(lines+spaces))
-		g.example = example{fmt.Sprintf("%.3g λ", g.LineMM/c.WavelengthMM), object, passed, mat.DenseCopyOf(simulator.Run(object, c.Passes.Opposite()).Image())}
+		blocked := mat.DenseCopyOf(simulator.Run(object, c.Passes.Opposite()).Image())
+		g.example = example{fmt.Sprintf("%.3g λ", g.LineMM/c.WavelengthMM), object, passed, blocked}
 	}
 	return g
 }

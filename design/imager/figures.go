@@ -11,7 +11,10 @@ func (a *Analysis) Figures() map[string]figure.Figure {
 	for _, g := range a.Gratings {
 		gratings = append(gratings, g.example)
 	}
-	figures := map[string]figure.Figure{"power-budget": a.budgetFigure(), "spectrum": a.spectrumFigure(), "images": a.panels("Images at one wavelength and in two bands", a.examples)}
+	figures := map[string]figure.Figure{
+		"power-budget": a.budgetFigure(), "spectrum": a.spectrumFigure(),
+		"images": a.panels("Images at one wavelength and in two bands", a.examples),
+	}
 	if len(gratings) > 0 {
 		figures["gratings"] = a.panels("Gratings, by line width", gratings)
 	}

@@ -46,7 +46,8 @@ func TestImagersLearn(t *testing.T) {
 	for name, o := range map[string]Options{
 		"plain":       options(),
 		"multiplexed": options("reverse_wavelength_mm=0.9", "training.blocking_weight=5", "training.samples=2400"),
-		"vaccinated":  options("vaccination.lateral_mm=0.1", "vaccination.axial_mm=0.3", "training.wavelengths=[1,1.02]", "training.schedule=step", "training.weight_decay=0.01"),
+		"vaccinated": options("vaccination.lateral_mm=0.1", "vaccination.axial_mm=0.3", "training.wavelengths=[1,1.02]",
+			"training.schedule=step", "training.weight_decay=0.01"),
 	} {
 		test := imager.Test{Model: must(Run(t.Context(), o)).Model, Set: testSet()}
 		for _, channel := range imager.Channels(o.Design) {
