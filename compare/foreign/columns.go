@@ -116,10 +116,10 @@ func (cs *columns) takeChosen(option, choice string) (*column, error) {
 		if found := cs.where(matches); len(found) == 1 {
 			return cs.take(found[0]), nil
 		} else if len(found) > 1 {
-			return nil, fmt.Errorf("Options.%s=%q fits %v; give the column's number", option, choice, found)
+			return nil, fmt.Errorf("the choice Options.%s=%q fits %v; give the column's number", option, choice, found)
 		}
 	}
-	return nil, fmt.Errorf("Options.%s=%q is not a free column of numbers; choose from %v", option, choice, *cs)
+	return nil, fmt.Errorf("the choice Options.%s=%q is not a free column of numbers; choose from %v", option, choice, *cs)
 }
 
 // roles says which column holds what. Either value or both real and imag are set; plane is optional.

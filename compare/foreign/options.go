@@ -63,7 +63,7 @@ func (o Options) validate() error {
 		{"Order", o.Order, []string{"straight", "snake"}},
 	} {
 		if choice.value != "" && !slices.Contains(choice.allowed, choice.value) {
-			return fmt.Errorf("Options.%s is %q; use one of %s", choice.option, choice.value, strings.Join(choice.allowed, ", "))
+			return fmt.Errorf("there is no Options.%s=%q; use one of %s", choice.option, choice.value, strings.Join(choice.allowed, ", "))
 		}
 	}
 	inRange := func(mm float64) bool { return mm >= 0 && mm < maxMM }

@@ -31,7 +31,10 @@ func (r *raster) mentions() iter.Seq[mention] {
 					m.quantity, _ = strconv.ParseFloat(strings.Replace(remark[at[2]:at[3]], ",", ".", 1), 64) // the pattern admits only numbers
 				}
 				bare := at[0] == at[6] && m.word != remark
-				if !(bare && isAlsoAWord(m.word)) && !yield(m) {
+				if bare && isAlsoAWord(m.word) {
+					continue
+				}
+				if !yield(m) {
 					return
 				}
 			}

@@ -88,7 +88,8 @@ func (d dialect) names(line, tried string) []string {
 				names = names[:len(names)-1]
 			}
 			fits := len(names) >= d.required() && len(names) <= len(d.numeric) && slices.ContainsFunc(names[1:], func(s string) bool { return s != "" })
-			if fits && !((comment || separator == ' ') && isProse(names)) {
+			mayBeProse := comment || separator == ' '
+			if fits && (!mayBeProse || !isProse(names)) {
 				return append(names, make([]string, len(d.numeric)-len(names))...)
 			}
 		}
