@@ -45,7 +45,8 @@ func LoadAlignment(path string) (*Alignment, error) {
 	})
 }
 
-var errNoTarget = errors.New("the scan does not show the target's three holes; check that the target is mounted, and that the config's origin is within 6 mm of the axis")
+var errNoTarget = errors.New("the scan does not show the target's three holes; " +
+	"check that the target is mounted, and that the config's origin is within 6 mm of the axis")
 
 // FindAxis fits a frame to a scan of the alignment target. A hole's spot is symmetric, so its centre does not
 // depend on the detector's curve, and the nominal response will do.

@@ -84,7 +84,8 @@ func TestFixture(t *testing.T) {
 		}
 	}
 	data, _ := folder.File(scan.CalibrationFile)
-	if _, err := Decode("c", bytes.Replace(data, []byte(`"format": 1`), []byte(`"format": 2`), 1)); err == nil || !strings.Contains(err.Error(), "update thzlab") {
+	newer := bytes.Replace(data, []byte(`"format": 1`), []byte(`"format": 2`), 1)
+	if _, err := Decode("c", newer); err == nil || !strings.Contains(err.Error(), "update thzlab") {
 		t.Errorf("a newer calibration gave %v", err)
 	}
 }

@@ -28,7 +28,8 @@ func (c *Calibration) Figure() figure.Figure {
 		figure.Chart{Title: title, XLabel: power, YLabel: "lock-in R (V)", Series: []figure.Series{
 			{Name: "curve", X: curveLevels, Y: curveVolts},
 			{Name: "attenuator steps", X: levels, Y: volts, Style: figure.Points},
-			{Name: fmt.Sprintf("floor, %.1f dB", c.Curve.FloorDB), X: []float64{c.Curve.FloorDB, c.Curve.FloorDB}, Y: []float64{0, top / 2}, Style: figure.Dashed},
+			{Name: fmt.Sprintf("floor, %.1f dB", c.Curve.FloorDB), X: []float64{c.Curve.FloorDB, c.Curve.FloorDB},
+				Y: []float64{0, top / 2}, Style: figure.Dashed},
 		}},
 		figure.Chart{Title: "Steps less the formula", XLabel: power, YLabel: "residual (dB)", Series: []figure.Series{
 			{X: levels, Y: residuals, Style: figure.Points},

@@ -30,6 +30,8 @@ type Announcer interface {
 type SlowHomer interface {
 	// HomeAt is Home at that speed. It returns as soon as the command has been sent.
 	HomeAt(ctx context.Context, speedMMS float64) error
+	// HomeOffsetMM is the distance from the switch to position 0.
+	HomeOffsetMM() float64
 }
 
 // AxisStatus is what a controller believes; without an encoder, a stall does not show in it.

@@ -26,7 +26,8 @@ func TestMoveObeysItsProfile(t *testing.T) {
 			mm, velocity := m.At(float64(i) * dt)
 			integral += (velocity + last) / 2 * dt
 			back, _ := m.At(m.SecondsTo(mm))
-			if math.Abs(velocity) > m.SpeedMMS+1e-9 || math.Abs(velocity-last) > m.AccelerationMMS2*dt+1e-9 || math.Abs(integral-mm) > 0.06 || math.Abs(back-mm) > 1e-9 {
+			if math.Abs(velocity) > m.SpeedMMS+1e-9 || math.Abs(velocity-last) > m.AccelerationMMS2*dt+1e-9 ||
+				math.Abs(integral-mm) > 0.06 || math.Abs(back-mm) > 1e-9 {
 				t.Fatalf("step %d: at %g mm and %g mm/s; the integral is %g and the inverse %g", i, mm, velocity, integral, back)
 			}
 			last = velocity

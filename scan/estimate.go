@@ -1,8 +1,6 @@
 package scan
 
 import (
-	"math"
-
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 )
@@ -56,10 +54,10 @@ func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 	}
 	check()
 	if can.ChecksHome {
-		total += stages.HomeCheckSeconds(at)
+		total += stages.HomeCheckSeconds(at, can.HomeOffsetMM)
 	} else if stages.PathClear {
 		goTo(stages.Park)
-		total += (math.Abs(at.XMM) + math.Abs(at.YMM)) / stages.HomeSpeedMMS
+		total += max(at.XMM-min(stages.X.MinMM, 0), at.YMM-min(stages.Y.MinMM, 0)) / stages.HomeSpeedMMS // if home is at the low ends
 		check()
 	}
 	return total

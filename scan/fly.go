@@ -92,14 +92,14 @@ func (r *run) flyBack(ctx context.Context, segment int) error {
 // sweepInRange sweeps a segment, and again if the lock-in got no trigger or was to choose its range and had the wrong one.
 // Auto-ranging cannot follow a sweep, so the range goes by the brightest reading so far.
 func (r *run) sweepInRange(ctx context.Context, segment Segment, next *Segment) (*flight, error) {
-	const maxSweeps = 12
-	can, settings := r.bench.Abilities(), r.bench.Config().LockIn
+	const maxSweeps = 24
+	ranger, settings := r.bench.Abilities().Ranger(), r.bench.Config().LockIn
 	peakV, rangeV := slices.Max(r.landmark.Volts), settings.SensitivityV
 	if brightest := r.brightest(); brightest >= 0 {
 		peakV = max(peakV, r.rows[brightest].peakV)
 	}
 	if settings.AutoRange {
-		rangeV = can.RangeFor(instruments.Sample{Volts: peakV})
+		rangeV = ranger.Next(instruments.Sample{Volts: peakV})
 	}
 	for sweeps := 1; ; sweeps++ {
 		f := &flight{run: r, ctx: ctx, segment: segment, rangeV: rangeV}
@@ -113,7 +113,7 @@ func (r *run) sweepInRange(ctx context.Context, segment Segment, next *Segment) 
 		if err != nil || !settings.AutoRange || sweeps >= maxSweeps {
 			return f, err
 		}
-		rangeV = can.RangeFor(instruments.Sample{Volts: max(peakV, slices.Max(f.volts)), RangeV: f.rangeV, Flags: f.flags})
+		rangeV = ranger.Next(instruments.Sample{Volts: max(peakV, slices.Max(f.volts)), RangeV: f.rangeV, Flags: f.flags})
 		if rangeV == f.rangeV {
 			return f, nil
 		}

@@ -141,7 +141,8 @@ func (r *run) revisitLandmark(ctx context.Context) error {
 			return err
 		}
 		if r.peakDB(now) < darkDB && r.peakDB(*r.landmark) > brightDB {
-			return instruments.Fault(instruments.ErrSignal, "a bright feature has gone dark; check the source, that the beam is not blocked, and what is mounted")
+			return instruments.Fault(instruments.ErrSignal,
+				"a bright feature has gone dark; check the source, that the beam is not blocked, and what is mounted")
 		}
 		if r.sameLandmark(*r.landmark, now, noiseDB) {
 			now.Kind = EventCheck

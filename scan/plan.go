@@ -77,7 +77,8 @@ func (g Grid) validate() error {
 		return fmt.Errorf("a grid has 1 to %d points a side, not %d x %d; change its size or step", MaxRowPoints, g.Columns, g.Rows)
 	}
 	if !(math.Abs(g.XMM) < 1e6 && math.Abs(g.YMM) < 1e6 && g.StepMM >= 1e-3 && g.StepMM < 1e6) {
-		return fmt.Errorf("a grid from (%g, %g) mm in steps of %g mm cannot be scanned; give a finite place and a step of at least 0.001 mm", g.XMM, g.YMM, g.StepMM)
+		return fmt.Errorf("a grid from (%g, %g) mm in steps of %g mm cannot be scanned; give a finite place and a step of at least 0.001 mm",
+			g.XMM, g.YMM, g.StepMM)
 	}
 	return nil
 }

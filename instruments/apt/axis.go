@@ -82,7 +82,11 @@ func (a *Axis) parseStatus(data []byte) instruments.AxisStatus {
 
 // Status asks the controller.
 func (a *Axis) Status(ctx context.Context) (instruments.AxisStatus, error) {
-	reply, err := a.controller.ask(ctx, short(requestStatus, channel, 0, a.address), a)
+	id := uint16(requestStatus)
+	if a.units.servo { // the reply has the position and the bits in the same places
+		id = requestServoStatus
+	}
+	reply, err := a.controller.ask(ctx, short(id, channel, 0, a.address), a)
 	if err != nil {
 		return instruments.AxisStatus{}, err
 	}
@@ -133,6 +137,9 @@ func (a *Axis) Listen(ctx context.Context, timeout time.Duration) (status instru
 
 // Home sets off for the home switch.
 func (a *Axis) Home(ctx context.Context) error { return a.HomeAt(ctx, a.options.HomeSpeedMMS) }
+
+// HomeOffsetMM is the distance from the switch to position 0.
+func (a *Axis) HomeOffsetMM() float64 { return a.units.homeOffsetMM }
 
 // HomeAt uploads the profile once more, since wrong homing settings drive a stage into its far end.
 func (a *Axis) HomeAt(ctx context.Context, speedMMS float64) error {

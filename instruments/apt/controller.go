@@ -20,34 +20,6 @@ const (
 	mutedAfter = 300 * time.Millisecond
 )
 
-// Generation is a family of controllers that share their units, here for a lead screw of 1 mm.
-type Generation struct {
-	Models                 []string
-	PerMM, PerMMS, PerMMS2 float64
-	Fastest                instruments.Profile
-	restPower, movePower   uint16 // percent
-	hasBowIndex            bool
-}
-
-// GenerationOf returns the generation that a bench config names: bsc20x or bsc10x.
-func GenerationOf(name string) (Generation, bool) {
-	switch name {
-	case "bsc20x":
-		return Generation{
-			Models: []string{"BSC201", "SCC201", "BSC202", "BSC203"}, // a BSC201 calls itself SCC201
-			PerMM:  409600, PerMMS: 21987328, PerMMS2: 4506, Fastest: instruments.Profile{SpeedMMS: 50, AccelerationMMS2: 50},
-			restPower: 15, movePower: 30, hasBowIndex: true,
-		}, true
-	case "bsc10x":
-		return Generation{
-			Models: []string{"BSC101", "BSC102", "BSC103"},
-			PerMM:  25600, PerMMS: 25600, PerMMS2: 25600, Fastest: instruments.Profile{SpeedMMS: 12, AccelerationMMS2: 10},
-			restPower: 20, movePower: 100,
-		}, true
-	}
-	return Generation{}, false
-}
-
 // Options says what kind of controller to expect. The addressing is never found by trial, as the wrong one can hang a unit.
 type Options struct {
 	Generation  Generation
@@ -67,6 +39,7 @@ type Controller struct {
 // Open identifies a controller, and refuses one whose units it does not know.
 func Open(ctx context.Context, conn *transport.Conn, options Options) (*Controller, error) {
 	c := &Controller{conn: conn, options: options, address: singleUnit}
+	c.options.Acknowledge = options.Acknowledge || options.Generation.servo // the manual leaves no doubt about those
 	if options.Bays {
 		c.address = motherboard
 	}
@@ -86,6 +59,9 @@ func Open(ctx context.Context, conn *transport.Conn, options Options) (*Controll
 	if !slices.Contains(options.Generation.Models, model) {
 		return nil, fmt.Errorf("the controller is a %q, not one of %s, so its units are unknown; "+
 			"correct stages.controller, or vouch for it with stages.accept_model", model, strings.Join(options.Generation.Models, ", "))
+	}
+	if version := binary.LittleEndian.Uint16(info.data[78:]); version < options.Generation.leastHardware {
+		return nil, fmt.Errorf("the %s has hardware version %d, whose units differ from later ones'; use the bridge", model, version)
 	}
 	c.identity = fmt.Sprintf("%s %d", model, binary.LittleEndian.Uint32(info.data))
 	return c, nil

@@ -10,11 +10,8 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 )
 
-const (
-	homeOffsetMM = 0.1 // from the switch to position 0
-	// rounding is how far a controller may round a setting, as a share of it.
-	rounding = 0.01
-)
+// rounding is how far a controller may round a setting, as a share of it.
+const rounding = 0.01
 
 // parameter is a setting that has to read back, as a wrong one could crash a stage or misplace a scan.
 type parameter struct {
@@ -40,7 +37,7 @@ func (a *Axis) upload(ctx context.Context, homeSpeedMMS float64) error {
 		return err
 	}
 	limits := long(limitParams, a.address, switchMakes, switchMakes, scaled(3, u.PerMM), scaled(1, u.PerMM), softLimitsIgnored)
-	homing := long(homeParams, a.address, homeInReverse, homeOnReverseSwitch, scaled(homeSpeedMMS, u.PerMMS), scaled(homeOffsetMM, u.PerMM))
+	homing := long(homeParams, a.address, homeInReverse, homeOnReverseSwitch, scaled(homeSpeedMMS, u.PerMMS), scaled(u.homeOffsetMM, u.PerMM))
 	for _, p := range []parameter{
 		{name: "limit switches", message: limits, modes16: []int{2, 4}},
 		{name: "speed", message: a.velocityMessage(a.options.Profile), amounts32: []int{2, 6, 10}},
@@ -59,10 +56,11 @@ func (a *Axis) upload(ctx context.Context, homeSpeedMMS float64) error {
 // unverified is the settings that some units ignore or do not report. If one fails, the stage stands still or a check of the scan shows it.
 func (a *Axis) unverified() []byte {
 	const enable, trapezoid = 1, uint16(0)
-	messages := slices.Concat(
-		short(noFlashProgram, 0, 0, a.address),
-		long(powerParams, a.address, a.units.restPower, a.units.movePower),
-		short(enableState, channel, enable, a.address))
+	messages := short(noFlashProgram, 0, 0, a.address)
+	if !a.units.servo {
+		messages = append(messages, long(powerParams, a.address, a.units.restPower, a.units.movePower)...)
+	}
+	messages = append(messages, short(enableState, channel, enable, a.address)...)
 	if a.units.hasBowIndex {
 		messages = append(messages, long(bowIndex, a.address, trapezoid)...)
 	}

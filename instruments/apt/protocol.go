@@ -1,4 +1,5 @@
-// Package apt drives Thorlabs NRT stages on BSC stepper controllers, by the APT Host-Controller Communications Protocol, issue 28.
+// Package apt drives Thorlabs stages on BSC, LTS and KDC101 controllers,
+// by the APT Host-Controller Communications Protocol, issue 28.
 //
 // Where units differ from the manual, it takes what is safe with both: it never asks for status updates, which hang a BSC;
 // it accepts messages that are longer than it needs, and end-of-move messages with or without a status block, or none at all;
@@ -19,28 +20,29 @@ const Baud = 115200
 
 // Message ids. A parameter's request is its id plus 1, and the reply its id plus 2.
 const (
-	requestInfo     = 0x0005
-	stopUpdates     = 0x0012
-	noFlashProgram  = 0x0018
-	requestBayUsed  = 0x0060
-	faultNotice     = 0x0080
-	richFaultNotice = 0x0081
-	enableState     = 0x0210
-	velocityParams  = 0x0413
-	limitParams     = 0x0423
-	powerParams     = 0x0426
-	backlashParams  = 0x043A
-	homeParams      = 0x0440
-	moveHome        = 0x0443
-	moveHomed       = 0x0444
-	moveAbsolute    = 0x0453
-	moveCompleted   = 0x0464
-	moveStop        = 0x0465
-	moveStopped     = 0x0466
-	requestStatus   = 0x0480
-	acknowledgement = 0x0492
-	bowIndex        = 0x04F4
-	triggerParams   = 0x0500
+	requestInfo        = 0x0005
+	stopUpdates        = 0x0012
+	noFlashProgram     = 0x0018
+	requestBayUsed     = 0x0060
+	faultNotice        = 0x0080
+	richFaultNotice    = 0x0081
+	enableState        = 0x0210
+	velocityParams     = 0x0413
+	limitParams        = 0x0423
+	powerParams        = 0x0426
+	backlashParams     = 0x043A
+	homeParams         = 0x0440
+	moveHome           = 0x0443
+	moveHomed          = 0x0444
+	moveAbsolute       = 0x0453
+	moveCompleted      = 0x0464
+	moveStop           = 0x0465
+	moveStopped        = 0x0466
+	requestStatus      = 0x0480
+	requestServoStatus = 0x0490
+	acknowledgement    = 0x0492
+	bowIndex           = 0x04F4
+	triggerParams      = 0x0500
 )
 
 // Addresses.
@@ -72,7 +74,7 @@ const (
 var leastData = map[uint16]int{
 	requestInfo + 1: 84, requestBayUsed + 1: 0, faultNotice: 0, richFaultNotice: 68,
 	velocityParams + 2: 14, limitParams + 2: 16, backlashParams + 2: 6, homeParams + 2: 14,
-	moveHomed: 0, moveCompleted: 0, moveStopped: 0, requestStatus + 1: statusBytes,
+	moveHomed: 0, moveCompleted: 0, moveStopped: 0, requestStatus + 1: statusBytes, requestServoStatus + 1: statusBytes,
 }
 
 type frame struct {

@@ -53,6 +53,7 @@ type shared struct {
 type Abilities struct {
 	// Sweeps says that the stages follow a move's trapezoid, and ChecksHome that they can be checked at their home switches.
 	Sweeps, ChecksHome bool
+	HomeOffsetMM       float64 // from those switches to position 0
 	// The lock-in's choices, increasing. They are empty if it is not adjustable.
 	RangesV, TimeConstantsMS []float64
 	// Buffer is zero if the lock-in has none. Its rates are those that the link can carry.
@@ -107,23 +108,20 @@ func (b *Bench) Place() (at instruments.Point, homed bool) {
 	return stages.position(), stages.trusted()
 }
 
-// Revert goes back to settings that the lock-in has had. It cannot fail, as it leaves them to the next connect.
+// Revert goes back to settings that the lock-in has had. It cannot fail, as it leaves them to the next job.
 func (b *Bench) Revert(settings instruments.LockInSettings) {
-	if settings != b.config.LockIn.LockInSettings {
-		b.config.LockIn.LockInSettings = settings
-		b.disconnect()
-	}
+	b.config.LockIn.LockInSettings = settings
 }
 
 var errClosed = errors.New("the bench has been closed; open it again")
 
-// connect does nothing while the bench is connected.
+// connect only brings the lock-in's settings up to date while the bench is connected.
 func (b *Bench) connect(ctx context.Context) error {
 	switch {
 	case b.closed:
 		return errClosed
 	case b.links != nil:
-		return nil
+		return b.parts.LockIn.catchUp(ctx)
 	}
 	b.links = newLinks(b.options)
 	for _, part := range []func(context.Context, *Links) error{b.parts.Stages.connect, b.parts.LockIn.connect, b.parts.Source.connect} {

@@ -203,10 +203,11 @@ func TestTheProbeIsParkedBeforeAMount(t *testing.T) {
 	rig := newRig(c, sim.Quirks{})
 	var kinds []instruments.PromptKind
 	var at []float64
-	b, err := bench.Open(t.Context(), c, bench.Options{Dial: rig.Dial, Clock: rig, Operator: instruments.OperatorFunc(func(_ context.Context, p instruments.Prompt) error {
+	operator := instruments.OperatorFunc(func(_ context.Context, p instruments.Prompt) error {
 		kinds, at = append(kinds, p.Kind), append(at, rig.Motors[0].CarriageMM(rig.Elapsed()))
 		return nil
-	})})
+	})
+	b, err := bench.Open(t.Context(), c, bench.Options{Dial: rig.Dial, Clock: rig, Operator: operator})
 	if err == nil {
 		err = b.Ask(t.Context(), b.MountPrompt(instruments.Mount{Object: instruments.OpenBeam}))
 	}
@@ -305,7 +306,8 @@ func TestThePlaceAfterACancelledMoveIsReadBack(t *testing.T) {
 		return on.Stages.MoveTo(ctx, instruments.Point{XMM: 90})
 	})
 	at, homed := b.Place()
-	if truth := rig.Motors[0].CarriageMM(rig.Elapsed() + time.Minute); !errors.Is(err, context.Canceled) || !homed || math.Abs(at.XMM-truth) > 0.001 || truth > 40 {
+	if truth := rig.Motors[0].CarriageMM(rig.Elapsed() + time.Minute); !errors.Is(err, context.Canceled) || !homed ||
+		math.Abs(at.XMM-truth) > 0.001 || truth > 40 {
 		t.Errorf("the stage is at %.3f mm, and said to be at %v; %v", truth, at, err)
 	}
 }

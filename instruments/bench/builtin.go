@@ -10,8 +10,10 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/apt"
 	"github.com/thzlab/thzlab/instruments/bridge"
+	"github.com/thzlab/thzlab/instruments/grbl"
 	"github.com/thzlab/thzlab/instruments/scpi"
 	"github.com/thzlab/thzlab/instruments/sr830"
+	"github.com/thzlab/thzlab/instruments/sr860"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -20,6 +22,8 @@ const (
 	APT    = "apt"
 	SR830  = "sr830"
 	Bridge = "bridge"
+	GRBL   = "grbl"
+	SR860  = "sr860"
 )
 
 // leastAuxV is 60 steps of the converter of a lock-in's auxiliary input.
@@ -28,6 +32,8 @@ const leastAuxV = 0.02
 func init() {
 	RegisterStages(APT, StageDriver{Open: openAPT, Check: checkAPT, Baud: apt.Baud, Sweeps: true})
 	RegisterLockIn(SR830, LockInDriver{Open: openSR830, Choose: chooseSR830, LeastMonitorV: leastAuxV})
+	RegisterStages(GRBL, StageDriver{Open: openGRBL, Check: checkGRBL, Baud: grbl.Baud, Forgetful: true, Gantry: true})
+	RegisterLockIn(SR860, LockInDriver{Open: openSR860, Choose: chooseSR860, LeastMonitorV: leastAuxV})
 	RegisterStages(Bridge, StageDriver{Open: openBridgeAxis, Check: checkBridgeStages, Forgetful: true})
 	RegisterLockIn(Bridge, LockInDriver{Open: openBridgeDetector, Choose: chooseBridgeDetector})
 }
@@ -40,36 +46,42 @@ func portRequired(key string, link Link) error {
 }
 
 func checkAPT(s Stages) error {
-	const longestStageMM, maxBay = 150, 3
+	const maxBay = 3
 	generation, known := apt.GenerationOf(s.Controller)
 	axes := s.Axes()
 	switch shared := axes[X].Name() == axes[Y].Name() && axes[X].Name() != ""; {
 	case !known:
-		return fmt.Errorf("stages.controller is %q; use bsc20x or bsc10x", s.Controller)
+		return fmt.Errorf("stages.controller is %q; use %s", s.Controller, apt.Generations)
 	case s.TriggerMode != 0 && s.Controller != "bsc20x":
 		return errors.New("stages.trigger_mode needs a bsc20x controller; set it to 0")
+	case shared && !generation.HasBays:
+		return errors.New("each of these stages has a controller of its own; give stages.x and stages.y their own ports")
 	case shared && (s.X.Bay == s.Y.Bay || s.X.Bay == 0 || s.Y.Bay == 0):
 		return errors.New("stages.x and stages.y are the same motor; give each its own bay or port")
 	}
 	for i, axis := range axes {
 		key := "stages." + AxisIndex(i).String()
 		err := cmp.Or(portRequired("stages", Link{Endpoint: axis.Endpoint}), Within(key+".bay", float64(axis.Bay), 0, maxBay),
-			Within(key+".min_mm", axis.MinMM, 0, longestStageMM), Within(key+".max_mm", axis.MaxMM, axis.MinMM, longestStageMM))
+			Within(key+".min_mm", axis.MinMM, 0, generation.LongestMM), Within(key+".max_mm", axis.MaxMM, axis.MinMM, generation.LongestMM))
 		if err != nil {
 			return err
 		}
 	}
-	return cmp.Or(s.checkProfile(generation.Fastest), Within("stages.trigger_mode", float64(s.TriggerMode), 0, math.MaxUint8))
+	return cmp.Or(s.checkProfile(generation.Fastest), Within("stages.home_speed_mm_s", s.HomeSpeedMMS, 0.1, min(generation.Fastest.SpeedMMS, 5)),
+		Within("stages.trigger_mode", float64(s.TriggerMode), 0, math.MaxUint8))
 }
 
 func openAPT(ctx context.Context, links *Links, config Stages, i AxisIndex) (instruments.Axis, error) {
 	axis := config.Axes()[i]
+	generation, _ := apt.GenerationOf(config.Controller)
+	if axis.Baud = apt.Baud; !generation.HasBays {
+		axis.Bay = 0
+	}
 	controller, err := Shared(links, axis.Name(), func() (*apt.Controller, error) {
 		conn, err := links.Conn(ctx, axis.Endpoint)
 		if err != nil {
 			return nil, err
 		}
-		generation, _ := apt.GenerationOf(config.Controller)
 		if config.AcceptModel != "" {
 			generation.Models = append(generation.Models, config.AcceptModel)
 		}
@@ -91,10 +103,6 @@ func chooseSR830(config LockIn) (instruments.LockInSettings, error) {
 	if config.GPIBAddress == nil && config.Baud > maxBaud {
 		err = fmt.Errorf("lockin.baud is %d; an SR830 goes up to %d", config.Baud, maxBaud)
 	}
-	if err == nil && settings.Ripple() > instruments.MaxRipple {
-		err = fmt.Errorf("at chop_hz = %g this filter leaves %.2g%% of ripple in each reading; raise time_constant_ms or slope_db",
-			settings.ChopHz, 100*settings.Ripple())
-	}
 	return settings, cmp.Or(portRequired("lockin", config.Link), err)
 }
 
@@ -104,6 +112,40 @@ func openSR830(ctx context.Context, links *Links, config LockIn) (instruments.Lo
 		return nil, err
 	}
 	return sr830.Open(ctx, messenger)
+}
+
+func checkGRBL(s Stages) error {
+	if s.X.Name() != "" || s.Y.Name() != "" {
+		return errors.New("a gantry has one port; give it as stages.port")
+	}
+	return portRequired("stages", Link{Endpoint: s.Endpoint})
+}
+
+func openGRBL(ctx context.Context, links *Links, config Stages, i AxisIndex) (instruments.Axis, error) {
+	gantry, err := Shared(links, config.Name(), func() (*grbl.Gantry, error) {
+		conn, err := links.Conn(ctx, config.Axes()[i].Endpoint)
+		if err != nil {
+			return nil, err
+		}
+		return grbl.Open(ctx, conn, config.Profile)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return gantry.Axis(int(i)), nil
+}
+
+func chooseSR860(config LockIn) (instruments.LockInSettings, error) {
+	settings, err := sr860.Choose(config.LockInSettings)
+	return settings, cmp.Or(portRequired("lockin", config.Link), err)
+}
+
+func openSR860(ctx context.Context, links *Links, config LockIn) (instruments.LockIn, error) {
+	messenger, err := links.Messenger(ctx, config.Link)
+	if err != nil {
+		return nil, err
+	}
+	return sr860.Open(ctx, messenger)
 }
 
 func openSynthesizer(ctx context.Context, links *Links, link Link) (instruments.Source, error) {

@@ -157,7 +157,7 @@ func (s Stages) Axes() [2]Axis {
 		if axes[i].Name() == "" {
 			axes[i].Endpoint = s.Endpoint
 		}
-		axes[i].Baud = cmp.Or(driver.Baud, axes[i].Baud)
+		axes[i].Baud = cmp.Or(axes[i].Baud, driver.Baud)
 	}
 	return axes
 }

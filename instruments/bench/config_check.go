@@ -83,7 +83,7 @@ func (s Stages) validate() error {
 		}
 	}
 	return cmp.Or(s.X.validate("stages.x"), s.Y.validate("stages.y"), s.checkProfile(fastestStage),
-		Within("stages.home_speed_mm_s", s.HomeSpeedMMS, 0.1, 5),
+		Within("stages.home_speed_mm_s", s.HomeSpeedMMS, 0.1, fastestStage.SpeedMMS),
 		Within("stages.home_tolerance_mm", s.HomeToleranceMM, 0.01, 10),
 		Within("stages.park.x_mm", s.Park.XMM, s.X.MinMM, s.X.MaxMM), Within("stages.park.y_mm", s.Park.YMM, s.Y.MinMM, s.Y.MaxMM))
 }

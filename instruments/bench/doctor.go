@@ -35,7 +35,8 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 		report("position", nil, "%s", on.Stages.describePosition())
 		for _, i := range []AxisIndex{X, Y} {
 			if config.Stages.Driver == Bridge { // the one call that neither connecting nor a scan that goes well would try
-				report("halt "+i.String(), on.Stages.about(i, on.Stages.device(i).Halt(false)), "answered; thzlab home and thzlab move try the calls that move it")
+				err := on.Stages.about(i, on.Stages.device(i).Halt(false))
+				report("halt "+i.String(), err, "answered; thzlab home and thzlab move try the calls that move it")
 			}
 		}
 	}
@@ -65,7 +66,7 @@ func (m *Mover) describePosition() string {
 	at := fmt.Sprintf("at (%.3f, %.3f) mm", m.position().XMM, m.position().YMM)
 	text := "homed, " + at
 	if !m.stages[X].reported.Homed || !m.stages[Y].reported.Homed {
-		if text = "not homed; run thzlab home, or let the next scan do it"; m.forgetful {
+		if text = "not homed; run thzlab home, or let the next scan do it"; m.driver.Forgetful {
 			text = at + ", but " + text
 		}
 	} else if m.record.Doubted {

@@ -17,12 +17,14 @@ type StageDriver struct {
 	Open func(ctx context.Context, links *Links, config Stages, axis AxisIndex) (instruments.Axis, error)
 	// Check refuses a config that such stages cannot follow, before anything is opened.
 	Check func(config Stages) error
-	// Baud is the speed of their serial port, if it is fixed.
+	// Baud is the speed of their serial port, unless the config gives one.
 	Baud int
 	// Sweeps says that a move follows its trapezoid and that Start returns at once, which fly scans need.
 	Sweeps bool
-	// Forgetful says that a status does not tell whether the stage is homed. The bench then keeps track, by the positions reported.
+	// Forgetful says that a stage may not be homed although its status says so. The bench then keeps track, by the positions reported.
 	Forgetful bool
+	// Gantry says that the two axes move in turn, and home together.
+	Gantry bool
 }
 
 // LockInDriver makes a lock-in or another detector available under a name, for a config's lockin.driver. Only Open is required.

@@ -86,8 +86,8 @@ func (s Stages) timedHomings(from instruments.Point) (speedMMS float64, groups [
 }
 
 // HomeCheckSeconds is how long CheckHome usually takes from a place that has a route to the park position.
-func (s Stages) HomeCheckSeconds(from instruments.Point) float64 {
-	const toSwitchAndBackMM, handshakeS = 0.2, 0.2
+func (s Stages) HomeCheckSeconds(from instruments.Point, homeOffsetMM float64) float64 {
+	const handshakeS = 0.2
 	total, slower := 0.0, s
 	for _, next := range s.wayHome(from) {
 		slower.Profile = next.profile
@@ -96,7 +96,7 @@ func (s Stages) HomeCheckSeconds(from instruments.Point) float64 {
 	}
 	back, _ := s.TravelSeconds(instruments.Point{}, from)
 	speedMMS, groups := s.timedHomings(from)
-	homingS := (from.XMM+from.YMM)/speedMMS + float64(len(groups))*(toSwitchAndBackMM/speedMMS+handshakeS)
+	homingS := (from.XMM+from.YMM)/speedMMS + float64(len(groups))*(2*homeOffsetMM/speedMMS+handshakeS)
 	return total + back + 2*homingS
 }
 
@@ -128,13 +128,20 @@ func (m *Mover) CheckHome(ctx context.Context) (waited time.Duration, err error)
 }
 
 // compareHomings repeats the homings, now that no steps are missing, until they explain the first ones or it is clear that they cannot.
+// One from an earlier check may explain them at once.
 func (m *Mover) compareHomings(ctx context.Context, from instruments.Point, first [2]span) error {
 	var usual [2]scatter
 	toleranceMM, suspect := m.bench.config.Stages.HomeToleranceMM, X
+	if known := m.goodHoming; known != nil && max(first[X].gap(known[X]), first[Y].gap(known[Y])) <= toleranceMM {
+		return nil
+	}
 	for range scatterHomings {
 		again, err := m.timeHomings(ctx, from)
 		if err != nil {
 			return err
+		}
+		if max(again[X].mostMM-again[X].leastMM, again[Y].mostMM-again[Y].leastMM) < toleranceMM { // no reply was late
+			m.goodHoming = &again
 		}
 		usual[X].add(again[X])
 		usual[Y].add(again[Y])

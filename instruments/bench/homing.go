@@ -28,8 +28,11 @@ func (s Stages) homingOrder() []AxisIndex {
 }
 
 func (m *Mover) askToHome(ctx context.Context) error {
-	text := fmt.Sprintf("The stages will now home, %s first, running to the ends of their travel. Make sure that their path is clear.",
-		m.bench.config.Stages.HomeFirst)
+	order := m.bench.config.Stages.HomeFirst + " first"
+	if m.driver.Gantry {
+		order = "together"
+	}
+	text := fmt.Sprintf("The stages will now home, %s, running to the ends of their travel. Make sure that their path is clear.", order)
 	return m.ask(ctx, instruments.Prompt{Kind: instruments.PromptConfirm, Text: text})
 }
 
@@ -49,8 +52,13 @@ func (m *Mover) Home(ctx context.Context, agreed bool) error {
 	if err := m.renameHoming(); err != nil {
 		return err
 	}
-	for _, i := range m.bench.config.Stages.homingOrder() {
-		if _, err := m.home(ctx, 0, i); err != nil {
+	order := m.bench.config.Stages.homingOrder()
+	groups := [][]AxisIndex{order[:1], order[1:]}
+	if m.driver.Gantry {
+		groups = [][]AxisIndex{order}
+	}
+	for _, axes := range groups {
+		if _, err := m.home(ctx, 0, axes...); err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,8 @@ func (a Axis) check(name string, mm float64) error {
 func (s Stages) checkKeepOut(b Box) error {
 	for _, region := range s.KeepOut {
 		if region.overlaps(b) {
-			return fmt.Errorf("the path enters the keep-out region x = %g to %g mm, y = %g to %g mm", region.MinXMM, region.MaxXMM, region.MinYMM, region.MaxYMM)
+			return fmt.Errorf("the path enters the keep-out region x = %g to %g mm, y = %g to %g mm",
+				region.MinXMM, region.MaxXMM, region.MinYMM, region.MaxYMM)
 		}
 	}
 	return nil

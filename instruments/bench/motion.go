@@ -30,11 +30,12 @@ const (
 
 // Mover is the two stages.
 type Mover struct {
-	bench     *shared
-	stages    [2]stage
-	heard     time.Time // when a stage last said where it rests
-	record    stageRecord
-	forgetful bool // as the driver says
+	bench      *shared
+	stages     [2]stage
+	heard      time.Time // when a stage last said where it rests
+	record     stageRecord
+	goodHoming *[2]span // the last that the home check has timed with no steps missing
+	driver     StageDriver
 }
 
 // stage is one axis, and what is known of it.
@@ -67,7 +68,7 @@ func (m *Mover) connect(ctx context.Context, links *Links) error {
 	}
 	m.stages[X].device, m.stages[Y].device = nil, nil
 	m.bench.abilities.Sweeps, m.bench.abilities.ChecksHome = driver.Sweeps, true
-	m.forgetful = driver.Forgetful
+	m.driver = driver
 	for i, known := range []*string{X: &identity.StageX, Y: &identity.StageY} {
 		device, err := driver.Open(ctx, links, config, AxisIndex(i))
 		if err == nil {
@@ -76,7 +77,9 @@ func (m *Mover) connect(ctx context.Context, links *Links) error {
 		if err != nil {
 			return m.about(AxisIndex(i), err)
 		}
-		if _, can := device.(instruments.SlowHomer); !can {
+		if homer, can := device.(instruments.SlowHomer); can {
+			m.bench.abilities.HomeOffsetMM = homer.HomeOffsetMM()
+		} else {
 			m.bench.abilities.ChecksHome = false
 		}
 	}
@@ -109,8 +112,8 @@ func (s stage) mayBeAt(mm float64) bool {
 // poll asks one stage, and answers for a forgetful one whether it is homed.
 func (m *Mover) poll(ctx context.Context, i AxisIndex) (instruments.AxisStatus, error) {
 	status, err := m.device(i).Status(ctx)
-	if m.forgetful {
-		status.Homed = m.stages[i].wasHomed
+	if m.driver.Forgetful {
+		status.Homed = status.Homed && m.stages[i].wasHomed
 	}
 	return status, err
 }
@@ -126,7 +129,7 @@ func (m *Mover) locate(ctx context.Context) error {
 			return m.about(AxisIndex(i), err)
 		}
 		s := &m.stages[i]
-		if m.forgetful && !s.mayBeAt(status.PositionMM) {
+		if m.driver.Forgetful && !s.mayBeAt(status.PositionMM) {
 			s.wasHomed, status.Homed = false, false
 		}
 		if s.reported, s.trip, s.homing = status, nil, false; math.Abs(status.PositionMM-s.targetMM) > arrivedMM {
@@ -175,7 +178,7 @@ func (m *Mover) halt() {
 
 // Start begins a move of one axis, no faster than the config allows, and returns it.
 func (m *Mover) Start(ctx context.Context, i AxisIndex, toMM float64, profile instruments.Profile) (instruments.Move, error) {
-	if err := m.Wait(ctx, i); err != nil {
+	if err := m.awaitTurn(ctx, i); err != nil {
 		return instruments.Move{}, err
 	}
 	if err := m.refresh(ctx); err != nil {
@@ -203,6 +206,13 @@ func (m *Mover) Start(ctx context.Context, i AxisIndex, toMM float64, profile in
 	_, announced := s.device.(instruments.Announcer)
 	s.targetMM, s.trip = toMM, newTrip(move, m.bench.Clock.Now(), announced)
 	return move, m.about(i, m.device(i).Start(ctx, move))
+}
+
+func (m *Mover) awaitTurn(ctx context.Context, i AxisIndex) error {
+	if m.driver.Gantry {
+		return m.WaitAll(ctx)
+	}
+	return m.Wait(ctx, i)
 }
 
 // checkMove allows for the other axis being anywhere on its own move.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -16,7 +17,7 @@ import (
 const (
 	// Auto-ranging keeps a range from a fiftieth of it up to an overload, and changes to one that has room for headroom times the signal.
 	leastOfRange, headroom = 0.02, 4
-	maxRangeChanges        = 12
+	maxRangeChanges        = 24
 	// linkShare is how much of the lock-in's link the buffer's samples may fill; the rest is for commands.
 	linkShare   = 0.6
 	bitsPerByte = 10 // on a serial line
@@ -24,9 +25,10 @@ const (
 
 // Meter is the lock-in.
 type Meter struct {
-	bench  *shared
-	lockIn instruments.LockIn
-	tried  bool // a connect has got as far as a reading
+	bench   *shared
+	lockIn  instruments.LockIn
+	applied instruments.LockInSettings
+	tried   bool // a connect has got as far as a reading
 }
 
 func (m *Meter) device() instruments.LockIn {
@@ -91,7 +93,16 @@ func (m *Meter) configure(ctx context.Context, settings instruments.LockInSettin
 	if settings.AutoRange && len(m.bench.abilities.RangesV) == 0 {
 		return errors.New("it has no ranges to choose from; leave out auto_range")
 	}
+	m.applied = settings
 	return m.device().Configure(ctx, settings)
+}
+
+// catchUp applies settings that have been reverted.
+func (m *Meter) catchUp(ctx context.Context) error {
+	if settings := m.bench.config.LockIn.LockInSettings; settings != m.applied {
+		return m.about(m.configure(ctx, settings))
+	}
+	return nil
 }
 
 // Set changes the lock-in's settings, which then also hold after a reconnect.
@@ -128,12 +139,13 @@ func (m *Meter) Sample(ctx context.Context) (instruments.Sample, error) {
 // Read lets the filter settle and takes a sample, changing range first if the settings allow it.
 // Faults from before the settling do not show in its flags.
 func (m *Meter) Read(ctx context.Context) (sample instruments.Sample, err error) {
+	ranger := m.bench.abilities.Ranger()
 	for range maxRangeChanges {
 		settings := m.bench.config.LockIn.LockInSettings
 		if sample, err = m.readSettled(ctx, settings); err != nil || !settings.AutoRange {
 			return sample, err
 		}
-		if settings.SensitivityV = m.bench.abilities.RangeFor(sample); settings.SensitivityV == sample.RangeV {
+		if settings.SensitivityV = ranger.Next(sample); settings.SensitivityV == sample.RangeV {
 			break
 		}
 		if err := m.Set(ctx, settings); err != nil {
@@ -171,19 +183,32 @@ func (m *Meter) readSettled(ctx context.Context, settings instruments.LockInSett
 	return sample, err
 }
 
-// RangeFor returns the range to read with next, given a reading or the peak of a sweep. It is the same if that will do.
-func (a Abilities) RangeFor(s instruments.Sample) float64 {
+// Ranger looks for the range for one reading or one sweep.
+type Ranger struct {
+	rangesV   []float64
+	overloads map[float64]int // by range
+}
+
+// Ranger starts such a search.
+func (a Abilities) Ranger() Ranger { return Ranger{a.RangesV, map[float64]int{}} }
+
+// Next returns the range to try after a reading, or after the peak of a sweep. It is the same if that will do.
+func (r Ranger) Next(s instruments.Sample) float64 {
 	fitting := func(volts float64) float64 {
-		i, _ := slices.BinarySearch(a.RangesV, volts)
-		return a.RangesV[min(i, len(a.RangesV)-1)]
+		i, _ := slices.BinarySearch(r.rangesV, volts)
+		return r.rangesV[min(i, len(r.rangesV)-1)]
 	}
-	switch {
+	switch next := fitting(headroom * s.Volts); {
 	case s.Flags&instruments.Overload != 0:
+		r.overloads[s.RangeV]++
 		return fitting(2 * headroom * s.RangeV)
 	case s.Volts > leastOfRange*s.RangeV && s.Volts < s.RangeV:
 		return s.RangeV
+	case next < s.RangeV && len(r.overloads) > 0 && slices.Max(slices.Collect(maps.Values(r.overloads))) > 1:
+		return s.RangeV // it is interference that overloads the lower ranges, time after time
+	default:
+		return next
 	}
-	return fitting(headroom * s.Volts)
 }
 
 // Average is the mean of some samples, and the standard deviation of one.
@@ -252,5 +277,6 @@ func (l LockIn) MonitorFault(volts, usualV float64) error {
 	if l.MonitorInput == 0 || volts > 0 && volts >= driver.LeastMonitorV && (usualV == 0 || volts > usualV/2 && volts < usualV*2) {
 		return nil
 	}
-	return instruments.Fault(instruments.ErrSignal, fmt.Sprintf("the source is out, as its monitor reads %.3g V; check the source and the monitor's cable", volts))
+	return instruments.Fault(instruments.ErrSignal,
+		fmt.Sprintf("the source is out, as its monitor reads %.3g V; check the source and the monitor's cable", volts))
 }

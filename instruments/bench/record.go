@@ -40,7 +40,7 @@ func (m *Mover) loadRecord() {
 		m.record = stageRecord{Doubted: true}
 	}
 	left, now := m.record.LeftAt, m.position()
-	if m.forgetful && left != nil && max(math.Abs(left.XMM-now.XMM), math.Abs(left.YMM-now.YMM)) <= arrivedMM {
+	if m.driver.Forgetful && left != nil && max(math.Abs(left.XMM-now.XMM), math.Abs(left.YMM-now.YMM)) <= arrivedMM {
 		for i := range m.stages {
 			m.stages[i].wasHomed, m.stages[i].reported.Homed = true, true
 		}
@@ -52,7 +52,7 @@ func (m *Mover) setOff() error { return m.setDoubt(m.record.Doubted) }
 
 // leave spares the next command a homing, if it finds forgetful stages where they are now.
 func (m *Mover) leave() error {
-	if !m.forgetful || !m.trusted() || m.underWay() || m.record.LeftAt != nil {
+	if !m.driver.Forgetful || !m.trusted() || m.underWay() || m.record.LeftAt != nil {
 		return nil
 	}
 	return m.setRecord(stageRecord{Homing: m.record.Homing, LeftAt: new(m.position())})

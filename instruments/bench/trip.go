@@ -146,7 +146,7 @@ func (m *Mover) note(ctx context.Context, i AxisIndex, status instruments.AxisSt
 	if _, ranOff := errors.AsType[strayed](err); ranOff {
 		_ = s.device.Halt(true) // the first error says more
 		_ = m.setDoubt(true)
-		if m.forgetful { // its counter may only have been zeroed by a power cut
+		if m.driver.Forgetful { // its counter may only have been zeroed by a power cut
 			err = instruments.Fault(instruments.ErrPosition, err.Error())
 		}
 	}

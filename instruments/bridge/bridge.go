@@ -151,14 +151,14 @@ func (a Axis) Start(ctx context.Context, move instruments.Move) error {
 	return err
 }
 
-// Status asks the server, which cannot say whether the stage is homed.
+// Status asks the server, which never says that the stage is not homed.
 func (a Axis) Status(ctx context.Context) (instruments.AxisStatus, error) {
 	complete := func(r reply) bool { return r.PositionMM != nil && r.Moving != nil }
 	r, err := a.client.call(ctx, request{Call: "status", Axis: a.name}, replyTimeout, `{"position_mm": 12.5, "moving": false}`, complete)
 	if err != nil {
 		return instruments.AxisStatus{}, err
 	}
-	return instruments.AxisStatus{PositionMM: *r.PositionMM, Moving: *r.Moving}, nil
+	return instruments.AxisStatus{PositionMM: *r.PositionMM, Moving: *r.Moving, Homed: true}, nil
 }
 
 // Halt stops the stage in whichever way the server does.

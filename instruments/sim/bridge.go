@@ -70,15 +70,15 @@ func (s bridgeServer) execute(line string, _ bool) [][]byte {
 		err = fmt.Errorf("no axis %q", request.Axis)
 	case request.Call == "status":
 		mm, _ := motor.counter(s.rig.now)
-		reply["position_mm"], reply["moving"] = math.Round(mm*2500)/2500-0.0004, motor.moving // to an encoder's count, and one off
+		reply["position_mm"], reply["moving"] = math.Round((mm+motor.zeroMM)*2500)/2500-0.0004, motor.moving // to an encoder's count, and one off
 	case request.Call == "halt":
 		motor.homing = false
 		motor.brake(func(bool) {})
 	case request.Call == "home":
-		motor.seekHome(instruments.Profile{SpeedMMS: stages.HomeSpeedMMS, AccelerationMMS2: stages.AccelerationMMS2}, -reverseSwitchMM, 0, func() {})
+		motor.seekHome(instruments.Profile{SpeedMMS: stages.HomeSpeedMMS, AccelerationMMS2: stages.AccelerationMMS2}, -motor.switchMM, 0, func() {})
 	case request.Call == "move" && request.SpeedMMS > 0:
 		motor.homing = false
-		motor.goTo(request.ToMM, instruments.Profile{SpeedMMS: request.SpeedMMS, AccelerationMMS2: stages.AccelerationMMS2}, 0, func(bool) {})
+		motor.goTo(request.ToMM-motor.zeroMM, instruments.Profile{SpeedMMS: request.SpeedMMS, AccelerationMMS2: stages.AccelerationMMS2}, 0, func(bool) {})
 	default:
 		err = fmt.Errorf("no such call: %.80s", line)
 	}

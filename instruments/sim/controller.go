@@ -13,14 +13,16 @@ import (
 
 var le = binary.LittleEndian
 
-// controller is a Thorlabs BSC: a motherboard with bays, or a single unit.
+// controller is a Thorlabs APT controller: a motherboard with bays, or a single unit.
 type controller struct {
-	world  *World
-	line   *Line
-	quirks Quirks
-	model  string
-	serial uint32
-	rack   bool
+	world    *World
+	line     *Line
+	quirks   Quirks
+	model    string
+	serial   uint32
+	rack     bool
+	servo    bool // it has other status messages, and wants the keep-alive
+	switchMM float64
 	// Counts per mm, per mm/s and per mm/s².
 	perMM, perMMS, perMMS2 float64
 	moveLag                time.Duration
@@ -60,6 +62,7 @@ func (r *Rig) addAPT(stages bench.Stages, timing Timing, serial int) {
 			c.beModel(stages.Controller, i*1e5+serial)
 		}
 		b := &bay{Motor: r.Motors[i], address: singleUnit}
+		b.switchMM = c.switchMM
 		if shared {
 			b.address = firstBay + byte(axis.Bay-1)
 		}
@@ -79,9 +82,17 @@ func (c *controller) beModel(kind string, serial int) {
 	if c.rack {
 		model, prefix = "BSC203", 70
 	}
-	c.perMM, c.perMMS, c.perMMS2 = 409600, 21987328, 4506
-	if kind == "bsc10x" {
+	c.perMM, c.perMMS, c.perMMS2, c.switchMM = 409600, 21987328, 4506, -0.1
+	switch kind {
+	case "bsc10x":
 		model, c.perMM, c.perMMS, c.perMMS2 = "BSC10"+model[5:], 25600, 25600, 25600
+	case "lts":
+		model, prefix, c.switchMM = "LTS300", 45, -0.5
+	case "kdc101-z8", "kdc101-mts":
+		const counts, cycleS = 512 * 67.49016, 2048 / 6e6
+		model, prefix, c.servo, c.quirks.NeedsAcknowledgement = "KDC101", 27, true, true
+		c.perMM, c.perMMS, c.perMMS2 = counts, counts*cycleS*65536, counts*cycleS*cycleS*65536
+		c.switchMM = map[string]float64{"kdc101-z8": -0.3, "kdc101-mts": -1}[kind]
 	}
 	c.model, c.serial = cmp.Or(c.quirks.Model, model), uint32(prefix*1e6+serial)
 }
@@ -102,7 +113,7 @@ func (c *controller) powerOn() {
 			setAbsolute: make([]byte, 4),
 			setBowIndex: {0, 0},
 		}
-		if b.offCounts = 0; c.quirks.SCurve {
+		if b.offCounts = 0; c.quirks.SCurve && !c.servo {
 			b.parameters[setBowIndex][0] = 18
 		}
 	}
@@ -216,7 +227,7 @@ func (c *controller) info(to byte) []byte {
 	data := make([]byte, 84)
 	le.PutUint32(data, c.serial)
 	copy(data[4:12], c.model)
-	data[12], data[82] = 16, 1
+	data[12], data[78], data[82] = 16, 3, 1
 	if c.rack && to == motherboard {
 		data[12], data[82] = byte(cmp.Or(c.quirks.HardwareType, 45)), 3
 	}
@@ -276,8 +287,10 @@ func (c *controller) handleShort(b *bay, id uint16, param2 byte) {
 		c.reply(getCounter, b.address, 0, le.AppendUint32([]byte{1, 0}, c.counts(b)))
 	case requestBits:
 		c.reply(getBits, b.address, 0, le.AppendUint32([]byte{1, 0}, c.bits(b)))
-	case requestStatus:
-		c.answerPoll(b)
+	case requestStatus, requestServoStatus:
+		if c.servo == (id == requestServoStatus) {
+			c.answerPoll(b, id+1)
+		}
 	case moveHome:
 		c.home(b)
 	case moveAbsolute:

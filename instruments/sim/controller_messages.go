@@ -38,6 +38,7 @@ const (
 	resumeEndMessages  = 0x046C
 	requestStatus      = 0x0480
 	getStatus          = 0x0481
+	requestServoStatus = 0x0490
 	acknowledge        = 0x0492
 	setTrigger         = 0x0500
 	requestTrigger     = 0x0501

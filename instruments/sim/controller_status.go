@@ -54,7 +54,7 @@ func (c *controller) status(b *bay) []byte {
 }
 
 // answerPoll replies to a request for the status.
-func (c *controller) answerPoll(b *bay) {
+func (c *controller) answerPoll(b *bay, replyID uint16) {
 	if c.quirks.MutesPolls {
 		if c.unacknowledged++; c.unacknowledged > maxUnacknowledged {
 			return
@@ -66,9 +66,9 @@ func (c *controller) answerPoll(b *bay) {
 			le.PutUint32(data[2:], c.toCounts(mm))
 		}
 	}
-	if !c.quirks.ShortStatus {
+	if !c.quirks.ShortStatus && !c.servo {
 		data = append(data, make([]byte, 14)...)
 	}
 	c.line.holdBack += milliseconds(c.quirks.StatusLateMS * c.world.rand.Float64())
-	c.reply(getStatus, b.address, 0, data)
+	c.reply(replyID, b.address, 0, data)
 }

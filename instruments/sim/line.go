@@ -12,6 +12,7 @@ type Line struct {
 	byteTime time.Duration
 	latency  time.Duration // each way; up to half as much again is random
 	receive  func(data []byte)
+	opened   func() // if set, called when the host opens the port
 
 	inFree, outFree time.Duration // when the wire is next idle, in each direction
 	out             []chunk

@@ -7,11 +7,8 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 )
 
-// The limit switches, in mm from home.
-const (
-	reverseSwitchMM = -0.1
-	overtravelMM    = 0.5
-)
+// overtravelMM is how far past its travel a stage meets the forward limit switch.
+const overtravelMM = 0.5
 
 // endlessMM is a move that only a switch or a command ends.
 const endlessMM = 1000
@@ -24,7 +21,7 @@ type MotorState struct {
 	Enabled   bool    `json:"enabled"`
 }
 
-// Motor is an NRT stage with no encoder.
+// Motor is a stage with no encoder.
 type Motor struct {
 	MotorState // CounterMM is where the current move ends
 	// LowestMM and HighestMM are the extremes of the screw's true position while homed.
@@ -32,6 +29,8 @@ type Motor struct {
 
 	world      *World
 	travelMM   float64
+	switchMM   float64 // the reverse one, from home
+	zeroMM     float64 // home, in the coordinates of a controller that does not count from it
 	backlashMM float64
 	changes    func() // called before the path changes
 
@@ -71,6 +70,9 @@ func (m *Motor) CarriageMM(at time.Duration) float64 {
 	return min(max(m.carriageMM, screw-m.backlashMM/2), screw+m.backlashMM/2)
 }
 
+// PlaceMM is CarriageMM in stage coordinates.
+func (m *Motor) PlaceMM(at time.Duration) float64 { return m.zeroMM + m.CarriageMM(at) }
+
 // Moving reports whether a move is under way.
 func (m *Motor) Moving() bool { return m.moving }
 
@@ -91,7 +93,7 @@ func (m *Motor) settle() {
 // follow takes a path that starts, or started, at a time. done is told whether a limit switch cut it short.
 func (m *Motor) follow(move instruments.Move, start time.Duration, done func(atSwitch bool)) {
 	m.move, m.start, m.moving, m.CounterMM = move, start, true, move.ToMM
-	end := min(max(move.ToMM, reverseSwitchMM-m.OffsetMM), m.travelMM+overtravelMM-m.OffsetMM)
+	end := min(max(move.ToMM, m.switchMM-m.OffsetMM), m.travelMM+overtravelMM-m.OffsetMM)
 	serial := m.serial
 	const century = 3e9 // a speed near zero must not overflow the time
 	m.world.At(start+instruments.Seconds(min(move.SecondsTo(end), century))+1, func() {
@@ -130,7 +132,7 @@ func (m *Motor) seekHome(profile instruments.Profile, offsetMM float64, delay ti
 	m.Homed, m.homing = false, true
 	m.goTo(m.CounterMM-endlessMM, profile, delay, func(bool) {
 		m.CounterMM = -offsetMM
-		m.OffsetMM = reverseSwitchMM - m.CounterMM
+		m.OffsetMM = m.switchMM - m.CounterMM
 		m.goTo(0, profile, 0, func(bool) {
 			m.Homed, m.homing = true, false
 			done()
@@ -168,7 +170,7 @@ func (m *Motor) statusBits() uint32 {
 	screw += m.OffsetMM
 	bits := uint32(0x100) // motor connected
 	for bit, set := range [...]bool{
-		0: screw >= m.travelMM+overtravelMM-1e-6, 1: screw <= reverseSwitchMM+1e-6,
+		0: screw >= m.travelMM+overtravelMM-1e-6, 1: screw <= m.switchMM+1e-6,
 		4: m.moving && m.move.ToMM > m.move.FromMM, 5: m.moving && m.move.ToMM < m.move.FromMM,
 		9: m.homing, 10: m.Homed, 31: m.Enabled,
 	} {

@@ -61,8 +61,8 @@ type Rig struct {
 
 // Simulates fails for a bench with a driver that has no simulator here.
 func Simulates(config bench.Config) error {
-	stages := slices.Contains([]string{bench.APT, bench.Bridge}, config.Stages.Driver)
-	lockIn := slices.Contains([]string{bench.SR830, bench.Bridge}, config.LockIn.Driver)
+	stages := slices.Contains([]string{bench.APT, bench.GRBL, bench.Bridge}, config.Stages.Driver)
+	lockIn := slices.Contains([]string{bench.SR830, bench.SR860, bench.Bridge}, config.LockIn.Driver)
 	if !stages || !lockIn {
 		return errors.New("the twin simulates only thzlab's own drivers; rehearse on the bench sim")
 	}
@@ -79,6 +79,8 @@ func NewRig(world *World, config bench.Config, timing Timing, quirks Quirks, ser
 	if r.lockInBridged = config.LockIn.Driver == bench.Bridge; r.lockInBridged {
 		r.lockInLine = r.addBridge(config.LockIn.Name(), config, timing)
 		r.LockIn.setUpAsStated(config.LockIn.LockInSettings)
+	} else if config.LockIn.Driver == bench.SR860 {
+		r.lockInLine = r.attach(config.LockIn.Link, sr860{r.LockIn}, timing)
 	} else {
 		r.lockInLine = r.attach(config.LockIn.Link, r.LockIn, timing)
 	}
@@ -113,11 +115,12 @@ func (r *Rig) attach(link bench.Link, device textDevice, timing Timing) *Line {
 }
 
 func (r *Rig) addStages(config bench.Config, timing Timing, serial int) {
-	const shortestMM = 100
+	const shortestMM, switchMM = 100, -0.1
 	axes := config.Stages.Axes()
 	for i, axis := range axes {
-		r.Motors[i] = &Motor{world: r.World, travelMM: max(axis.MaxMM, shortestMM), backlashMM: timing.BacklashMM, changes: r.LockIn.Sync,
-			LowestMM: math.Inf(1), HighestMM: math.Inf(-1)}
+		zeroMM := min(axis.MinMM, 0)
+		r.Motors[i] = &Motor{world: r.World, travelMM: max(axis.MaxMM-zeroMM, shortestMM), switchMM: switchMM, zeroMM: zeroMM,
+			backlashMM: timing.BacklashMM, changes: r.LockIn.Sync, LowestMM: math.Inf(1), HighestMM: math.Inf(-1)}
 		r.Motors[i].restore(MotorState{OffsetMM: powerOnMM[i]})
 	}
 	switch config.Stages.Driver {
@@ -126,6 +129,8 @@ func (r *Rig) addStages(config bench.Config, timing Timing, serial int) {
 			r.addBridge(axis.Name(), config, timing)
 		}
 		r.stageController = bridgeServer{r, config}
+	case bench.GRBL:
+		r.addGRBL(config.Stages, timing)
 	default:
 		r.addAPT(config.Stages, timing, serial)
 	}
@@ -155,7 +160,9 @@ func (r *Rig) Dial(_ context.Context, e transport.Endpoint) (transport.Port, err
 	if line == nil || line.unplugged {
 		return nil, instruments.Fault(instruments.ErrLink, "there is no port "+e.Name()+"; check the cable")
 	}
-	line.broken = false
+	if line.broken = false; line.opened != nil {
+		line.opened()
+	}
 	return line, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/internal/srs"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -26,7 +27,7 @@ func play(t *testing.T, exchanges ...string) *Dev {
 			t.Error(err)
 		}
 	})
-	return &Dev{link: transport.Direct(transport.NewConn(port, 19200)), settings: settings}
+	return &Dev{link: srs.Link{Messenger: transport.Direct(transport.NewConn(port, 19200))}, settings: settings}
 }
 
 var settings = instruments.LockInSettings{TimeConstantMS: 3, SlopeDB: 24, SensitivityV: 1, Reserve: "normal", Reference: "ttl", ChopHz: 1000}
@@ -36,15 +37,15 @@ func greeting(identity string) []string {
 }
 
 func TestOpen(t *testing.T) {
-	d, err := Open(t.Context(), play(t, greeting("Stanford_Research_Systems,SR830,s/n00111,ver1.000")...).link)
+	d, err := Open(t.Context(), play(t, greeting("Stanford_Research_Systems,SR830,s/n00111,ver1.000")...).link.Messenger)
 	if err != nil || d.Identity() != "SR830 s/n00111" {
 		t.Fatalf("got %v, %v", d, err)
 	}
-	_, err = Open(t.Context(), play(t, greeting("Stanford_Research_Systems,SR865A,003000,v1.47")...).link)
+	_, err = Open(t.Context(), play(t, greeting("Stanford_Research_Systems,SR865A,003000,v1.47")...).link.Messenger)
 	if err == nil || !strings.Contains(err.Error(), `"SR865A", whose commands differ`) {
 		t.Errorf("got %v", err)
 	}
-	_, err = Open(t.Context(), play(t, greeting("")[:3]...).link)
+	_, err = Open(t.Context(), play(t, greeting("")[:3]...).link.Messenger)
 	for _, part := range []string{"no reply to *IDN?", "port", "baud rate", "cable"} {
 		if err == nil || !strings.Contains(err.Error(), part) {
 			t.Errorf("silence gave %v, want %q in it", err, part)
@@ -81,9 +82,11 @@ func TestRead(t *testing.T) {
 		fails  bool
 	}{
 		{[]string{"<-1.01026,-4.17234e-007,1.01026\r0\r"}, instruments.Sample{Volts: 1.01026, RangeV: 1, PhaseDeg: new(-180.0)}, false},
-		{[]string{"<0.3,0.", "<4,0", "<.5\r", "<12\r"}, instruments.Sample{Volts: 0.5, PhaseDeg: new(53.13), RangeV: 1, Flags: instruments.Overload | instruments.Unlocked}, false},
+		{[]string{"<0.3,0.", "<4,0", "<.5\r", "<12\r"},
+			instruments.Sample{Volts: 0.5, PhaseDeg: new(53.13), RangeV: 1, Flags: instruments.Overload | instruments.Unlocked}, false},
 		{[]string{"<0.3,0.4,0.7\r0\r", again, "<0.3,0.4,0.5\r0\r"}, instruments.Sample{Volts: 0.5, PhaseDeg: new(53.13), RangeV: 1}, false},
-		{[]string{"<0.3,0.4,0.51\r0\r", again, "<0.3,0.4,0.91\r0\r", again, "<0.3,0.4,0.49\r0\r"}, instruments.Sample{Volts: 0.51, PhaseDeg: new(53.13), RangeV: 1}, false},
+		{[]string{"<0.3,0.4,0.51\r0\r", again, "<0.3,0.4,0.91\r0\r", again, "<0.3,0.4,0.49\r0\r"},
+			instruments.Sample{Volts: 0.51, PhaseDeg: new(53.13), RangeV: 1}, false},
 		{[]string{"<0.3,NaN,0.5\r"}, instruments.Sample{}, true},
 		{[]string{"<0.3,0.4,0.5"}, instruments.Sample{}, true},
 	} {
@@ -115,7 +118,7 @@ func FuzzReplies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		playback, _ := transport.Replay(fmt.Appendf(nil, "0 \"p\" < %+q", data))
 		port, _ := playback.Dial(t.Context(), transport.Endpoint{Port: "p"})
-		d := &Dev{link: transport.Direct(transport.NewConn(deaf{port}, 0)), settings: settings}
+		d := &Dev{link: srs.Link{Messenger: transport.Direct(transport.NewConn(deaf{port}, 0))}, settings: settings}
 		sample, _ := d.Read(t.Context())
 		_, _ = d.Flags(t.Context())
 		volts, _ := d.Fetch(t.Context(), nil, true)

@@ -63,7 +63,8 @@ func TestSerialConformance(t *testing.T) {
 			if _, err := conn.Line(ctx, 80*time.Millisecond); !errors.Is(err, instruments.ErrLink) {
 				t.Errorf("a vanished port gave %v", err)
 			}
-			if _, err := System(library)(ctx, Endpoint{Port: t.TempDir() + "/ttyUSB9", Baud: 9600}); err == nil || !strings.Contains(err.Error(), "there is no port") {
+			if _, err := System(library)(ctx, Endpoint{Port: t.TempDir() + "/ttyUSB9", Baud: 9600}); err == nil ||
+				!strings.Contains(err.Error(), "there is no port") {
 				t.Errorf("a wrong name gave %v", err)
 			}
 		})

@@ -63,7 +63,7 @@ func (t *Twin) wire() {
 			if t.state.Blocked {
 				return 0
 			}
-			probe := instruments.Point{XMM: t.Motors[0].CarriageMM(at), YMM: t.Motors[1].CarriageMM(at)}
+			probe := instruments.Point{XMM: t.Motors[0].PlaceMM(at), YMM: t.Motors[1].PlaceMM(at)}
 			return curve(t.receiverGain * t.sourcePower(at) * t.filterPass() * t.intensity(probe))
 		},
 		Aux: func(input int, at time.Duration) float64 {

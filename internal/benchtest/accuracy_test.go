@@ -179,6 +179,11 @@ func TestOtherBenches(t *testing.T) {
 		"two BSC201": func(c *thzlab.BenchConfig, _ *thzlab.ScanRequest) {
 			c.Stages.X.Port, c.Stages.X.Bay, c.Stages.Y.Port, c.Stages.Y.Bay = "x", 0, "y", 0
 		},
+		"two KDC101": func(c *thzlab.BenchConfig, _ *thzlab.ScanRequest) {
+			c.Stages.Controller, c.Stages.Profile, c.Stages.HomeSpeedMMS = "kdc101-mts", instruments.Profile{SpeedMMS: 2.4, AccelerationMMS2: 4}, 1
+			c.Stages.X.Port, c.Stages.X.MaxMM, c.Stages.Y.Port, c.Stages.Y.MaxMM = "x", 50, "y", 50
+			c.Origin.Forward.XMM, c.Origin.Forward.YMM, c.Origin.Backward.XMM = 25, 25, 25
+		},
 		"GPIB": func(c *thzlab.BenchConfig, _ *thzlab.ScanRequest) {
 			c.LockIn.GPIBAddress, c.LockIn.Baud, c.Twin.Quirks.TerminatedBinary = new(8), 0, true
 		},

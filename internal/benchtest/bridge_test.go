@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -199,10 +198,7 @@ func TestCancellingHaltsABridgedStage(t *testing.T) {
 
 // The shipped server runs in another process, and reaches a served twin through PyMeasure.
 func TestTheShippedBridge(t *testing.T) {
-	python := os.Getenv("THZLAB_PYTHON")
-	if python == "" || runtime.GOOS == "windows" {
-		t.Skip("needs ptys, and THZLAB_PYTHON set to a Python with PyMeasure and pyserial")
-	}
+	python := needPyMeasure(t)
 	config := detectorBench(instruments.Linear, 0.5, 1)
 	config.Stages.Driver, config.LockIn.MonitorInput = bench.Bridge, 0
 	ports := serve(t, thzlab.ServeOptions{Config: config, Speed: 30})

@@ -35,7 +35,8 @@ func TestSlipsAtTheKnobAreNoticed(t *testing.T) {
 	for _, c := range []struct {
 		asked, done float64
 		want        string
-	}{{0, 10, "has not risen"}, {10, 0, "from what this setting gave"}, {30, 20, "was not turned"}, {30, 10, "wrong way"}, {40, 50, "too far"}, {70, 60, "was not turned"}} {
+	}{{0, 10, "has not risen"}, {10, 0, "from what this setting gave"}, {30, 20, "was not turned"},
+		{30, 10, "wrong way"}, {40, 50, "too far"}, {70, 60, "was not turned"}} {
 		slipped := false
 		asked, err := calibrateBy(t, new(calibrate.Draft), func(p *instruments.Prompt) {
 			if p.Kind == instruments.PromptAttenuate && p.AttenuationDB == c.asked && !slipped {
@@ -84,7 +85,8 @@ func TestMeasuredStepsUndoAnAttenuatorError(t *testing.T) {
 		low, _ := cal.Power(curve(1e2), 0)
 		return 10 * math.Log10(high/low)
 	}
-	if marked, measured := spanDB(nil), spanDB([]float64{0, 10.3, 20.6, 30.9, 41.2, 51.5, 61.8, 72.1}); math.Abs(marked-29.1) > 0.1 || math.Abs(measured-30) > 0.1 {
+	if marked, measured := spanDB(nil), spanDB([]float64{0, 10.3, 20.6, 30.9, 41.2, 51.5, 61.8, 72.1}); math.Abs(marked-29.1) > 0.1 ||
+		math.Abs(measured-30) > 0.1 {
 		t.Errorf("30 dB reads as %.2f by the markings and %.2f by the measured steps", marked, measured)
 	}
 	_, err := s.Calibrate(t.Context(), []float64{0, 10, 50, 30})
@@ -149,7 +151,8 @@ func TestCalibrationAndAlignmentResume(t *testing.T) {
 	wantError(t, err, "ended early")
 	axis := must(s.FindAxisIn(t.Context(), work, "backward"))
 	asked = nil
-	if again := must(s.FindAxisIn(t.Context(), work, "backward")); again.File != axis.File || again.Axis != axis.Axis || asked != nil || math.Abs(axis.Frame.XMM-51.5) > 0.1 {
+	if again := must(s.FindAxisIn(t.Context(), work, "backward")); again.File != axis.File || again.Axis != axis.Axis || asked != nil ||
+		math.Abs(axis.Frame.XMM-51.5) > 0.1 {
 		t.Errorf("found %+v, then %+v after %q", axis, again, asked)
 	}
 }

@@ -17,7 +17,7 @@ func TestBadConfigsAreRefusedByName(t *testing.T) {
 		{"speed_mm_s = 30.0", "speed_mms = 30", `the nearest is "stages.speed_mm_s"`},
 		{"park = ", "# park = ", "stages.park.x_mm is required"},
 		{"forward = { x_mm = 50.0,", "forward = { x_mm = inf,", "origin.forward.x_mm is +Inf"},
-		{`controller = "bsc20x"`, `controller = "kdc101"`, "use bsc20x or bsc10x"},
+		{`controller = "bsc20x"`, `controller = "kst101"`, "use bsc20x, bsc10x, lts"},
 		{`port = "stages"`, `port = "gpib"`, "stages and lockin are both on gpib"},
 		{"gpib_address = 19", "gpib_address = 8", "lockin and source.synthesizer are both on gpib"},
 		{"time_constant_ms = 3.0", "time_constant_ms = 5", "no time_constant_ms of 5"},

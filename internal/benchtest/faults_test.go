@@ -40,10 +40,10 @@ func (s *session) verifyTravel(stalled bool) {
 	s.t.Helper()
 	lowestMM := -0.01
 	if stalled {
-		lowestMM = -0.1001
+		lowestMM = map[string]float64{"bsc20x": -0.1001, "lts": -0.5001}[s.Config().Stages.Controller]
 	}
 	for i, motor := range s.Twin().Motors {
-		if motor.LowestMM < lowestMM || motor.HighestMM > 100 {
+		if axis := s.Config().Stages.Axes()[i]; motor.LowestMM < lowestMM || motor.HighestMM > axis.MaxMM-axis.MinMM {
 			s.t.Errorf("stage %d went from %.2f to %.2f mm", i, motor.LowestMM, motor.HighestMM)
 		}
 	}
@@ -115,6 +115,8 @@ func TestRandomFaults(t *testing.T) {
 // otherTwins are the built-in twins with other instruments than the paper's, and the seconds that their scans take in each mode.
 var otherTwins = map[string]map[string]float64{
 	"sim-bridge": {"step": 355, "fastest": 355},
+	"sim-grbl":   {"step": 550, "fastest": 550},
+	"sim-lts":    {"step": 780, "fastest": 150},
 }
 
 func TestFaultsOnOtherBenches(t *testing.T) {

@@ -78,11 +78,15 @@ func TestServedScanMatchesInProcess(t *testing.T) {
 	}
 }
 
-func TestPyMeasureTalksToTheTwin(t *testing.T) {
-	python := os.Getenv("THZLAB_PYTHON")
-	if python == "" || runtime.GOOS == "windows" {
+func needPyMeasure(t *testing.T) (python string) {
+	if python = os.Getenv("THZLAB_PYTHON"); python == "" || runtime.GOOS == "windows" {
 		t.Skip("needs ptys, and THZLAB_PYTHON set to a Python with PyMeasure and pyserial")
 	}
+	return python
+}
+
+func TestPyMeasureTalksToTheTwin(t *testing.T) {
+	python := needPyMeasure(t)
 	ports := serve(t, thzlab.ServeOptions{Config: benchConfig("sim", 1), Speed: 1})
 	cmd := exec.CommandContext(t.Context(), python, "testdata/pymeasure_client.py", ports.LockIn)
 	cmd.Stderr = os.Stderr

@@ -165,10 +165,12 @@ func TestAFocusThatSaturatesGetsMoreAttenuation(t *testing.T) {
 			im := c.scan(thzlab.ScanRequest{Model: model, Object: object, Mode: mode, Centre: centre, WidthMM: 10, StepMM: 0.5})
 			want := im.truth(config, im.Raster)
 			must(0, im.RequirePower("focus"))
-			if peak, power := mat.Max(im.Power)/mat.Max(want), mat.Sum(im.Power)/mat.Sum(want); mat.Max(want) < 200 || math.Abs(peak-1) > 0.2 || math.Abs(power-1) > 0.1 {
+			if peak, power := mat.Max(im.Power)/mat.Max(want), mat.Sum(im.Power)/mat.Sum(want); mat.Max(want) < 200 ||
+				math.Abs(peak-1) > 0.2 || math.Abs(power-1) > 0.1 {
 				t.Errorf("%s about %v: the peak is %.2f of the true %.0f, and the power %.2f", mode, centre, peak, mat.Max(want), power)
 			}
-			if !c.wasAsked("The detector saturates. Turn the attenuator to 20 dB") || !c.wasAsked("Once more") || c.knobDB != 10 || len(im.Status.Warnings) == 0 {
+			if !c.wasAsked("The detector saturates. Turn the attenuator to 20 dB") || !c.wasAsked("Once more") ||
+				c.knobDB != 10 || len(im.Status.Warnings) == 0 {
 				t.Errorf("%s about %v: left at %g dB after %q, with the warnings %q", mode, centre, c.knobDB, c.asked, im.Status.Warnings)
 			}
 		}
