@@ -1,6 +1,7 @@
 package design
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,8 @@ import (
 // Limits on a design.
 const (
 	MaxLayers  = 64
+	MaxCells   = 16 // in a feature of a solid layer
+	MaxSlices  = 64
 	MaxSamples = 4096    // on the side of any plane
 	MaxBytes   = 4 << 30 // for one Simulator
 )
@@ -68,6 +71,9 @@ func (d Design) Check() error {
 	d.checkInput(&c)
 	d.checkDetectors(&c)
 	d.Training.check(&c, d)
+	if c.err != nil {
+		return c.err
+	}
 	c.require(d.MemoryBytes() <= MaxBytes, "the design needs about %.1f GB of memory; the limit is %d GB, so use fewer layers or samples",
 		float64(d.MemoryBytes())/(1<<30), MaxBytes>>30)
 	return c.err
@@ -75,6 +81,9 @@ func (d Design) Check() error {
 
 func (d Design) checkLayers(c *checker) {
 	l := d.Layers
+	c.oneOf("layers.model", string(cmp.Or(l.Model, Solid)), string(Solid), string(Thin), string(FullWave))
+	c.between("layers.cells", float64(l.Cells), 0, MaxCells)
+	c.between("layers.slices", float64(l.Slices), 0, MaxSlices)
 	c.between("layers.count", float64(l.Count), 1, MaxLayers)
 	c.between("layers.index", l.Index, 1.001, 20)
 	c.between("layers.extinction", l.Extinction, 0, 10)
@@ -107,9 +116,10 @@ func (d Design) checkInput(c *checker) {
 // maxShiftMM bounds sideways errors; beyond it a layer is not misaligned but absent.
 func (d Design) maxShiftMM() float64 { return d.Layers.SideMM() / 2 }
 
-// MemoryBytes estimates what one Simulator needs for training: a mask, field and gradient for each layer,
-// a spectrum of four times the area for each gap, and scratch space.
+const bytesPerSample = 8
+
+// MemoryBytes estimates what one Simulator needs for training: its layers, a spectrum of four times the area for each gap, and scratch space.
 func (d Design) MemoryBytes() int64 {
 	side := max(d.Layers.SideMM(), d.Input.SideMM(), d.Output.SideMM()) / d.SamplingMM
-	return int64(8 * side * side * float64(3*d.Layers.Count+4*len(d.GapsMM)+16))
+	return int64(bytesPerSample*side*side*float64(4*len(d.GapsMM)+16) + d.layerBytes()*float64(d.Layers.Count))
 }

@@ -5,6 +5,7 @@
 package design
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -46,14 +47,19 @@ type Design struct {
 
 // Layers describes the printed parts. Thickness runs from BaseMM to BaseMM + ReliefMM.
 type Layers struct {
-	Count      int     `toml:"count"`
-	Features   int     `toml:"features"` // on a side
-	FeatureMM  float64 `toml:"feature_mm"`
-	Index      float64 `toml:"index"`
-	Extinction float64 `toml:"extinction"`
-	BaseMM     float64 `toml:"base_mm"`
-	ReliefMM   float64 `toml:"relief_mm"`
-	Bits       int     `toml:"bits,omitempty"` // training gives 2^Bits heights; 0 is continuous
+	// Model is how training and evaluation take the layers: Solid by default, or Thin.
+	Model      LayerModel `toml:"model"`
+	Count      int        `toml:"count"`
+	Features   int        `toml:"features"` // on a side
+	FeatureMM  float64    `toml:"feature_mm"`
+	Index      float64    `toml:"index"`
+	Extinction float64    `toml:"extinction"`
+	BaseMM     float64    `toml:"base_mm"`
+	ReliefMM   float64    `toml:"relief_mm"`
+	Bits       int        `toml:"bits,omitempty"` // training gives 2^Bits heights; 0 is continuous
+	// Cells, in a feature's width, and Slices, in the relief's height, are those of solid layers. Each that is 0 follows from the design.
+	Cells  int `toml:"cells,omitzero"`
+	Slices int `toml:"slices,omitzero"`
 }
 
 // SideMM is the width of a layer.
@@ -105,7 +111,7 @@ func Load(nameOrPath string, changes ...string) (Design, error) {
 
 // Parse reads and checks the text of a design file. The name appears in errors.
 func Parse(name string, data []byte, changes ...string) (Design, error) {
-	d := Design{Task: TaskImager, Input: Input{Encoding: EncodingAmplitude, Objects: 1}}
+	d := Design{Task: TaskImager, Layers: Layers{Model: Solid}, Input: Input{Encoding: EncodingAmplitude, Objects: 1}}
 	// The default recipe depends on the rest of the design, so the text is read twice.
 	for range 2 {
 		d.Training = defaultTraining(d)
@@ -118,7 +124,9 @@ func Parse(name string, data []byte, changes ...string) (Design, error) {
 			}
 		}
 	}
-	if err := d.Check(); err != nil {
+	var c checker
+	c.oneOf("layers.model", string(d.Layers.Model), string(Solid), string(Thin))
+	if err := cmp.Or(c.err, d.Check()); err != nil {
 		return Design{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return d, nil
@@ -150,7 +158,8 @@ func (d Design) WaveMM() float64 { return d.WavelengthMM / (d.Layers.Index - 1) 
 const SpeedOfLight = 299.792458
 
 // WavelengthAt is the wavelength at which a design is simulated for a source's frequency. Designs give theirs
-// rounded, such as 0.75 mm for 400 GHz, so one that agrees to 0.2% is taken as meant. So is it for a frequency of 0.
+// rounded, such as 0.75 mm for 400 GHz, so one that agrees to 0.2% is taken as meant.
+// A frequency of 0 is unknown, and gives the design's wavelength.
 func (d Design) WavelengthAt(frequencyGHz float64) (mm float64) {
 	mm = SpeedOfLight / frequencyGHz
 	for _, meant := range []float64{d.WavelengthMM, d.ReverseWavelengthMM} {

@@ -90,6 +90,7 @@ func TestModelFile(t *testing.T) {
 	model := smallModel(rand.New(rand.NewPCG(4, 4)))
 	model.Provenance = Provenance{Source: "trained", Probe: &Probe{ProbeMode, 1.3}}
 	model.Decoder = map[string]*mat.Dense{"layer1": mat.NewDense(1, 2, []float64{0.5, -3})}
+	model.Format = modelFormat
 	var file bytes.Buffer
 	if err := model.Write(&file); err != nil {
 		t.Fatal(err)
@@ -106,7 +107,7 @@ func TestModelFile(t *testing.T) {
 	archive.Arrays["format_version"] = ndarray.Scalar(modelFormat + 1)
 	file.Reset()
 	_ = archive.Write(&file)
-	if _, err := DecodeModel("m", file.Bytes()); err == nil || !strings.Contains(err.Error(), "upgrade thzlab") {
+	if _, err := DecodeModel("m", file.Bytes()); err == nil || !strings.Contains(err.Error(), "update thzlab") {
 		t.Errorf("a newer format: %v", err)
 	}
 }
@@ -189,7 +190,7 @@ func TestResize(t *testing.T) {
 
 func TestImportedPhaseGivesTheSameLight(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 5))
-	model := smallModel(rng)
+	model := smallModel(rng, "layers.model=thin")
 	model.Design.Layers.Extinction = 0
 	var phases, thicknesses []string
 	for _, layer := range model.ThicknessMM {

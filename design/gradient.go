@@ -11,41 +11,27 @@ import (
 // The zero value is ready for use.
 type Gradient struct {
 	Misalignment
-	Index                         float64
+	Index, Extinction             float64
 	ForwardOrigin, BackwardOrigin Point
 	// Of the illumination: Curvature is with respect to 1/RadiusMM, which is 0 for a flat wavefront.
 	Curvature, TiltXDeg, TiltYDeg float64
 }
 
-type gradientScratch struct {
-	thickness, index *wave.MaskGradient
-	values           []float32
-	slopes           map[*wave.Hop]*wave.Slopes
-}
-
 // Backpropagate carries a seed, from ImageSeed or a Raster, back through the latest Trace, after which Adjoint gives the
 // adjoint field at each plane. If g is not nil, it adds the loss's derivatives to it, which takes about four times as long.
 func (s *Simulator) Backpropagate(seed *Field, g *Gradient) {
-	p, scratch := s.traced(), &s.gradients
+	p := s.traced()
 	if g == nil {
-		s.pass.Adjoint(seed.samples, nil, true)
+		s.pass.Adjoint(seed.samples, wave.NoSlopes, true)
 		return
-	}
-	if scratch.index == nil {
-		scratch.index = wave.NewMaskGradient(len(s.masks), s.design.featurePixels())
-		scratch.values, scratch.slopes = make([]float32, len(s.thickness[0])), map[*wave.Hop]*wave.Slopes{}
 	}
 	if g.GapErrorMM == nil {
 		g.Misalignment = Aligned(s.design)
 	}
-	scratch.index.Rate = complex(0, 2*math.Pi/s.setup.WavelengthMM) // per unit of (n - 1) h
-	s.pass.Adjoint(seed.samples, scratch.index, true)
-	for layer, thickness := range s.thickness {
-		clear(scratch.values)
-		scratch.index.Drain(layer, scratch.values)
-		for i, h := range thickness {
-			g.Index += float64(h * scratch.values[i])
-		}
+	s.pass.Adjoint(seed.samples, wave.IndexSlopes, true)
+	for _, l := range s.layers {
+		slopes := l.DrainIndex()
+		g.Index, g.Extinction = g.Index+real(slopes), g.Extinction+imag(slopes)
 	}
 	s.addGeometry(p, g)
 	s.addIllumination(p, g)
@@ -55,7 +41,7 @@ func (s *Simulator) Backpropagate(seed *Field, g *Gradient) {
 func (s *Simulator) addGeometry(p *path, g *Gradient) {
 	move := func(plane int, x, y float64) {
 		switch {
-		case plane > 0 && plane <= len(s.masks):
+		case plane > 0 && plane <= len(s.layers):
 			g.ShiftXMM[plane-1] += x
 			g.ShiftYMM[plane-1] += y
 		case plane == 0 && p.backward:
@@ -65,10 +51,10 @@ func (s *Simulator) addGeometry(p *path, g *Gradient) {
 		}
 	}
 	for i, h := range p.stack.Hops {
-		if s.gradients.slopes[h] == nil {
-			s.gradients.slopes[h] = new(wave.Slopes)
+		if s.slopes[h] == nil {
+			s.slopes[h] = new(wave.Slopes)
 		}
-		slopes := s.pass.HopSlopes(i, s.gradients.slopes[h])
+		slopes := s.pass.HopSlopes(i, s.slopes[h])
 		move(i, -slopes[0], -slopes[1])
 		move(i+1, slopes[0], slopes[1])
 		g.GapErrorMM[i] += slopes[2]
@@ -105,18 +91,12 @@ func (s *Simulator) Adjoint(plane int) *Field {
 // BackpropagateThickness carries a seed back through the latest Trace, and adds to the sums that DrainThickness gives.
 func (s *Simulator) BackpropagateThickness(seed *Field) {
 	s.traced()
-	s.thicknessGradient().Rate = s.rate()
-	s.pass.Adjoint(seed.samples, s.thicknessGradient(), false)
+	s.pass.Adjoint(seed.samples, wave.HeightSlopes, false)
 }
 
 // DrainThickness adds the summed derivative with respect to each thickness of a layer to a row-major array, and starts again.
+// It leaves out that a solid layer, which the gaps hold by its mean height, moves a little with each thickness.
 func (s *Simulator) DrainThickness(layer int, perMM []float32) {
-	s.thicknessGradient().Drain(layer, perMM)
-}
-
-func (s *Simulator) thicknessGradient() *wave.MaskGradient {
-	if s.gradients.thickness == nil {
-		s.gradients.thickness = wave.NewMaskGradient(len(s.masks), s.design.featurePixels())
-	}
-	return s.gradients.thickness
+	s.shape()
+	s.layers[layer].DrainHeights(perMM)
 }

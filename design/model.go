@@ -15,18 +15,27 @@ import (
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/internal/ndarray"
 	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/version"
 )
 
-const modelFormat = 1
+// Format 1 had no layers.model, and all its layers were thin.
+const modelFormat = 2
 
 // A Model is a design with its layers.
 type Model struct {
 	Design      Design
 	ThicknessMM []*mat.Dense // from A to B
-	Provenance  Provenance
+	// TurnedOver lists the layers, counted from 0, whose relief faces A. That is a mistake of assembly, which files do not keep.
+	TurnedOver []int
+	Provenance Provenance
+	// Format is that of the file from which the model was read, or 0.
+	Format int
 	// Decoder holds the weights of a classifier's image decoder by name, if it has one.
 	Decoder map[string]*mat.Dense
 }
+
+// IsTurnedOver reports whether a layer's relief faces A.
+func (m *Model) IsTurnedOver(layer int) bool { return slices.Contains(m.TurnedOver, layer) }
 
 // Provenance records how a model's layers came about.
 type Provenance struct {
@@ -63,14 +72,19 @@ func decodeModel(data []byte) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch version := archive.Arrays["format_version"].Data; {
-	case len(version) != 1 || archive.Texts["design"] == "":
+	format := archive.Arrays["format_version"].Data
+	if len(format) != 1 || archive.Texts["design"] == "" {
 		return nil, errors.New("it holds no design; make a model from layers with \"thzlab design import\"")
-	case version[0] != modelFormat:
-		return nil, fmt.Errorf("it has format %g and this program reads format %d; upgrade thzlab", version[0], modelFormat)
 	}
-	m := &Model{}
-	if m.Design, err = Parse("its design", []byte(archive.Texts["design"])); err != nil {
+	if err := version.CheckFormat("it", int(format[0]), modelFormat); err != nil {
+		return nil, err
+	}
+	var upgrades []string
+	if format[0] == 1 {
+		upgrades = []string{"layers.model=thin"}
+	}
+	m := &Model{Format: int(format[0])}
+	if m.Design, err = Parse("its design", []byte(archive.Texts["design"]), upgrades...); err != nil {
 		return nil, err
 	}
 	if m.ThicknessMM, err = archive.Arrays["thickness_mm"].Planes(); err != nil {

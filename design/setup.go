@@ -14,6 +14,7 @@ import (
 type Setup struct {
 	Misalignment
 	Index        float64 // of the material; 0 is the design's
+	Extinction   float64 // likewise
 	WavelengthMM float64 // 0 is the design's
 	Illumination Illumination
 	// WindowMM widens the simulated output plane beyond the field of view, for probes that reach past its edge.
@@ -62,6 +63,16 @@ func (m Misalignment) Draw(d Design, within Vaccination, rng *rand.Rand) {
 	}
 	for i, gap := range d.GapsMM {
 		m.GapErrorMM[i] = max(within.AxialMM*(2*rng.Float64()-1), -gap)
+	}
+}
+
+// copyFrom fills the lists that Aligned made.
+func (m Misalignment) copyFrom(other Misalignment) {
+	for i := range m.GapErrorMM {
+		m.GapErrorMM[i] = valueAt(other.GapErrorMM, i)
+	}
+	for i := range m.ShiftXMM {
+		m.ShiftXMM[i], m.ShiftYMM[i] = valueAt(other.ShiftXMM, i), valueAt(other.ShiftYMM, i)
 	}
 }
 
@@ -126,6 +137,7 @@ func (s Setup) check(d *Design) error {
 	if s.Index != 0 {
 		c.between("the index", s.Index, 1, 20)
 	}
+	c.between("the extinction", s.Extinction, -0.05, 10) // a fit may step a little below 0
 	if s.WavelengthMM != 0 {
 		c.between("the wavelength in mm", s.WavelengthMM, d.WavelengthMM/10, d.WavelengthMM*10)
 	}

@@ -14,15 +14,17 @@ import (
 // SimulateJob says what to propagate.
 type SimulateJob struct {
 	Model, Object, Direction string
-	Misalignment             string  // a TOML file of assembly errors, if any
-	WavelengthMM             float64 // 0 is the design's
-	Out                      string  // the .npz file to make
+	Misalignment             string     // a TOML file of assembly errors, if any
+	WavelengthMM             float64    // 0 is the design's
+	Layers                   LayerModel // empty is the design's
+	Out                      string     // the .npz file to make
 }
 
 // A Simulation sums up what a SimulateJob wrote.
 type Simulation struct {
-	Out        string    `json:"out"`
-	Efficiency []float64 `json:"efficiency"`
+	Out        string     `json:"out"`
+	Layers     LayerModel `json:"layers"`
+	Efficiency []float64  `json:"efficiency"`
 }
 
 // Run propagates an object, or a stack of them, through a model, and saves intensity, image and efficiency.
@@ -46,15 +48,14 @@ func (o SimulateJob) Run(ctx context.Context) (*Simulation, error) {
 	if most := ndarray.MaxElements / (side * side); n > most {
 		return nil, fmt.Errorf("%s holds %d objects; the limit for this design is %d, so split it", o.Object, n, most)
 	}
-	result := &Simulation{Out: o.Out, Efficiency: make([]float64, n)}
+	result := &Simulation{Out: o.Out, Layers: model.Design.Layers.Model, Efficiency: make([]float64, n)}
 	intensities, images := make([]*mat.Dense, n), make([]*mat.Dense, n)
-	err = Each(ctx, model, setup, n, func(simulator *Simulator) func(int) error {
-		return func(i int) error {
-			out := simulator.Run(objects[i], direction)
-			intensities[i], images[i], result.Efficiency[i] = out.Intensity(), mat.DenseCopyOf(out.Image()), out.Efficiency()
-			return nil
-		}
-	})
+	object := func(i int) *mat.Dense { return objects[i] }
+	take := func(i int, _ *mat.Dense, out *Output) {
+		intensities[i], images[i], result.Efficiency[i] = out.Intensity(), mat.DenseCopyOf(out.Image()), out.Efficiency()
+	}
+	err = Survey{Model: model, Setup: setup, Direction: direction, Count: n,
+		Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *Output)) { return object, take }}.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,10 @@ func (o SimulateJob) Run(ctx context.Context) (*Simulation, error) {
 
 func (o SimulateJob) load() (model *Model, setup Setup, err error) {
 	setup.WavelengthMM = o.WavelengthMM
-	if model, err = LoadModel(o.Model); err == nil && o.Misalignment != "" {
+	if model, err = LoadModel(o.Model); err == nil {
+		model, err = model.As(o.Layers)
+	}
+	if err == nil && o.Misalignment != "" {
 		setup.Misalignment, err = LoadMisalignment(o.Misalignment, model.Design)
 	}
 	return model, setup, err

@@ -2,6 +2,7 @@ package design
 
 import (
 	"cmp"
+	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
@@ -14,20 +15,19 @@ import (
 //
 // An object of another size than the design's input is a programmer's mistake and panics; LoadObjects gives the right size.
 type Simulator struct {
-	design    Design
-	setup     Setup // with its defaults filled in, and without the caller's lists
-	thickness [][]float32
-	masks     []*wave.Field
-	stale     []bool // masks that no longer follow from thickness and setup
-	hops      hopCache
-	forward   path
-	backward  path
-	last      *path // of the latest run
-	pass      wave.Pass
-	input     *Field
-	object    []float32
-	output    *Output
-	gradients gradientScratch
+	design        Design
+	setup         Setup // with its defaults filled in, and with its own copy of the errors
+	layers        []layer
+	baseMM, topMM float64 // of the layers' slices
+	hops          hopCache
+	forward       path
+	backward      path
+	last          *path // of the latest run
+	pass          wave.Pass
+	input         *Field
+	object        []float32
+	output        *Output
+	slopes        map[*wave.Hop]*wave.Slopes
 }
 
 // A path is what differs between the two directions.
@@ -37,22 +37,30 @@ type path struct {
 	beam     *Field // nil until it is needed
 }
 
-// NewSimulator prepares a model for a setup.
+// NewSimulator prepares a thin or solid model for a setup.
 func NewSimulator(m *Model, setup Setup) (*Simulator, error) {
+	if m.Design.Layers.Model == FullWave {
+		return nil, errors.New("full-wave layers take seconds for each image and have no gradients, so they serve only to simulate and to score")
+	}
+	return newSimulator(m, setup)
+}
+
+func newSimulator(m *Model, setup Setup) (*Simulator, error) {
 	if err := cmp.Or(m.Design.Check(), m.Check()); err != nil {
 		return nil, err
 	}
 	d := m.Design
 	s := &Simulator{
-		design: d, stale: make([]bool, d.Layers.Count), backward: path{backward: true},
+		design: d, setup: Setup{Misalignment: Aligned(d)}, backward: path{backward: true}, slopes: map[*wave.Hop]*wave.Slopes{},
 		input:  NewField(d.pixelsOf(d.Input.Grid).Side(), d.SamplingMM),
 		object: make([]float32, d.Input.Pixels*d.Input.Pixels),
 	}
-	for i, layer := range m.ThicknessMM {
-		s.masks = append(s.masks, wave.NewField(d.featurePixels().Side()))
-		s.thickness = append(s.thickness, make([]float32, d.Layers.Features*d.Layers.Features))
-		s.SetThickness(i, layer)
+	s.layers, s.baseMM, s.topMM = newLayers(m)
+	for i := range s.layers {
+		s.place(&s.layers[i])
+		s.forward.stack.Layers = append(s.forward.stack.Layers, s.layers[i].Layer)
 	}
+	s.backward.stack.Layers = s.forward.stack.Layers
 	return s, s.Set(setup)
 }
 
@@ -61,13 +69,16 @@ func (s *Simulator) Design() Design { return s.design }
 
 // SetThickness replaces one layer, counted from 0, by a copy of another of the same size.
 func (s *Simulator) SetThickness(layer int, thicknessMM *mat.Dense) {
-	narrow(s.thickness[layer], thicknessMM, 1)
-	s.stale[layer] = true
+	narrow(s.layers[layer].heightsMM, thicknessMM, 1)
+	s.ShareThickness(layer, s.layers[layer].heightsMM)
 }
 
 // ShareThickness makes one layer follow the caller's row-major array. Call it again after each change to the array.
 func (s *Simulator) ShareThickness(layer int, thicknessMM []float32) {
-	s.thickness[layer], s.stale[layer] = thicknessMM, true
+	l := &s.layers[layer]
+	l.heightsMM, l.stale = thicknessMM, true
+	s.place(l)
+	s.setHops()
 }
 
 // Set changes the setup. Only the gaps and layers that it affects are computed again, and only when they are next used.
@@ -77,9 +88,10 @@ func (s *Simulator) Set(setup Setup) error {
 		return err
 	}
 	setup.Index, setup.WavelengthMM = cmp.Or(setup.Index, d.Layers.Index), cmp.Or(setup.WavelengthMM, d.WavelengthMM)
-	if setup.Index != s.setup.Index || setup.WavelengthMM != s.setup.WavelengthMM {
-		for i := range s.stale {
-			s.stale[i] = true
+	setup.Extinction = cmp.Or(setup.Extinction, d.Layers.Extinction)
+	if setup.Index != s.setup.Index || setup.Extinction != s.setup.Extinction || setup.WavelengthMM != s.setup.WavelengthMM {
+		for i := range s.layers {
+			s.layers[i].stale = true
 		}
 	}
 	if setup.Illumination != s.setup.Illumination || setup.Illumination != (Illumination{}) && setup.WavelengthMM != s.setup.WavelengthMM {
@@ -90,44 +102,43 @@ func (s *Simulator) Set(setup Setup) error {
 	if s.output == nil || s.output.Size() != window {
 		s.output = newOutput(window, *d)
 	}
-	s.setHops(setup, window)
-	s.setup, s.setup.Misalignment = setup, Misalignment{}
+	s.setup.Misalignment.copyFrom(setup.Misalignment)
+	setup.Misalignment = s.setup.Misalignment
+	s.setup = setup
+	s.setHops()
 	return nil
 }
 
 // setHops describes both directions from A to B, so that they share every hop that they can.
-func (s *Simulator) setHops(setup Setup, window int) {
-	d, layers := &s.design, s.design.Layers.Count
+func (s *Simulator) setHops() {
+	d, setup, layers, window := &s.design, &s.setup, len(s.layers), s.output.Size()
 	s.hops.wanted = s.hops.wanted[:0]
 	for _, ends := range [...]struct {
 		sizeA, sizeB     int
 		centreA, centreB Point
+		backward         bool
 	}{
-		{s.input.Size(), window, Point{}, setup.ForwardOrigin},
-		{window, s.input.Size(), setup.BackwardOrigin, Point{}},
+		{s.input.Size(), window, Point{}, setup.ForwardOrigin, false},
+		{window, s.input.Size(), setup.BackwardOrigin, Point{}, true},
 	} {
-		size, centre := ends.sizeA, ends.centreA
+		size, centre, lead, part := ends.sizeA, ends.centreA, 0.0, wave.Part{}
 		for i, gap := range d.GapsMM {
-			nextSize, next := ends.sizeB, ends.centreB
+			nextSize, next, nextLead, nextPart := ends.sizeB, ends.centreB, 0.0, wave.Part{}
 			if i < layers {
-				nextSize, next = s.masks[i].Size(), Point{valueAt(setup.ShiftXMM, i), valueAt(setup.ShiftYMM, i)}
+				nextSize, next, nextLead = d.featurePixels().Side(), Point{setup.ShiftXMM[i], setup.ShiftYMM[i]}, s.layers[i].leadMM
+				if d.Layers.Model != Thin && d.Layers.Model != FullWave {
+					nextPart = s.partOf(&s.layers[i])
+				}
 			}
 			s.hops.wanted = append(s.hops.wanted, hopKey{size, nextSize, wave.Geometry{
-				Wavelength: setup.WavelengthMM, Pitch: d.SamplingMM, Gap: gap + valueAt(setup.GapErrorMM, i),
-				ShiftX: next.XMM - centre.XMM, ShiftY: next.YMM - centre.YMM,
+				Wavelength: setup.WavelengthMM, Pitch: d.SamplingMM, Gap: max(0, gap+setup.GapErrorMM[i]+nextLead-lead),
+				ShiftX: next.XMM - centre.XMM, ShiftY: next.YMM - centre.YMM, Faces: wave.FacesOf(part, nextPart, ends.backward),
 			}})
-			size, centre = nextSize, next
+			size, centre, lead, part = nextSize, next, nextLead, nextPart
 		}
 	}
 	hops := s.hops.assign()
-	s.forward.stack = wave.Stack{Hops: hops[:layers+1], Masks: s.masks}
-	s.backward.stack = wave.Stack{Hops: hops[layers+1:], Masks: s.masks}
-}
-
-// rate is the logarithm of a layer's transmission per mm of thickness.
-func (s *Simulator) rate() complex128 {
-	k := 2 * math.Pi / s.setup.WavelengthMM
-	return complex(-k*s.design.Layers.Extinction, k*(s.setup.Index-1))
+	s.forward.stack.Hops, s.backward.stack.Hops = hops[:layers+1], hops[layers+1:]
 }
 
 func (s *Simulator) path(d Direction) *path {
@@ -198,12 +209,7 @@ func (s *Simulator) Trace(object *mat.Dense, d Direction) *Output {
 func (s *Simulator) TraceField(input *Field, d Direction) *Output { return s.run(input, d, true) }
 
 func (s *Simulator) run(input *Field, d Direction, keep bool) *Output {
-	for i, stale := range s.stale {
-		if stale {
-			s.masks[i].SetExp(s.design.featurePixels(), s.thickness[i], s.rate())
-			s.stale[i] = false
-		}
-	}
+	s.shape()
 	p := s.path(d)
 	s.pass.Run(p.stack, p.backward, s.output.samples, input.samples, keep)
 	s.last = nil
@@ -230,10 +236,7 @@ func (s *Simulator) Field(plane int) *Field {
 	return &Field{s.design.SamplingMM, s.pass.Field(plane)}
 }
 
-// Absorbed is the power that a layer took from the light in the latest Trace.
+// Absorbed is the power that a layer took from the light in the latest Trace. For a solid layer that includes what it reflected.
 func (s *Simulator) Absorbed(layer int) float64 {
-	f := s.Field(layer + 1).samples
-	arriving := f.Power()
-	f.SetProduct(f, s.masks[layer])
-	return max(0, arriving-f.Power())
+	return max(0, s.Field(layer+1).Power()-s.pass.PowerLeaving(layer+1))
 }

@@ -71,9 +71,21 @@ func randomMatrix(n int, low, high float64, rng *rand.Rand) *mat.Dense {
 	return m
 }
 
-func smallModel(rng *rand.Rand) *Model {
+// eachLayerModel runs a test on thin layers, on solid ones, and on solid ones with finer cells than samples, of which one is turned over.
+func eachLayerModel(t *testing.T, test func(t *testing.T, model *Model, rng *rand.Rand)) {
+	for _, change := range []string{"layers.model=thin", "layers.model=solid", "layers.cells=3"} {
+		rng := rand.New(rand.NewPCG(1, 1))
+		model := smallModel(rng, change)
+		if model.Design.Layers.Cells != 0 {
+			model.TurnedOver = []int{1}
+		}
+		t.Run(change, func(t *testing.T) { test(t, model, rng) })
+	}
+}
+
+func smallModel(rng *rand.Rand, changes ...string) *Model {
 	return &Model{
-		Design:      must(Parse("small", []byte(smallDesign))),
+		Design:      must(Parse("small", []byte(smallDesign), changes...)),
 		ThicknessMM: []*mat.Dense{randomMatrix(21, 0.5, 1.5, rng), randomMatrix(21, 0.5, 1.5, rng)},
 	}
 }
@@ -82,14 +94,14 @@ func weightedSum(weights, values *mat.Dense) float64 {
 	return floats.Dot(weights.RawMatrix().Data, values.RawMatrix().Data)
 }
 
-func TestSetupGradientMatchesFiniteDifferences(t *testing.T) {
+func TestSetupGradientMatchesFiniteDifferences(t *testing.T) { eachLayerModel(t, checkSetupGradient) }
+
+func checkSetupGradient(t *testing.T, model *Model, rng *rand.Rand) {
 	for _, probe := range []Probe{{}, {ProbeAperture, 0.9}, {ProbeMode, 0.3}, {ProbeMode, 0.7}} {
-		rng := rand.New(rand.NewPCG(1, 1))
-		model := smallModel(rng)
 		object, weights := randomMatrix(5, 0, 1, rng), randomMatrix(4, -1, 1, rng)
 		raster := NewRaster(probe, []float64{-3, -1.1, 0.4, 2.9}, []float64{-2, 0, 1.3, 4})
 		setup := Setup{
-			Misalignment: Aligned(model.Design), Index: 1.68, WindowMM: 11, ForwardOrigin: Point{0.2, -0.1},
+			Misalignment: Aligned(model.Design), Index: 1.68, Extinction: 0.04, WindowMM: 11, ForwardOrigin: Point{0.2, -0.1},
 			Illumination: Illumination{RadiusMM: 50, WaistMM: 5, TiltXDeg: 3, TiltYDeg: -2},
 		}
 		setup.Draw(model.Design, Vaccination{0.4, 1}, rng)
@@ -114,8 +126,9 @@ func TestSetupGradientMatchesFiniteDifferences(t *testing.T) {
 			step  float64
 		}{
 			"x of layer 1": {&setup.ShiftXMM[0], g.ShiftXMM[0], 5e-3}, "y of layer 2": {&setup.ShiftYMM[1], g.ShiftYMM[1], 5e-3},
-			"gap 1": {&setup.GapErrorMM[0], g.GapErrorMM[0], 2e-2}, "gap 2": {&setup.GapErrorMM[1], g.GapErrorMM[1], 2e-2},
-			"gap 3": {&setup.GapErrorMM[2], g.GapErrorMM[2], 2e-2}, "index": {&setup.Index, g.Index, 2e-3},
+			"gap 1": {&setup.GapErrorMM[0], g.GapErrorMM[0], 1e-2}, "gap 2": {&setup.GapErrorMM[1], g.GapErrorMM[1], 1e-2},
+			"gap 3": {&setup.GapErrorMM[2], g.GapErrorMM[2], 1e-2}, "index": {&setup.Index, g.Index, 2e-3},
+			"extinction":      {&setup.Extinction, g.Extinction, 1e-3},
 			"forward origin":  {&setup.ForwardOrigin.XMM, g.ForwardOrigin.XMM, 5e-3},
 			"backward origin": {&setup.BackwardOrigin.YMM, g.BackwardOrigin.YMM, 5e-3},
 			"curvature":       {&curvature, g.Curvature, 5e-4},
@@ -138,8 +151,11 @@ func centralDifference(value *float64, step float64, loss func() float64) float6
 }
 
 func TestThicknessGradientMatchesFiniteDifferences(t *testing.T) {
-	rng := rand.New(rand.NewPCG(2, 2))
-	model := smallModel(rng)
+	eachLayerModel(t, checkThicknessGradient)
+}
+
+// Each feature rises as its neighbour in memory falls, so that the layer's mean height, and with it its place, stays the same.
+func checkThicknessGradient(t *testing.T, model *Model, rng *rand.Rand) {
 	object, weights := randomMatrix(5, 0, 1, rng), randomMatrix(5, -1, 1, rng)
 	simulator := must(NewSimulator(model, Setup{WindowMM: 9}))
 	for _, direction := range []Direction{Forward, Backward} {
@@ -149,12 +165,20 @@ func TestThicknessGradientMatchesFiniteDifferences(t *testing.T) {
 			simulator.BackpropagateThickness(simulator.Trace(object, direction).ImageSeed(weights))
 			simulator.DrainThickness(layer, gradient)
 			var got, want []float64
-			for i := 0; i < len(gradient); i += 13 {
-				got = append(got, float64(gradient[i]))
-				want = append(want, centralDifference(&thickness.RawMatrix().Data[i], 0.01, func() float64 {
+			heights := thickness.RawMatrix().Data
+			for i := 0; i+1 < len(gradient); i += 13 {
+				const step = 0.004
+				if model.Design.Layers.Model != Thin && (nearSliceEdge(model.Design, heights[i], step) || nearSliceEdge(model.Design, heights[i+1], step)) {
+					continue
+				}
+				pair := heights[i] + heights[i+1]
+				got = append(got, float64(gradient[i]-gradient[i+1]))
+				want = append(want, centralDifference(&heights[i], step, func() float64 {
+					heights[i+1] = pair - heights[i]
 					simulator.SetThickness(layer, thickness)
 					return weightedSum(weights, simulator.Run(object, direction).Image())
 				}))
+				heights[i+1] = pair - heights[i]
 			}
 			simulator.SetThickness(layer, thickness)
 			if e := relativeError(got, want); !(e < 0.005) {
@@ -162,6 +186,12 @@ func TestThicknessGradientMatchesFiniteDifferences(t *testing.T) {
 			}
 		}
 	}
+}
+
+// nearSliceEdge reports a height at which the slope jumps.
+func nearSliceEdge(d Design, heightMM, withinMM float64) bool {
+	_, slices := d.SolidResolution()
+	return math.Abs(math.Remainder(heightMM-d.Layers.BaseMM, d.Layers.ReliefMM/float64(slices))) < withinMM
 }
 
 func TestProbesReadPlaneWaves(t *testing.T) {
@@ -196,9 +226,9 @@ func TestProbesReadPlaneWaves(t *testing.T) {
 	}
 }
 
-func TestTheLoopDoesNotAllocate(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 3))
-	model := smallModel(rng)
+func TestTheLoopDoesNotAllocate(t *testing.T) { eachLayerModel(t, checkAllocations) }
+
+func checkAllocations(t *testing.T, model *Model, rng *rand.Rand) {
 	object, setup := randomMatrix(5, 0, 1, rng), Setup{Misalignment: Aligned(model.Design)}
 	simulator := must(NewSimulator(model, setup))
 	allocations := testing.AllocsPerRun(10, func() {

@@ -14,13 +14,20 @@ import (
 
 // Workers is how many Simulators of this design to run side by side: one for each core, within MaxBytes in all.
 func (d Design) Workers() int {
+	if d.Layers.Model == FullWave {
+		return 1 // which uses all cores itself
+	}
 	return max(1, min(runtime.GOMAXPROCS(0), int(MaxBytes/d.MemoryBytes())))
 }
 
 // Each runs count jobs on all cores. Start is called once for each core, with a Simulator of its own, and returns the job.
 func Each(ctx context.Context, m *Model, setup Setup, count int, start func(*Simulator) func(i int) error) error {
+	return each(ctx, NewSimulator, m, setup, count, start)
+}
+
+func each(ctx context.Context, create func(*Model, Setup) (*Simulator, error), m *Model, setup Setup, count int, start func(*Simulator) func(int) error) error {
 	return parallel.Do(ctx, m.Design.Workers(), count, func() (func(int) error, error) {
-		simulator, err := NewSimulator(m, setup)
+		simulator, err := create(m, setup)
 		if err != nil {
 			return nil, err
 		}
@@ -28,7 +35,7 @@ func Each(ctx context.Context, m *Model, setup Setup, count int, start func(*Sim
 	})
 }
 
-// A Survey sends many objects through one setup in one direction, on all cores.
+// A Survey sends many objects through one setup in one direction, on all cores, under any layer model.
 type Survey struct {
 	Model     *Model
 	Setup     Setup
@@ -42,37 +49,32 @@ type Survey struct {
 
 // Run returns when every output has been taken.
 func (s Survey) Run(ctx context.Context) error {
-	if s.Errors != (Vaccination{}) {
-		return s.runMisaligned(ctx)
-	}
-	if s.suitsBasis() {
+	misaligned, objectsPerDraw := s.Errors != (Vaccination{}), 1
+	if !misaligned && s.suitsBasis() {
 		return s.runByBasis(ctx)
 	}
-	return Each(ctx, s.Model, s.Setup, s.Count, func(simulator *Simulator) func(int) error {
+	d, solved := s.Model.Design, s.progress(ctx)
+	if misaligned && d.Layers.Model != FullWave {
+		objectsPerDraw = 4 // as new kernels cost more than an object does
+	}
+	return each(ctx, newSimulator, s.Model, s.Setup, (s.Count+objectsPerDraw-1)/objectsPerDraw, func(simulator *Simulator) func(int) error {
 		object, take := s.Start()
-		return func(i int) error {
-			o := object(i)
-			take(i, o, simulator.Run(o, s.Direction))
-			return nil
-		}
-	})
-}
-
-func (s Survey) runMisaligned(ctx context.Context) error {
-	const objectsPerDraw = 4 // as new kernels cost more than an object does
-	d := s.Model.Design
-	return Each(ctx, s.Model, s.Setup, (s.Count+objectsPerDraw-1)/objectsPerDraw, func(simulator *Simulator) func(int) error {
-		object, take := s.Start()
-		setup := s.Setup
-		setup.Misalignment = Aligned(d)
+		drawn := s.Setup
+		drawn.Misalignment = Aligned(d)
 		return func(draw int) error {
-			setup.Draw(d, s.Errors, rand.New(rand.NewPCG(0, uint64(draw))))
-			if err := simulator.Set(setup); err != nil {
-				return err
+			if misaligned {
+				drawn.Draw(d, s.Errors, rand.New(rand.NewPCG(0, uint64(draw))))
+				if err := simulator.Set(drawn); err != nil {
+					return err
+				}
 			}
 			for i := draw * objectsPerDraw; i < min(s.Count, (draw+1)*objectsPerDraw); i++ {
 				o := object(i)
-				take(i, o, simulator.Run(o, s.Direction))
+				out, err := simulator.simulate(ctx, o, s.Direction, solved)
+				if err != nil {
+					return err
+				}
+				take(i, o, out)
 			}
 			return nil
 		}
@@ -91,7 +93,7 @@ func (s Survey) suitsBasis() bool {
 	pixels, side := d.Input.Pixels*d.Input.Pixels, max(d.Output.SideMM(), s.Setup.WindowMM)/d.SamplingMM
 	basisBytes := 8 * side * side * float64(pixels)
 	hopBytes := 150 * math.Pow(d.Layers.SideMM()/d.SamplingMM, 2) // as many as can be added in the time of a hop
-	return d.Input.Encoding == EncodingAmplitude && d.Input.Background == 0 && s.Count > 2*pixels &&
+	return d.Layers.Model != FullWave && d.Input.Encoding == EncodingAmplitude && d.Input.Background == 0 && s.Count > 2*pixels &&
 		basisBytes < maxBasisBytes && basisBytes/3 < hopBytes*float64(len(d.GapsMM)) // a third of the pixels are lit
 }
 

@@ -57,7 +57,7 @@ func simulateCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Model, o.Object = args[0], args[1]
-			result, err := o.Run(cmd.Context())
+			result, err := o.Run(withFullWaveBar(cmd.Context()))
 			if err != nil {
 				return err
 			}
@@ -72,6 +72,7 @@ func simulateCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&o.Direction, "direction", "forward", "forward or backward")
 	cmd.Flags().StringVar(&o.Misalignment, "misalign", "", "TOML file with shift_x_mm, shift_y_mm and gap_error_mm")
+	layersFlag(cmd, &o.Layers, anyLayersHelp, design.Thin, design.Solid, design.FullWave)
 	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "another wavelength than the design's")
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz file to make")
 	require(cmd, "out")

@@ -24,13 +24,14 @@ func evalCommand() *cobra.Command {
 			if o.Bench, err = benchOptics(cmd); err != nil {
 				return err
 			}
-			result, err := o.Run(cmd.Context())
+			result, err := o.Run(withFullWaveBar(cmd.Context()))
 			if err != nil {
 				return err
 			}
 			return show(cmd, result, func(w io.Writer) {
 				for e := result; e != nil; e = e.Beside {
 					printEvaluation(w, e)
+					printAsPrinted(w, e)
 				}
 				mentionSample(w, result.Data)
 				if o.Report != "" {
@@ -41,7 +42,8 @@ func evalCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&o.Data, "data", "", dataHelp)
 	cmd.Flags().StringVar(&o.Split, "split", "test", "test, validation (for tuning) or train")
-	cmd.Flags().IntVar(&o.Images, "images", 0, "use only the first so many images")
+	cmd.Flags().IntVar(&o.Images, "images", 0, fmt.Sprintf("use only the first so many images (default: all, or %d for full-wave layers)", evaluate.FullWaveImages))
+	layersFlag(cmd, &o.Layers, anyLayersHelp, design.Thin, design.Solid, design.FullWave)
 	cmd.Flags().String("bench", "", "show what this bench's probe and illumination would read")
 	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "score at another wavelength than the design's")
 	cmd.Flags().BoolVar(&o.Misaligned, "misaligned", false, "also score under the vaccination's errors")
@@ -51,7 +53,7 @@ func evalCommand() *cobra.Command {
 }
 
 func printEvaluation(w io.Writer, e *evaluate.Result) {
-	fmt.Fprintf(w, "%s on %d images of %s (%.0f a second)\n\n", e.Model, e.Images, e.Data, e.SamplesPerSecond)
+	fmt.Fprintf(w, "%s with %s layers, on %d images of %s (%.4g a second)\n\n", e.Model, e.Layers, e.Images, e.Data, e.SamplesPerSecond)
 	if e.ClassifierResult != nil {
 		printClassifier(w, e.ClassifierResult)
 		return
@@ -73,6 +75,18 @@ func printEvaluation(w io.Writer, e *evaluate.Result) {
 		printAnalysis(w, a)
 	}
 	fmt.Fprintln(w)
+}
+
+func printAsPrinted(w io.Writer, e *evaluate.Result) {
+	switch {
+	case e.AsPrinted == nil:
+		fmt.Fprintf(w, "Printed layers are not thin, and these cannot be simulated as solid ones: %s.\n", e.NotAsPrinted)
+	case e.Layers == design.Thin:
+		fmt.Fprint(w, "Printed layers are not thin. As printed, expect this:\n")
+		printEvaluation(w, e.AsPrinted)
+	case e.Layers == design.Solid:
+		fmt.Fprint(w, "Those are the figures as printed, by slices. Check a design with --layers full-wave before you print it.\n")
+	}
 }
 
 func printAnalysis(w io.Writer, a *imager.Analysis) {

@@ -24,6 +24,7 @@ func stlCommand() *cobra.Command {
 			return err
 		}
 		return show(cmd, job, func(w io.Writer) {
+			fmt.Fprintln(w, "As printed, with solid layers, for the ten digits:")
 			fmt.Fprintln(w, "step height (mm)\tPCC with the model\tPCC with the object\tefficiency\tforward/backward")
 			for _, c := range job.StepCosts {
 				fmt.Fprintf(w, "%g\t%.4f\t%.4f\t%.2f%%\t%.3g\n", c.StepMM, c.PCCSimulation, c.PCCObject, 100*c.Efficiency, c.Suppression)

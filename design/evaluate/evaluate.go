@@ -24,27 +24,39 @@ import (
 // Job says what to measure.
 type Job struct {
 	Model        string
-	Data         string         // as dataset.Load takes it
-	Split        string         // empty is the test set
-	Images       int            // the first so many; 0 is all
-	Bench        *design.Optics // to score an imager also through its illumination and probe, and a classifier only so
-	WavelengthMM float64        // to score at another wavelength than the design's
-	Misaligned   bool           // to score also under the vaccination's errors
-	Report       string         // a folder for the full analysis, with figures
-	Beside       string         // a second model, to evaluate alike
+	Data         string            // as dataset.Load takes it
+	Split        string            // empty is the test set
+	Images       int               // the first so many; 0 is all, or FullWaveImages for full-wave layers
+	Bench        *design.Optics    // to score an imager also through its illumination and probe, and a classifier only so
+	WavelengthMM float64           // to score at another wavelength than the design's
+	Misaligned   bool              // to score also under the vaccination's errors
+	Report       string            // a folder for the full analysis, with figures
+	Layers       design.LayerModel // empty is the design's
+	Beside       string            // a second model, to evaluate alike
 }
+
+// How many images are scored where all would take long.
+const (
+	FullWaveImages  = 5
+	AsPrintedImages = 300
+)
 
 // A Result holds a model's scores. Which parts are there depends on its task and on the options.
 type Result struct {
-	Model  string `json:"model"`
-	Data   string `json:"data"`
-	Images int    `json:"images"`
+	Model  string            `json:"model"`
+	Data   string            `json:"data"`
+	Images int               `json:"images"`
+	Layers design.LayerModel `json:"layers"`
 	// SamplesPerSecond counts from reading the model to the first scores. A sample is an object, in both directions for an imager.
 	SamplesPerSecond float64 `json:"samples_per_second"`
 	*ImagerResult
 	*ClassifierResult
-	Beside  *Result `json:"beside,omitempty"`
-	figures map[string]figure.Figure
+	// AsPrinted has the main scores for layers that have height. For thin layers it comes from solid ones, on fewer images,
+	// and otherwise it repeats this result's. NotAsPrinted says why it is missing, if it is.
+	AsPrinted    *Result `json:"as_printed,omitempty"`
+	NotAsPrinted string  `json:"not_as_printed,omitempty"`
+	Beside       *Result `json:"beside,omitempty"`
+	figures      map[string]figure.Figure
 }
 
 // An ImagerResult has the performance at the design's wavelength, and more.
@@ -71,13 +83,16 @@ func (o Job) Run(ctx context.Context) (*Result, error) {
 	if o.Images < 0 {
 		return nil, errors.New("the number of images must not be negative")
 	}
+	if o.Report != "" && o.Layers == design.FullWave {
+		return nil, errors.New("a report takes thousands of images, which is too many for full-wave layers; make it with solid ones")
+	}
 	if o.Report != "" {
 		if err := safefile.CheckFree(filepath.Join(o.Report, evaluationFile)); err != nil {
 			return nil, err
 		}
 	}
 	start := time.Now()
-	model, err := design.LoadModel(o.Model)
+	model, err := o.load()
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +103,7 @@ func (o Job) Run(ctx context.Context) (*Result, error) {
 	}
 	if o.Beside != "" {
 		o.Model, start = o.Beside, time.Now()
-		if model, err = design.LoadModel(o.Model); err == nil {
+		if model, err = o.load(); err == nil {
 			e.Beside, err = o.evaluate(ctx, model, tolerance, start)
 		}
 	}
@@ -98,18 +113,59 @@ func (o Job) Run(ctx context.Context) (*Result, error) {
 	return e, e.save(o.Report)
 }
 
+func (o Job) load() (*design.Model, error) {
+	model, err := design.LoadModel(o.Model)
+	if err != nil {
+		return nil, err
+	}
+	return model.As(o.Layers)
+}
+
 func (o Job) evaluate(ctx context.Context, model *design.Model, tolerance design.Vaccination, start time.Time) (*Result, error) {
+	set, err := dataset.Load(o.Data, cmp.Or(dataset.Split(o.Split), dataset.Test), model.Design.Input.Pixels)
+	if err != nil {
+		return nil, err
+	}
+	if o.Images == 0 && model.Design.Layers.Model == design.FullWave {
+		o.Images = FullWaveImages
+	}
+	set = set.First(cmp.Or(o.Images, set.Len()))
+	e, err := o.score(ctx, model, set, tolerance, start)
+	if err != nil {
+		return nil, err
+	}
+	if e.Layers != design.Thin {
+		e.AsPrinted = e.mainScores()
+		return e, nil
+	}
+	solid, err := model.As(design.Solid)
+	if err != nil {
+		e.NotAsPrinted = err.Error()
+		return e, nil //nolint:nilerr // a design that is too large for solid layers still has its thin scores
+	}
+	e.AsPrinted, err = Job{Model: o.Model, WavelengthMM: o.WavelengthMM}.score(ctx, solid, set.First(AsPrintedImages), tolerance, time.Now())
+	return e, err
+}
+
+// mainScores is a copy without the studies.
+func (e *Result) mainScores() *Result {
+	main := *e
+	if r := e.ImagerResult; r != nil {
+		main.ImagerResult = &ImagerResult{Performance: r.Performance, Reverse: r.Reverse}
+	}
+	if r := e.ClassifierResult; r != nil {
+		main.ClassifierResult = &ClassifierResult{Performance: r.Performance}
+	}
+	return &main
+}
+
+func (o Job) score(ctx context.Context, model *design.Model, set *dataset.Set, tolerance design.Vaccination, start time.Time) (*Result, error) {
 	var probe *design.Probe
 	var illumination design.Illumination
 	if o.Bench != nil {
 		probe, illumination = &o.Bench.Probe, o.Bench.Illumination
 	}
-	set, err := dataset.Load(o.Data, cmp.Or(dataset.Split(o.Split), dataset.Test), model.Design.Input.Pixels)
-	if err != nil {
-		return nil, err
-	}
-	set = set.First(cmp.Or(o.Images, set.Len()))
-	e := &Result{Model: o.Model, Data: set.Name, Images: set.Len(), figures: map[string]figure.Figure{}}
+	e := &Result{Model: o.Model, Data: set.Name, Images: set.Len(), Layers: model.Design.Layers.Model, figures: map[string]figure.Figure{}}
 	scored := func(samples int) { e.SamplesPerSecond = float64(samples) / time.Since(start).Seconds() }
 	if model.Design.Task == design.TaskClassifier {
 		test := classifier.Test{Model: model, Set: set, Probe: probe, Illumination: illumination, WavelengthMM: o.WavelengthMM}

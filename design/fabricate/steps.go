@@ -11,7 +11,7 @@ import (
 	"github.com/thzlab/thzlab/design/metric"
 )
 
-// StepCost is what a printer's step height does to the forward images of the ten digits, on average.
+// StepCost is what the printed stack does with the ten digits, on average, at a printer's step height. The PCCs are of the forward images.
 type StepCost struct {
 	StepMM        float64 `json:"step_mm"` // 0 for the model as it is
 	PCCSimulation float64 `json:"pcc_simulation"`
@@ -20,10 +20,15 @@ type StepCost struct {
 	Suppression   float64 `json:"suppression"` // forward over backward power
 }
 
-// StepCosts simulates the layers as they are, and then rounded to each step height.
+// StepCosts simulates the printed layers as solid ones, however they were trained: first as they are, and then rounded to each step height.
 func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
 	d := k.model.Design
-	simulator, err := design.NewSimulator(k.model, design.Setup{})
+	printed := &design.Model{Design: d}
+	for i := range k.model.ThicknessMM {
+		printed.ThicknessMM = append(printed.ThicknessMM, k.LayerHeights(i))
+	}
+	printed.Design.Layers.Model = design.Solid
+	simulator, err := design.NewSimulator(printed, design.Setup{})
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ const smallImager = `
 wavelength_mm = 0.75
 sampling_mm = 0.3
 gaps_mm = [4, 4, 4, 4]
-layers = {count = 3, features = 32, feature_mm = 0.3, index = 1.72, base_mm = 0.5, relief_mm = 1.04}
+layers = {model = "thin", count = 3, features = 32, feature_mm = 0.3, index = 1.72, base_mm = 0.5, relief_mm = 1.04}
 input = {pixels = 6, pixel_mm = 1.2}
 output = {pixels = 6, pixel_mm = 1.2}
 training = {samples = 1600}
@@ -45,6 +45,7 @@ func testSet() *dataset.Set { return must(dataset.Load(dataset.Sample, dataset.T
 func TestImagersLearn(t *testing.T) {
 	for name, o := range map[string]Options{
 		"plain":       options(),
+		"solid":       options("layers.model=solid"),
 		"multiplexed": options("reverse_wavelength_mm=0.9", "training.blocking_weight=5", "training.samples=2400"),
 		"vaccinated": options("vaccination.lateral_mm=0.1", "vaccination.axial_mm=0.3", "training.wavelengths=[1,1.02]",
 			"training.schedule=step", "training.weight_decay=0.01"),

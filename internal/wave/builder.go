@@ -35,6 +35,7 @@ func (b *builder) build(h *Hop) {
 	for s := range stripsFor(n) {
 		h.plan.forward(h.spectrum.strip(s), h.spectrum.strip(s), n)
 	}
+	h.filter()
 	h.built = true
 }
 

@@ -18,20 +18,6 @@ func NewField(size int) *Field {
 // Size is the number of samples on a side.
 func (f *Field) Size() int { return f.height }
 
-func (f *Field) index(y, x int) int { return (x/lanes*f.height+y)*rowSize + x%lanes }
-
-// At returns one sample.
-func (f *Field) At(y, x int) complex128 {
-	i := f.index(y, x)
-	return complex(float64(f.data[i]), float64(f.data[i+lanes]))
-}
-
-// Set changes one sample.
-func (f *Field) Set(y, x int, v complex128) {
-	i := f.index(y, x)
-	f.data[i], f.data[i+lanes] = float32(real(v)), float32(imag(v))
-}
-
 // Run gives the real and imaginary parts of as many of the samples from x up to end as lie together in memory.
 func (f *Field) Run(y, x, end int) (re, im []float32) {
 	i, n := f.index(y, x), min(end-x, lanes-x%lanes)

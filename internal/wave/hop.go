@@ -7,6 +7,7 @@ type Geometry struct {
 	Wavelength, Pitch float64
 	Gap               float64 // 0 or more
 	ShiftX, ShiftY    float64 // the second plane's centre, seen from the first's
+	Faces             Faces
 }
 
 // A Hop carries a square field of In samples a side to one of Out samples.

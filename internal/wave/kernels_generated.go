@@ -5,19 +5,25 @@ package wave
 import "math"
 
 type kernelSet struct {
-	name       string
-	outer      [maxRadix + 1]outerKernels
-	inner      [maxRadix + 1]innerKernels
-	transpose  kernel // a[row][lane] = b[lane][row], on 16 rows
-	multiply   kernel // a = b c, with c conjugated if p[0] is -1
-	scale      kernel // a = b c, for a real c
-	turn       kernel // a *= b[0] + i b[1]
-	addScaled  kernel // a += p[0] b
-	overlap    kernel // a += Re(conj(b) c (p[0] + i p[1])), for a real a
-	transmit   kernel // a = c exp(-p[0] b + 2 pi i p[1] b), for real b and c
-	wavelet    kernel // a = the Rayleigh-Sommerfeld kernel
-	planeWaves kernel // a = the angular spectrum of a gap
-	adam       kernel // one AdamW step on the real parameters a, with the gradient b and the two moments in c
+	name         string
+	outer        [maxRadix + 1]outerKernels
+	inner        [maxRadix + 1]innerKernels
+	transpose    kernel // a[row][lane] = b[lane][row], on 16 rows
+	multiply     kernel // a = b c, with c conjugated if p[0] is -1
+	multiplyAdd  kernel // a = b c + d
+	relax        kernel // a += i p[0] c (c b - a)
+	scale        kernel // a = b c, for a real c
+	turn         kernel // a *= b[0] + i b[1]
+	addScaled    kernel // a += p[0] b
+	overlap      kernel // a += Re(conj(b) c (p[0] + i p[1])), for a real a
+	transmit     kernel // a = c exp(-p[0] b + 2 pi i p[1] b), for real b and c
+	correlate    kernel // a += conj(b) c, conjugated if p[0] is -1
+	screen       kernel // a = the transmission of a slice of the heights b
+	screenSlopes kernel // a += the slopes with respect to the heights c, from those b of a slice's logarithm
+	weigh        kernel // a += b times the resin that a slice has of the heights c
+	wavelet      kernel // a = the Rayleigh-Sommerfeld kernel
+	planeWaves   kernel // a = the angular spectrum of a gap
+	adam         kernel // one AdamW step on the real parameters a, with the gradient b and the two moments in c
 }
 
 var goKernels = kernelSet{
@@ -42,16 +48,22 @@ var goKernels = kernelSet{
 		18: {forward18Go, inverse18Go, filter18Go},
 		20: {forward20Go, inverse20Go, filter20Go},
 	},
-	transpose:  transposeGo,
-	multiply:   multiplyGo,
-	scale:      scaleGo,
-	turn:       turnGo,
-	addScaled:  addScaledGo,
-	overlap:    overlapGo,
-	transmit:   transmitGo,
-	wavelet:    waveletGo,
-	planeWaves: planeWavesGo,
-	adam:       adamGo,
+	transpose:    transposeGo,
+	multiply:     multiplyGo,
+	multiplyAdd:  multiplyAddGo,
+	relax:        relaxGo,
+	scale:        scaleGo,
+	turn:         turnGo,
+	addScaled:    addScaledGo,
+	overlap:      overlapGo,
+	transmit:     transmitGo,
+	correlate:    correlateGo,
+	screen:       screenGo,
+	screenSlopes: screenSlopesGo,
+	weigh:        weighGo,
+	wavelet:      waveletGo,
+	planeWaves:   planeWavesGo,
+	adam:         adamGo,
 }
 
 func split4of4Go(n int, a, b, c, d operand) {
@@ -13717,6 +13729,65 @@ func multiplyGo(n int, a, b, c, d operand) {
 	}
 }
 
+func multiplyAddGo(n int, a, b, c, d operand) {
+	for i := range n {
+		b0At0 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+0:])
+		b0At16 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+16:])
+		c0At0 := (*[lanes]float32)(c.data[i*c.step+0*c.stride+0:])
+		c0At16 := (*[lanes]float32)(c.data[i*c.step+0*c.stride+16:])
+		d0At0 := (*[lanes]float32)(d.data[i*d.step+0*d.stride+0:])
+		d0At16 := (*[lanes]float32)(d.data[i*d.step+0*d.stride+16:])
+		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
+		a0At16 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+16:])
+		for lane := range lanes {
+			v0 := b0At0[lane]
+			v1 := b0At16[lane]
+			v2 := c0At0[lane]
+			v3 := c0At16[lane]
+			v4 := d0At0[lane]
+			v5 := d0At16[lane]
+			v6 := v4 - v1*v3
+			v7 := v0*v2 + v6
+			v8 := v1*v2 + v5
+			v9 := v0*v3 + v8
+			a0At0[lane] = v7
+			a0At16[lane] = v9
+		}
+	}
+}
+
+func relaxGo(n int, a, b, c, d operand) {
+	for i := range n {
+		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
+		a0At16 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+16:])
+		c0At0 := (*[lanes]float32)(c.data[i*c.step+0*c.stride+0:])
+		c0At16 := (*[lanes]float32)(c.data[i*c.step+0*c.stride+16:])
+		b0At0 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+0:])
+		b0At16 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+16:])
+		v14 := d.data[i*d.step+0]
+		for lane := range lanes {
+			v0 := a0At0[lane]
+			v1 := a0At16[lane]
+			v2 := c0At0[lane]
+			v3 := c0At16[lane]
+			v4 := b0At0[lane]
+			v5 := b0At16[lane]
+			v6 := v3*v5 + v0
+			v7 := v2*v4 - v6
+			v8 := v3*v4 - v1
+			v9 := v2*v5 + v8
+			v10 := v3 * v9
+			v11 := v2*v7 - v10
+			v12 := v3 * v7
+			v13 := v2*v9 + v12
+			v15 := v0 - v13*v14
+			v16 := v11*v14 + v1
+			a0At0[lane] = v15
+			a0At16[lane] = v16
+		}
+	}
+}
+
 func scaleGo(n int, a, b, c, d operand) {
 	for i := range n {
 		b0At0 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+0:])
@@ -13851,6 +13922,303 @@ func transmitGo(n int, a, b, c, d operand) {
 			v62 := v60 * v61
 			a0At0[lane] = v59
 			a0At16[lane] = v62
+		}
+	}
+}
+
+func correlateGo(n int, a, b, c, d operand) {
+	for i := range n {
+		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
+		a0At16 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+16:])
+		b0At0 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+0:])
+		b0At16 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+16:])
+		c0At0 := (*[lanes]float32)(c.data[i*c.step+0*c.stride+0:])
+		c0At16 := (*[lanes]float32)(c.data[i*c.step+0*c.stride+16:])
+		v11 := d.data[i*d.step+0]
+		for lane := range lanes {
+			v0 := a0At0[lane]
+			v1 := a0At16[lane]
+			v2 := b0At0[lane]
+			v3 := b0At16[lane]
+			v4 := c0At0[lane]
+			v5 := c0At16[lane]
+			v6 := v3 * v5
+			v7 := v2*v4 + v6
+			v8 := v3 * v4
+			v9 := v2*v5 - v8
+			v10 := v0 + v7
+			v12 := v9*v11 + v1
+			a0At0[lane] = v10
+			a0At16[lane] = v12
+		}
+	}
+}
+
+func screenGo(n int, a, b, c, d operand) {
+	for i := range n {
+		b1At1 := (*[lanes]float32)(b.data[i*b.step+1*b.stride+1:])
+		v1 := d.data[i*d.step+0]
+		v2 := d.data[i*d.step+1]
+		v4 := d.data[i*d.step+2]
+		v6 := d.data[i*d.step+3]
+		v8 := d.data[i*d.step+7]
+		v9 := d.data[i*d.step+8]
+		v10 := d.data[i*d.step+5]
+		v11 := d.data[i*d.step+6]
+		b1At0 := (*[lanes]float32)(b.data[i*b.step+1*b.stride+0:])
+		b1At2 := (*[lanes]float32)(b.data[i*b.step+1*b.stride+2:])
+		v24 := d.data[i*d.step+9]
+		v25 := d.data[i*d.step+10]
+		v29 := d.data[i*d.step+11]
+		v30 := d.data[i*d.step+12]
+		b0At1 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+1:])
+		b2At1 := (*[lanes]float32)(b.data[i*b.step+2*b.stride+1:])
+		v45 := d.data[i*d.step+13]
+		v46 := d.data[i*d.step+14]
+		v50 := d.data[i*d.step+15]
+		v51 := d.data[i*d.step+16]
+		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
+		a0At16 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+16:])
+		for lane := range lanes {
+			v0 := b1At1[lane]
+			v3 := v0*v1 + v2
+			v5 := max(v3, v4)
+			v7 := min(v5, v6)
+			v12 := v8*v7 + v10
+			v13 := v9*v7 + v11
+			v14 := b1At0[lane]
+			v15 := v14*v1 + v2
+			v16 := max(v15, v4)
+			v17 := min(v16, v6)
+			v18 := v17 - v7
+			v19 := b1At2[lane]
+			v20 := v19*v1 + v2
+			v21 := max(v20, v4)
+			v22 := min(v21, v6)
+			v23 := v22 - v7
+			v26 := v18 + v23
+			v27 := v24*v26 + v12
+			v28 := v25*v26 + v13
+			v31 := v23 * v23
+			v32 := v18*v18 + v31
+			v33 := v29*v32 + v27
+			v34 := v30*v32 + v28
+			v35 := b0At1[lane]
+			v36 := v35*v1 + v2
+			v37 := max(v36, v4)
+			v38 := min(v37, v6)
+			v39 := v38 - v7
+			v40 := b2At1[lane]
+			v41 := v40*v1 + v2
+			v42 := max(v41, v4)
+			v43 := min(v42, v6)
+			v44 := v43 - v7
+			v47 := v39 + v44
+			v48 := v45*v47 + v33
+			v49 := v46*v47 + v34
+			v52 := v44 * v44
+			v53 := v39*v39 + v52
+			v54 := v50*v53 + v48
+			v55 := v51*v53 + v49
+			v59 := v54 * float32(-1)
+			v60 := min(v59, float32(28))
+			v63 := float32(3.784422e-10)*v60 + float32(1.211015e-08)
+			v65 := v63*v60 + float32(3.390842e-07)
+			v67 := v65*v60 + float32(8.138021e-06)
+			v69 := v67*v60 + float32(0.00016276042)
+			v71 := v69*v60 + float32(0.0026041667)
+			v73 := v71*v60 + float32(0.03125)
+			v75 := v73*v60 + float32(0.25)
+			v76 := v75*v60 + float32(1)
+			v77 := float32(1) / v76
+			v78 := v77 * v77
+			v79 := v78 * v78
+			v81 := v55 * float32(0.15915494)
+			v82 := float32(math.RoundToEven(float64(v81)))
+			v83 := v81 - v82
+			v84 := v83 * v83
+			v87 := float32(0.0019295743)*v84 + float32(-0.02580689)
+			v89 := v87*v84 + float32(0.23533063)
+			v91 := v89*v84 + float32(-1.3352628)
+			v93 := v91*v84 + float32(4.058712)
+			v95 := v93*v84 + float32(-4.934802)
+			v96 := v95*v84 + float32(1)
+			v99 := float32(-0.007370431)*v84 + float32(0.082145885)
+			v101 := v99*v84 + float32(-0.5992645)
+			v103 := v101*v84 + float32(2.550164)
+			v105 := v103*v84 + float32(-5.1677127)
+			v107 := v105*v84 + float32(3.1415927)
+			v108 := v83 * v107
+			v109 := v96 - v108
+			v110 := v96 + v108
+			v111 := v109 * v110
+			v112 := v79 * v111
+			v113 := v79 * v108
+			v114 := v96 + v96
+			v115 := v113 * v114
+			a0At0[lane] = v112
+			a0At16[lane] = v115
+		}
+	}
+}
+
+func screenSlopesGo(n int, a, b, c, d operand) {
+	for i := range n {
+		b0At0 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+0:])
+		b0At16 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+16:])
+		c1At1 := (*[lanes]float32)(c.data[i*c.step+1*c.stride+1:])
+		v3 := d.data[i*d.step+0]
+		v4 := d.data[i*d.step+1]
+		v6 := d.data[i*d.step+2]
+		v8 := d.data[i*d.step+3]
+		v10 := d.data[i*d.step+7]
+		v11 := d.data[i*d.step+8]
+		v14 := d.data[i*d.step+9]
+		v15 := d.data[i*d.step+10]
+		v18 := d.data[i*d.step+11]
+		v19 := d.data[i*d.step+12]
+		c1At0 := (*[lanes]float32)(c.data[i*c.step+1*c.stride+0:])
+		a1At0 := (*[lanes]float32)(a.data[i*a.step+1*a.stride+0:])
+		c1At2 := (*[lanes]float32)(c.data[i*c.step+1*c.stride+2:])
+		a2At0 := (*[lanes]float32)(a.data[i*a.step+2*a.stride+0:])
+		v63 := d.data[i*d.step+13]
+		v64 := d.data[i*d.step+14]
+		v67 := d.data[i*d.step+15]
+		v68 := d.data[i*d.step+16]
+		c0At1 := (*[lanes]float32)(c.data[i*c.step+0*c.stride+1:])
+		a3At0 := (*[lanes]float32)(a.data[i*a.step+3*a.stride+0:])
+		c2At1 := (*[lanes]float32)(c.data[i*c.step+2*c.stride+1:])
+		a4At0 := (*[lanes]float32)(a.data[i*a.step+4*a.stride+0:])
+		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
+		for lane := range lanes {
+			v0 := b0At0[lane]
+			v1 := b0At16[lane]
+			v2 := c1At1[lane]
+			v5 := v2*v3 + v4
+			v7 := max(v5, v6)
+			v9 := min(v7, v8)
+			v12 := v1 * v11
+			v13 := v0*v10 - v12
+			v16 := v1 * v15
+			v17 := v0*v14 - v16
+			v20 := v1 * v19
+			v21 := v0*v18 - v20
+			v22 := c1At0[lane]
+			v23 := v22*v3 + v4
+			v24 := max(v23, v6)
+			v25 := min(v24, v8)
+			v26 := v25 - v9
+			v27 := v21 * v26
+			v29 := v27*float32(2) + v17
+			v30 := v23 - v6
+			v31 := v8 - v23
+			v32 := min(v30, v31)
+			v35 := v32*float32(100000) + float32(0.5)
+			v37 := max(v35, float32(0))
+			v39 := min(v37, float32(1))
+			v40 := v39 * v3
+			v41 := a1At0[lane]
+			v42 := v29*v40 + v41
+			a1At0[lane] = v42
+			v44 := v13 - v29
+			v45 := c1At2[lane]
+			v46 := v45*v3 + v4
+			v47 := max(v46, v6)
+			v48 := min(v47, v8)
+			v49 := v48 - v9
+			v50 := v21 * v49
+			v51 := v50*float32(2) + v17
+			v52 := v46 - v6
+			v53 := v8 - v46
+			v54 := min(v52, v53)
+			v55 := v54*float32(100000) + float32(0.5)
+			v56 := max(v55, float32(0))
+			v57 := min(v56, float32(1))
+			v58 := v57 * v3
+			v59 := a2At0[lane]
+			v60 := v51*v58 + v59
+			a2At0[lane] = v60
+			v62 := v44 - v51
+			v65 := v1 * v64
+			v66 := v0*v63 - v65
+			v69 := v1 * v68
+			v70 := v0*v67 - v69
+			v71 := c0At1[lane]
+			v72 := v71*v3 + v4
+			v73 := max(v72, v6)
+			v74 := min(v73, v8)
+			v75 := v74 - v9
+			v76 := v70 * v75
+			v77 := v76*float32(2) + v66
+			v78 := v72 - v6
+			v79 := v8 - v72
+			v80 := min(v78, v79)
+			v81 := v80*float32(100000) + float32(0.5)
+			v82 := max(v81, float32(0))
+			v83 := min(v82, float32(1))
+			v84 := v83 * v3
+			v85 := a3At0[lane]
+			v86 := v77*v84 + v85
+			a3At0[lane] = v86
+			v88 := v62 - v77
+			v89 := c2At1[lane]
+			v90 := v89*v3 + v4
+			v91 := max(v90, v6)
+			v92 := min(v91, v8)
+			v93 := v92 - v9
+			v94 := v70 * v93
+			v95 := v94*float32(2) + v66
+			v96 := v90 - v6
+			v97 := v8 - v90
+			v98 := min(v96, v97)
+			v99 := v98*float32(100000) + float32(0.5)
+			v100 := max(v99, float32(0))
+			v101 := min(v100, float32(1))
+			v102 := v101 * v3
+			v103 := a4At0[lane]
+			v104 := v95*v102 + v103
+			a4At0[lane] = v104
+			v106 := v88 - v95
+			v107 := v5 - v6
+			v108 := v8 - v5
+			v109 := min(v107, v108)
+			v110 := v109*float32(100000) + float32(0.5)
+			v111 := max(v110, float32(0))
+			v112 := min(v111, float32(1))
+			v113 := v112 * v3
+			v114 := a0At0[lane]
+			v115 := v106*v113 + v114
+			a0At0[lane] = v115
+		}
+	}
+}
+
+func weighGo(n int, a, b, c, d operand) {
+	for i := range n {
+		c1At1 := (*[lanes]float32)(c.data[i*c.step+1*c.stride+1:])
+		v1 := d.data[i*d.step+0]
+		v2 := d.data[i*d.step+1]
+		v4 := d.data[i*d.step+2]
+		v6 := d.data[i*d.step+3]
+		v8 := d.data[i*d.step+4]
+		b0At0 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+0:])
+		b0At16 := (*[lanes]float32)(b.data[i*b.step+0*b.stride+16:])
+		a0At0 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+0:])
+		a0At16 := (*[lanes]float32)(a.data[i*a.step+0*a.stride+16:])
+		for lane := range lanes {
+			v0 := c1At1[lane]
+			v3 := v0*v1 + v2
+			v5 := max(v3, v4)
+			v7 := min(v5, v6)
+			v9 := v7 + v8
+			v10 := b0At0[lane]
+			v11 := b0At16[lane]
+			v12 := a0At0[lane]
+			v13 := a0At16[lane]
+			v14 := v10*v9 + v12
+			v15 := v11*v9 + v13
+			a0At0[lane] = v14
+			a0At16[lane] = v15
 		}
 	}
 }

@@ -24,16 +24,22 @@ var avx2Kernels = kernelSet{
 		18: {forward18AVX2, inverse18AVX2, filter18AVX2},
 		20: {forward20AVX2, inverse20AVX2, filter20AVX2},
 	},
-	transpose:  transposeAVX2,
-	multiply:   multiplyAVX2,
-	scale:      scaleAVX2,
-	turn:       turnAVX2,
-	addScaled:  addScaledAVX2,
-	overlap:    overlapAVX2,
-	transmit:   transmitAVX2,
-	wavelet:    waveletAVX2,
-	planeWaves: planeWavesAVX2,
-	adam:       adamAVX2,
+	transpose:    transposeAVX2,
+	multiply:     multiplyAVX2,
+	multiplyAdd:  multiplyAddAVX2,
+	relax:        relaxAVX2,
+	scale:        scaleAVX2,
+	turn:         turnAVX2,
+	addScaled:    addScaledAVX2,
+	overlap:      overlapAVX2,
+	transmit:     transmitAVX2,
+	correlate:    correlateAVX2,
+	screen:       screenAVX2,
+	screenSlopes: screenSlopesAVX2,
+	weigh:        weighAVX2,
+	wavelet:      waveletAVX2,
+	planeWaves:   planeWavesAVX2,
+	adam:         adamAVX2,
 }
 
 func transposeAVX2(n int, a, b, c, d operand)
@@ -93,11 +99,17 @@ func forward20AVX2(n int, a, b, c, d operand)
 func inverse20AVX2(n int, a, b, c, d operand)
 func filter20AVX2(n int, a, b, c, d operand)
 func multiplyAVX2(n int, a, b, c, d operand)
+func multiplyAddAVX2(n int, a, b, c, d operand)
+func relaxAVX2(n int, a, b, c, d operand)
 func scaleAVX2(n int, a, b, c, d operand)
 func turnAVX2(n int, a, b, c, d operand)
 func addScaledAVX2(n int, a, b, c, d operand)
 func overlapAVX2(n int, a, b, c, d operand)
 func transmitAVX2(n int, a, b, c, d operand)
+func correlateAVX2(n int, a, b, c, d operand)
+func screenAVX2(n int, a, b, c, d operand)
+func screenSlopesAVX2(n int, a, b, c, d operand)
+func weighAVX2(n int, a, b, c, d operand)
 func waveletAVX2(n int, a, b, c, d operand)
 func planeWavesAVX2(n int, a, b, c, d operand)
 func adamAVX2(n int, a, b, c, d operand)
@@ -124,16 +136,22 @@ var avx512Kernels = kernelSet{
 		18: {forward18AVX512, inverse18AVX512, filter18AVX512},
 		20: {forward20AVX512, inverse20AVX512, filter20AVX512},
 	},
-	transpose:  transposeAVX512,
-	multiply:   multiplyAVX512,
-	scale:      scaleAVX512,
-	turn:       turnAVX512,
-	addScaled:  addScaledAVX512,
-	overlap:    overlapAVX512,
-	transmit:   transmitAVX512,
-	wavelet:    waveletAVX512,
-	planeWaves: planeWavesAVX512,
-	adam:       adamAVX512,
+	transpose:    transposeAVX512,
+	multiply:     multiplyAVX512,
+	multiplyAdd:  multiplyAddAVX512,
+	relax:        relaxAVX512,
+	scale:        scaleAVX512,
+	turn:         turnAVX512,
+	addScaled:    addScaledAVX512,
+	overlap:      overlapAVX512,
+	transmit:     transmitAVX512,
+	correlate:    correlateAVX512,
+	screen:       screenAVX512,
+	screenSlopes: screenSlopesAVX512,
+	weigh:        weighAVX512,
+	wavelet:      waveletAVX512,
+	planeWaves:   planeWavesAVX512,
+	adam:         adamAVX512,
 }
 
 func transposeAVX512(n int, a, b, c, d operand)
@@ -193,11 +211,17 @@ func forward20AVX512(n int, a, b, c, d operand)
 func inverse20AVX512(n int, a, b, c, d operand)
 func filter20AVX512(n int, a, b, c, d operand)
 func multiplyAVX512(n int, a, b, c, d operand)
+func multiplyAddAVX512(n int, a, b, c, d operand)
+func relaxAVX512(n int, a, b, c, d operand)
 func scaleAVX512(n int, a, b, c, d operand)
 func turnAVX512(n int, a, b, c, d operand)
 func addScaledAVX512(n int, a, b, c, d operand)
 func overlapAVX512(n int, a, b, c, d operand)
 func transmitAVX512(n int, a, b, c, d operand)
+func correlateAVX512(n int, a, b, c, d operand)
+func screenAVX512(n int, a, b, c, d operand)
+func screenSlopesAVX512(n int, a, b, c, d operand)
+func weighAVX512(n int, a, b, c, d operand)
 func waveletAVX512(n int, a, b, c, d operand)
 func planeWavesAVX512(n int, a, b, c, d operand)
 func adamAVX512(n int, a, b, c, d operand)

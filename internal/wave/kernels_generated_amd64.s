@@ -17799,6 +17799,128 @@ part:
 	VZEROUPPER
 	RET
 
+// func multiplyAddAVX2(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, FMA3
+TEXT ·multiplyAddAVX2(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ 63(SP), DI
+	ANDQ $-64, DI
+	MOVQ $0x00000002, DI
+
+part:
+	VMOVUPS      64(CX), Y0
+	VMOVUPS      64(DX), Y1
+	VMOVUPS      (BX), Y2
+	VFNMADD231PS Y1, Y0, Y2
+	VMOVUPS      (CX), Y3
+	VMOVUPS      (DX), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	VMOVUPS      64(BX), Y5
+	VFMADD231PS  Y4, Y0, Y5
+	VFMADD231PS  Y1, Y3, Y5
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y5, 64(AX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+32, AX
+	DECQ         DI
+	JG           part
+	ADDQ         $-64, CX
+	ADDQ         $-64, DX
+	ADDQ         $-64, BX
+	ADDQ         $-64, AX
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         c_step+120(FP), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func relaxAVX2(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, FMA3
+TEXT ·relaxAVX2(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ 63(SP), DI
+	ANDQ $-64, DI
+	MOVQ $0x00000002, DI
+
+part:
+	VMOVUPS      64(DX), Y0
+	VMOVUPS      64(CX), Y1
+	VMOVUPS      (AX), Y2
+	VMOVAPS      Y2, Y3
+	VFMADD231PS  Y1, Y0, Y3
+	VMOVUPS      (DX), Y4
+	VMOVUPS      (CX), Y5
+	VFMSUB231PS  Y5, Y4, Y3
+	VMOVUPS      64(AX), Y6
+	VFMSUB213PS  Y6, Y0, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMULPS       Y5, Y0, Y1
+	VFMSUB231PS  Y3, Y4, Y1
+	VMULPS       Y3, Y0, Y0
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (BX), Y3
+	VFNMADD231PS Y3, Y0, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y6, 64(AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, CX
+	DECQ         DI
+	JG           part
+	ADDQ         $-64, AX
+	ADDQ         $-64, DX
+	ADDQ         $-64, CX
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         c_step+120(FP), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
 // func scaleAVX2(n int, a operand, b operand, c operand, d operand)
 // Requires: AVX
 TEXT ·scaleAVX2(SB), $64-168
@@ -18098,6 +18220,448 @@ part:
 	VZEROUPPER
 	RET
 
+// func correlateAVX2(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, FMA3
+TEXT ·correlateAVX2(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ 63(SP), DI
+	ANDQ $-64, DI
+	MOVQ $0x00000002, DI
+
+part:
+	VMOVUPS      64(CX), Y0
+	VMOVUPS      64(DX), Y1
+	VMULPS       Y1, Y0, Y2
+	VMOVUPS      (CX), Y3
+	VMOVUPS      (DX), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	VMULPS       Y4, Y0, Y0
+	VFMSUB231PS  Y1, Y3, Y0
+	VMOVUPS      (AX), Y1
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      64(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y3, 64(AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	DECQ         DI
+	JG           part
+	ADDQ         $-64, AX
+	ADDQ         $-64, CX
+	ADDQ         $-64, DX
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         c_step+120(FP), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func screenAVX2(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, FMA3
+TEXT ·screenAVX2(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ 63(SP), DI
+	ANDQ $-64, DI
+	MOVQ $0x00000002, DI
+
+part:
+	VMOVUPS      4(CX)(DX*1), Y0
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS 4(BX), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS 8(BX), Y3
+	VMAXPS       Y3, Y0, Y0
+	VBROADCASTSS 12(BX), Y4
+	VMINPS       Y4, Y0, Y0
+	VBROADCASTSS 28(BX), Y5
+	VBROADCASTSS 20(BX), Y6
+	VFMADD231PS  Y0, Y5, Y6
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 24(BX), Y7
+	VFMADD231PS  Y0, Y5, Y7
+	VMOVUPS      (CX)(DX*1), Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VMAXPS       Y3, Y5, Y5
+	VMINPS       Y4, Y5, Y5
+	VSUBPS       Y0, Y5, Y5
+	VMOVUPS      8(CX)(DX*1), Y8
+	VFMADD213PS  Y2, Y1, Y8
+	VMAXPS       Y3, Y8, Y8
+	VMINPS       Y4, Y8, Y8
+	VSUBPS       Y0, Y8, Y8
+	VADDPS       Y8, Y5, Y9
+	VBROADCASTSS 36(BX), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VBROADCASTSS 40(BX), Y10
+	VFMADD231PS  Y9, Y10, Y7
+	VMULPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y5, Y8
+	VBROADCASTSS 44(BX), Y5
+	VFMADD231PS  Y8, Y5, Y6
+	VBROADCASTSS 48(BX), Y5
+	VFMADD231PS  Y8, Y5, Y7
+	VMOVUPS      4(CX), Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VMAXPS       Y3, Y5, Y5
+	VMINPS       Y4, Y5, Y5
+	VSUBPS       Y0, Y5, Y5
+	VMOVUPS      4(CX)(DX*2), Y8
+	VFMADD231PS  Y1, Y8, Y2
+	VMAXPS       Y3, Y2, Y1
+	VMINPS       Y4, Y1, Y1
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       Y0, Y5, Y1
+	VBROADCASTSS 52(BX), Y2
+	VFMADD231PS  Y1, Y2, Y6
+	VBROADCASTSS 56(BX), Y2
+	VFMADD231PS  Y1, Y2, Y7
+	VMULPS       Y0, Y0, Y0
+	VFMADD231PS  Y5, Y5, Y0
+	VBROADCASTSS 60(BX), Y1
+	VFMADD231PS  Y0, Y1, Y6
+	VBROADCASTSS 64(BX), Y1
+	VFMADD231PS  Y0, Y1, Y7
+	VBROADCASTSS constants<>+188(SB), Y0
+	VMULPS       Y0, Y6, Y0
+	VBROADCASTSS constants<>+100(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+104(SB), Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VBROADCASTSS constants<>+112(SB), Y1
+	VFMADD231PS  Y0, Y2, Y1
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VBROADCASTSS constants<>+120(SB), Y1
+	VFMADD231PS  Y0, Y2, Y1
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y1
+	VFMADD231PS  Y0, Y2, Y1
+	VBROADCASTSS constants<>+132(SB), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VBROADCASTSS constants<>+136(SB), Y1
+	VFMADD213PS  Y1, Y0, Y2
+	VDIVPS       Y2, Y1, Y0
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VBROADCASTSS constants<>+192(SB), Y2
+	VMULPS       Y2, Y7, Y2
+	VROUNDPS     $0x00, Y2, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VBROADCASTSS constants<>+144(SB), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VBROADCASTSS constants<>+172(SB), Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VBROADCASTSS constants<>+180(SB), Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+184(SB), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y2, Y1, Y3
+	VADDPS       Y2, Y1, Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y3, Y0, Y3
+	VMULPS       Y2, Y0, Y0
+	VADDPS       Y1, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y0, 64(AX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	DECQ         DI
+	JG           part
+	ADDQ         $-64, CX
+	ADDQ         $-64, AX
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func screenSlopesAVX2(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, FMA3
+TEXT ·screenSlopesAVX2(SB), $96-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), DX
+	MOVQ b_stride+72(FP), BX
+	SHLQ $0x02, BX
+	MOVQ c_data_base+88(FP), BX
+	MOVQ c_stride+112(FP), SI
+	SHLQ $0x02, SI
+	MOVQ d_data_base+128(FP), DI
+	MOVQ d_stride+152(FP), R8
+	SHLQ $0x02, R8
+	MOVQ n+0(FP), R8
+
+loop:
+	LEAQ 63(SP), R10
+	ANDQ $-64, R10
+	MOVQ $0x00000002, R11
+
+part:
+	VMOVUPS      4(BX)(SI*1), Y0
+	VBROADCASTSS (DI), Y1
+	VBROADCASTSS 4(DI), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS 8(DI), Y3
+	VMAXPS       Y3, Y0, Y4
+	VBROADCASTSS 12(DI), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      64(DX), Y6
+	VBROADCASTSS 32(DI), Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVUPS      (DX), Y8
+	VBROADCASTSS 28(DI), Y9
+	VFMSUB231PS  Y9, Y8, Y7
+	VBROADCASTSS 40(DI), Y9
+	VMULPS       Y9, Y6, Y9
+	VBROADCASTSS 36(DI), Y10
+	VFMSUB231PS  Y10, Y8, Y9
+	VBROADCASTSS 48(DI), Y10
+	VMULPS       Y10, Y6, Y10
+	VBROADCASTSS 44(DI), Y11
+	VFMSUB231PS  Y11, Y8, Y10
+	VMOVUPS      (BX)(SI*1), Y11
+	VFMADD213PS  Y2, Y1, Y11
+	VMAXPS       Y3, Y11, Y12
+	VMINPS       Y5, Y12, Y12
+	VSUBPS       Y4, Y12, Y12
+	VMULPS       Y12, Y10, Y12
+	VBROADCASTSS constants<>+196(SB), Y13
+	VFMADD213PS  Y9, Y13, Y12
+	VSUBPS       Y3, Y11, Y14
+	VSUBPS       Y11, Y5, Y11
+	VMINPS       Y11, Y14, Y11
+	VBROADCASTSS constants<>+200(SB), Y14
+	VBROADCASTSS constants<>+0(SB), Y15
+	VFMADD213PS  Y15, Y14, Y11
+	VMOVAPS      Y0, (R10)
+	VBROADCASTSS constants<>+204(SB), Y0
+	VMAXPS       Y0, Y11, Y11
+	VBROADCASTSS constants<>+136(SB), Y0
+	VMINPS       Y0, Y11, Y11
+	VMULPS       Y1, Y11, Y11
+	VMOVUPS      (AX)(CX*1), Y0
+	VFMADD231PS  Y11, Y12, Y0
+	VMOVUPS      Y0, (AX)(CX*1)
+	VSUBPS       Y12, Y7, Y0
+	VMOVUPS      8(BX)(SI*1), Y7
+	VFMADD213PS  Y2, Y1, Y7
+	VMAXPS       Y3, Y7, Y11
+	VMINPS       Y5, Y11, Y11
+	VSUBPS       Y4, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VFMADD231PS  Y13, Y10, Y9
+	VSUBPS       Y3, Y7, Y10
+	VSUBPS       Y7, Y5, Y7
+	VMINPS       Y7, Y10, Y7
+	VFMADD213PS  Y15, Y14, Y7
+	VBROADCASTSS constants<>+204(SB), Y10
+	VMAXPS       Y10, Y7, Y7
+	VBROADCASTSS constants<>+136(SB), Y11
+	VMINPS       Y11, Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMOVUPS      (AX)(CX*2), Y12
+	VFMADD231PS  Y7, Y9, Y12
+	VMOVUPS      Y12, (AX)(CX*2)
+	VSUBPS       Y9, Y0, Y0
+	VBROADCASTSS 56(DI), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS 52(DI), Y9
+	VFMSUB231PS  Y9, Y8, Y7
+	VBROADCASTSS 64(DI), Y9
+	VMULPS       Y9, Y6, Y6
+	VBROADCASTSS 60(DI), Y9
+	VFMSUB231PS  Y9, Y8, Y6
+	VMOVUPS      4(BX), Y8
+	VFMADD213PS  Y2, Y1, Y8
+	VMAXPS       Y3, Y8, Y9
+	VMINPS       Y5, Y9, Y9
+	VSUBPS       Y4, Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VFMADD213PS  Y7, Y13, Y9
+	VSUBPS       Y3, Y8, Y12
+	VSUBPS       Y8, Y5, Y8
+	VMINPS       Y8, Y12, Y8
+	VFMADD213PS  Y15, Y14, Y8
+	VMAXPS       Y10, Y8, Y8
+	VMINPS       Y11, Y8, Y8
+	VMULPS       Y1, Y8, Y8
+	IMUL3Q       $0x03, CX, R9
+	VMOVUPS      (AX)(R9*1), Y12
+	VFMADD231PS  Y8, Y9, Y12
+	VMOVUPS      Y12, (AX)(R9*1)
+	VSUBPS       Y9, Y0, Y0
+	VMOVUPS      4(BX)(SI*2), Y8
+	VFMADD231PS  Y1, Y8, Y2
+	VMAXPS       Y3, Y2, Y8
+	VMINPS       Y5, Y8, Y8
+	VSUBPS       Y4, Y8, Y4
+	VMULPS       Y4, Y6, Y4
+	VFMADD231PS  Y13, Y4, Y7
+	VSUBPS       Y3, Y2, Y4
+	VSUBPS       Y2, Y5, Y2
+	VMINPS       Y2, Y4, Y2
+	VFMADD213PS  Y15, Y14, Y2
+	VMAXPS       Y10, Y2, Y2
+	VMINPS       Y11, Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMOVUPS      (AX)(CX*4), Y4
+	VFMADD231PS  Y2, Y7, Y4
+	VMOVUPS      Y4, (AX)(CX*4)
+	VSUBPS       Y7, Y0, Y0
+	VMOVAPS      (R10), Y2
+	VSUBPS       Y3, Y2, Y3
+	VSUBPS       Y2, Y5, Y2
+	VMINPS       Y2, Y3, Y2
+	VFMADD231PS  Y14, Y2, Y15
+	VMAXPS       Y10, Y15, Y2
+	VMINPS       Y11, Y2, Y2
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      (AX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+32, AX
+	DECQ         R11
+	JG           part
+	ADDQ         $-64, DX
+	ADDQ         $-64, BX
+	ADDQ         $-64, AX
+	MOVQ         a_step+40(FP), R9
+	LEAQ         (AX)(R9*4), AX
+	MOVQ         b_step+80(FP), R9
+	LEAQ         (DX)(R9*4), DX
+	MOVQ         c_step+120(FP), R9
+	LEAQ         (BX)(R9*4), BX
+	MOVQ         d_step+160(FP), R9
+	LEAQ         (DI)(R9*4), DI
+	DECQ         R8
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func weighAVX2(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, FMA3
+TEXT ·weighAVX2(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), SI
+	MOVQ d_stride+152(FP), DI
+	SHLQ $0x02, DI
+	MOVQ n+0(FP), DI
+
+loop:
+	LEAQ 63(SP), R8
+	ANDQ $-64, R8
+	MOVQ $0x00000002, R8
+
+part:
+	VMOVUPS      4(DX)(BX*1), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS 4(SI), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS 8(SI), Y0
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS 12(SI), Y1
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS 16(SI), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      (CX), Y1
+	VMOVUPS      (AX), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VMOVUPS      64(CX), Y1
+	VMOVUPS      64(AX), Y3
+	VFMADD231PS  Y0, Y1, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 64(AX)
+	ADDQ         $+32, DX
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	DECQ         R8
+	JG           part
+	ADDQ         $-64, DX
+	ADDQ         $-64, CX
+	ADDQ         $-64, AX
+	MOVQ         a_step+40(FP), R8
+	LEAQ         (AX)(R8*4), AX
+	MOVQ         b_step+80(FP), R8
+	LEAQ         (CX)(R8*4), CX
+	MOVQ         c_step+120(FP), R8
+	LEAQ         (DX)(R8*4), DX
+	MOVQ         d_step+160(FP), R8
+	LEAQ         (SI)(R8*4), SI
+	DECQ         DI
+	JG           loop
+	VZEROUPPER
+	RET
+
 // func waveletAVX2(n int, a operand, b operand, c operand, d operand)
 // Requires: AVX, FMA3
 TEXT ·waveletAVX2(SB), $64-168
@@ -18171,7 +18735,7 @@ part:
 	VMULPS       Y0, Y1, Y0
 	VADDPS       Y3, Y3, Y1
 	VMULPS       Y1, Y0, Y0
-	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y1
 	VMULPS       Y1, Y4, Y1
 	VMOVAPS      Y0, Y3
 	VFMADD231PS  Y1, Y2, Y3
@@ -18225,7 +18789,7 @@ part:
 	VADDPS       Y1, Y0, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VSUBPS       Y0, Y1, Y2
-	VBROADCASTSS constants<>+192(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y3
 	VMAXPS       Y3, Y2, Y4
 	VSUBPS       Y2, Y4, Y2
 	VADDPS       Y2, Y4, Y5
@@ -18238,13 +18802,13 @@ part:
 	VSQRTPS      Y3, Y3
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+196(SB), Y6
-	VBROADCASTSS constants<>+200(SB), Y7
+	VBROADCASTSS constants<>+208(SB), Y7
 	VFNMADD231PS Y6, Y3, Y7
 	VMULPS       Y7, Y5, Y3
 	VSQRTPS      Y2, Y2
 	VBROADCASTSS (BX), Y5
 	VMULPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VMULPS       Y6, Y2, Y2
 	VBROADCASTSS constants<>+100(SB), Y6
 	VMINPS       Y6, Y2, Y2
@@ -18363,7 +18927,7 @@ part:
 	VFMSUB213PS  Y2, Y0, Y0
 	VBROADCASTSS 4(BX), Y3
 	VFMADD231PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+208(SB), Y0
+	VBROADCASTSS constants<>+216(SB), Y0
 	VMAXPS       Y0, Y2, Y0
 	VSQRTPS      Y0, Y2
 	VBROADCASTSS 12(BX), Y3
@@ -33613,6 +34177,104 @@ loop:
 	VZEROUPPER
 	RET
 
+// func multiplyAddAVX512(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, AVX512F
+TEXT ·multiplyAddAVX512(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ         63(SP), DI
+	ANDQ         $-64, DI
+	VMOVUPS      64(CX), Z0
+	VMOVUPS      64(DX), Z1
+	VMOVUPS      (BX), Z2
+	VFNMADD231PS Z1, Z0, Z2
+	VMOVUPS      (CX), Z3
+	VMOVUPS      (DX), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VMOVUPS      64(BX), Z5
+	VFMADD231PS  Z4, Z0, Z5
+	VFMADD231PS  Z1, Z3, Z5
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z5, 64(AX)
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         c_step+120(FP), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func relaxAVX512(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, AVX512F
+TEXT ·relaxAVX512(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ         63(SP), DI
+	ANDQ         $-64, DI
+	VMOVUPS      64(DX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      (AX), Z2
+	VMOVAPS      Z2, Z3
+	VFMADD231PS  Z1, Z0, Z3
+	VMOVUPS      (DX), Z4
+	VMOVUPS      (CX), Z5
+	VFMSUB231PS  Z5, Z4, Z3
+	VMOVUPS      64(AX), Z6
+	VFMSUB213PS  Z6, Z0, Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VMULPS       Z5, Z0, Z1
+	VFMSUB231PS  Z3, Z4, Z1
+	VMULPS       Z3, Z0, Z0
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS (BX), Z3
+	VFNMADD231PS Z3, Z0, Z2
+	VFMADD231PS  Z3, Z1, Z6
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z6, 64(AX)
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         c_step+120(FP), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
 // func scaleAVX512(n int, a operand, b operand, c operand, d operand)
 // Requires: AVX, AVX512F
 TEXT ·scaleAVX512(SB), $64-168
@@ -33863,6 +34525,402 @@ loop:
 	VZEROUPPER
 	RET
 
+// func correlateAVX512(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, AVX512F
+TEXT ·correlateAVX512(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ         63(SP), DI
+	ANDQ         $-64, DI
+	VMOVUPS      64(CX), Z0
+	VMOVUPS      64(DX), Z1
+	VMULPS       Z1, Z0, Z2
+	VMOVUPS      (CX), Z3
+	VMOVUPS      (DX), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VMULPS       Z4, Z0, Z0
+	VFMSUB231PS  Z1, Z3, Z0
+	VMOVUPS      (AX), Z1
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS (BX), Z2
+	VMOVUPS      64(AX), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z3, 64(AX)
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         c_step+120(FP), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func screenAVX512(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, AVX512F
+TEXT ·screenAVX512(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ d_data_base+128(FP), BX
+	MOVQ d_stride+152(FP), SI
+	SHLQ $0x02, SI
+	MOVQ n+0(FP), SI
+
+loop:
+	LEAQ         63(SP), DI
+	ANDQ         $-64, DI
+	VMOVUPS      4(CX)(DX*1), Z0
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS 4(BX), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS 8(BX), Z3
+	VMAXPS       Z3, Z0, Z0
+	VBROADCASTSS 12(BX), Z4
+	VMINPS       Z4, Z0, Z0
+	VBROADCASTSS 28(BX), Z5
+	VBROADCASTSS 20(BX), Z6
+	VFMADD231PS  Z0, Z5, Z6
+	VBROADCASTSS 32(BX), Z5
+	VBROADCASTSS 24(BX), Z7
+	VFMADD231PS  Z0, Z5, Z7
+	VMOVUPS      (CX)(DX*1), Z5
+	VFMADD213PS  Z2, Z1, Z5
+	VMAXPS       Z3, Z5, Z5
+	VMINPS       Z4, Z5, Z5
+	VSUBPS       Z0, Z5, Z5
+	VMOVUPS      8(CX)(DX*1), Z8
+	VFMADD213PS  Z2, Z1, Z8
+	VMAXPS       Z3, Z8, Z8
+	VMINPS       Z4, Z8, Z8
+	VSUBPS       Z0, Z8, Z8
+	VADDPS       Z8, Z5, Z9
+	VBROADCASTSS 36(BX), Z10
+	VFMADD231PS  Z9, Z10, Z6
+	VBROADCASTSS 40(BX), Z10
+	VFMADD231PS  Z9, Z10, Z7
+	VMULPS       Z8, Z8, Z8
+	VFMADD231PS  Z5, Z5, Z8
+	VBROADCASTSS 44(BX), Z5
+	VFMADD231PS  Z8, Z5, Z6
+	VBROADCASTSS 48(BX), Z5
+	VFMADD231PS  Z8, Z5, Z7
+	VMOVUPS      4(CX), Z5
+	VFMADD213PS  Z2, Z1, Z5
+	VMAXPS       Z3, Z5, Z5
+	VMINPS       Z4, Z5, Z5
+	VSUBPS       Z0, Z5, Z5
+	VMOVUPS      4(CX)(DX*2), Z8
+	VFMADD231PS  Z1, Z8, Z2
+	VMAXPS       Z3, Z2, Z1
+	VMINPS       Z4, Z1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VADDPS       Z0, Z5, Z1
+	VBROADCASTSS 52(BX), Z2
+	VFMADD231PS  Z1, Z2, Z6
+	VBROADCASTSS 56(BX), Z2
+	VFMADD231PS  Z1, Z2, Z7
+	VMULPS       Z0, Z0, Z0
+	VFMADD231PS  Z5, Z5, Z0
+	VBROADCASTSS 60(BX), Z1
+	VFMADD231PS  Z0, Z1, Z6
+	VBROADCASTSS 64(BX), Z1
+	VFMADD231PS  Z0, Z1, Z7
+	VBROADCASTSS constants<>+188(SB), Z0
+	VMULPS       Z0, Z6, Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+104(SB), Z1
+	VBROADCASTSS constants<>+108(SB), Z2
+	VFMADD231PS  Z0, Z1, Z2
+	VBROADCASTSS constants<>+112(SB), Z1
+	VFMADD231PS  Z0, Z2, Z1
+	VBROADCASTSS constants<>+116(SB), Z2
+	VFMADD231PS  Z0, Z1, Z2
+	VBROADCASTSS constants<>+120(SB), Z1
+	VFMADD231PS  Z0, Z2, Z1
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD231PS  Z0, Z1, Z2
+	VBROADCASTSS constants<>+128(SB), Z1
+	VFMADD231PS  Z0, Z2, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VFMADD231PS  Z0, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z1
+	VFMADD213PS  Z1, Z0, Z2
+	VDIVPS       Z2, Z1, Z0
+	VMULPS       Z0, Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+192(SB), Z2
+	VMULPS       Z2, Z7, Z2
+	VRNDSCALEPS  $0x00, Z2, Z3
+	VSUBPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VFMADD231PS  Z3, Z5, Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD231PS  Z3, Z5, Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VFMADD231PS  Z3, Z5, Z1
+	VBROADCASTSS constants<>+164(SB), Z4
+	VBROADCASTSS constants<>+168(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD231PS  Z3, Z5, Z4
+	VBROADCASTSS constants<>+176(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VBROADCASTSS constants<>+180(SB), Z4
+	VFMADD231PS  Z3, Z5, Z4
+	VBROADCASTSS constants<>+184(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z2, Z1, Z3
+	VADDPS       Z2, Z1, Z4
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z3, Z0, Z3
+	VMULPS       Z2, Z0, Z0
+	VADDPS       Z1, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      Z0, 64(AX)
+	MOVQ         a_step+40(FP), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         b_step+80(FP), DI
+	LEAQ         (CX)(DI*4), CX
+	MOVQ         d_step+160(FP), DI
+	LEAQ         (BX)(DI*4), BX
+	DECQ         SI
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func screenSlopesAVX512(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, AVX512F
+TEXT ·screenSlopesAVX512(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), DX
+	MOVQ b_stride+72(FP), BX
+	SHLQ $0x02, BX
+	MOVQ c_data_base+88(FP), BX
+	MOVQ c_stride+112(FP), SI
+	SHLQ $0x02, SI
+	MOVQ d_data_base+128(FP), DI
+	MOVQ d_stride+152(FP), R8
+	SHLQ $0x02, R8
+	MOVQ n+0(FP), R8
+
+loop:
+	LEAQ         63(SP), R9
+	ANDQ         $-64, R9
+	VMOVUPS      4(BX)(SI*1), Z0
+	VBROADCASTSS (DI), Z1
+	VBROADCASTSS 4(DI), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS 8(DI), Z3
+	VMAXPS       Z3, Z0, Z4
+	VBROADCASTSS 12(DI), Z5
+	VMINPS       Z5, Z4, Z4
+	VMOVUPS      64(DX), Z6
+	VBROADCASTSS 32(DI), Z7
+	VMULPS       Z7, Z6, Z7
+	VMOVUPS      (DX), Z8
+	VBROADCASTSS 28(DI), Z9
+	VFMSUB231PS  Z9, Z8, Z7
+	VBROADCASTSS 40(DI), Z9
+	VMULPS       Z9, Z6, Z9
+	VBROADCASTSS 36(DI), Z10
+	VFMSUB231PS  Z10, Z8, Z9
+	VBROADCASTSS 48(DI), Z10
+	VMULPS       Z10, Z6, Z10
+	VBROADCASTSS 44(DI), Z11
+	VFMSUB231PS  Z11, Z8, Z10
+	VMOVUPS      (BX)(SI*1), Z11
+	VFMADD213PS  Z2, Z1, Z11
+	VMAXPS       Z3, Z11, Z12
+	VMINPS       Z5, Z12, Z12
+	VSUBPS       Z4, Z12, Z12
+	VMULPS       Z12, Z10, Z12
+	VBROADCASTSS constants<>+196(SB), Z13
+	VFMADD213PS  Z9, Z13, Z12
+	VSUBPS       Z3, Z11, Z14
+	VSUBPS       Z11, Z5, Z11
+	VMINPS       Z11, Z14, Z11
+	VBROADCASTSS constants<>+200(SB), Z14
+	VBROADCASTSS constants<>+0(SB), Z15
+	VFMADD213PS  Z15, Z14, Z11
+	VBROADCASTSS constants<>+204(SB), Z16
+	VMAXPS       Z16, Z11, Z11
+	VBROADCASTSS constants<>+136(SB), Z17
+	VMINPS       Z17, Z11, Z11
+	VMULPS       Z1, Z11, Z11
+	VMOVUPS      (AX)(CX*1), Z18
+	VFMADD231PS  Z11, Z12, Z18
+	VMOVUPS      Z18, (AX)(CX*1)
+	VSUBPS       Z12, Z7, Z7
+	VMOVUPS      8(BX)(SI*1), Z11
+	VFMADD213PS  Z2, Z1, Z11
+	VMAXPS       Z3, Z11, Z12
+	VMINPS       Z5, Z12, Z12
+	VSUBPS       Z4, Z12, Z12
+	VMULPS       Z12, Z10, Z10
+	VFMADD231PS  Z13, Z10, Z9
+	VSUBPS       Z3, Z11, Z10
+	VSUBPS       Z11, Z5, Z11
+	VMINPS       Z11, Z10, Z10
+	VFMADD213PS  Z15, Z14, Z10
+	VMAXPS       Z16, Z10, Z10
+	VMINPS       Z17, Z10, Z10
+	VMULPS       Z1, Z10, Z10
+	VMOVUPS      (AX)(CX*2), Z11
+	VFMADD231PS  Z10, Z9, Z11
+	VMOVUPS      Z11, (AX)(CX*2)
+	VSUBPS       Z9, Z7, Z7
+	VBROADCASTSS 56(DI), Z9
+	VMULPS       Z9, Z6, Z9
+	VBROADCASTSS 52(DI), Z10
+	VFMSUB231PS  Z10, Z8, Z9
+	VBROADCASTSS 64(DI), Z10
+	VMULPS       Z10, Z6, Z6
+	VBROADCASTSS 60(DI), Z10
+	VFMSUB231PS  Z10, Z8, Z6
+	VMOVUPS      4(BX), Z8
+	VFMADD213PS  Z2, Z1, Z8
+	VMAXPS       Z3, Z8, Z10
+	VMINPS       Z5, Z10, Z10
+	VSUBPS       Z4, Z10, Z10
+	VMULPS       Z10, Z6, Z10
+	VFMADD213PS  Z9, Z13, Z10
+	VSUBPS       Z3, Z8, Z11
+	VSUBPS       Z8, Z5, Z8
+	VMINPS       Z8, Z11, Z8
+	VFMADD213PS  Z15, Z14, Z8
+	VMAXPS       Z16, Z8, Z8
+	VMINPS       Z17, Z8, Z8
+	VMULPS       Z1, Z8, Z8
+	IMUL3Q       $0x03, CX, R9
+	VMOVUPS      (AX)(R9*1), Z11
+	VFMADD231PS  Z8, Z10, Z11
+	VMOVUPS      Z11, (AX)(R9*1)
+	VSUBPS       Z10, Z7, Z7
+	VMOVUPS      4(BX)(SI*2), Z8
+	VFMADD231PS  Z1, Z8, Z2
+	VMAXPS       Z3, Z2, Z8
+	VMINPS       Z5, Z8, Z8
+	VSUBPS       Z4, Z8, Z4
+	VMULPS       Z4, Z6, Z4
+	VFMADD231PS  Z13, Z4, Z9
+	VSUBPS       Z3, Z2, Z4
+	VSUBPS       Z2, Z5, Z2
+	VMINPS       Z2, Z4, Z2
+	VFMADD213PS  Z15, Z14, Z2
+	VMAXPS       Z16, Z2, Z2
+	VMINPS       Z17, Z2, Z2
+	VMULPS       Z1, Z2, Z2
+	VMOVUPS      (AX)(CX*4), Z4
+	VFMADD231PS  Z2, Z9, Z4
+	VMOVUPS      Z4, (AX)(CX*4)
+	VSUBPS       Z9, Z7, Z2
+	VSUBPS       Z3, Z0, Z3
+	VSUBPS       Z0, Z5, Z0
+	VMINPS       Z0, Z3, Z0
+	VFMADD231PS  Z14, Z0, Z15
+	VMAXPS       Z16, Z15, Z0
+	VMINPS       Z17, Z0, Z0
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      (AX), Z1
+	VFMADD231PS  Z0, Z2, Z1
+	VMOVUPS      Z1, (AX)
+	MOVQ         a_step+40(FP), R9
+	LEAQ         (AX)(R9*4), AX
+	MOVQ         b_step+80(FP), R9
+	LEAQ         (DX)(R9*4), DX
+	MOVQ         c_step+120(FP), R9
+	LEAQ         (BX)(R9*4), BX
+	MOVQ         d_step+160(FP), R9
+	LEAQ         (DI)(R9*4), DI
+	DECQ         R8
+	JG           loop
+	VZEROUPPER
+	RET
+
+// func weighAVX512(n int, a operand, b operand, c operand, d operand)
+// Requires: AVX, AVX512F
+TEXT ·weighAVX512(SB), $64-168
+	MOVQ a_data_base+8(FP), AX
+	MOVQ a_stride+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ b_data_base+48(FP), CX
+	MOVQ b_stride+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ c_data_base+88(FP), DX
+	MOVQ c_stride+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ d_data_base+128(FP), SI
+	MOVQ d_stride+152(FP), DI
+	SHLQ $0x02, DI
+	MOVQ n+0(FP), DI
+
+loop:
+	LEAQ         63(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPS      4(DX)(BX*1), Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS 4(SI), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS 8(SI), Z0
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS 12(SI), Z1
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS 16(SI), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      (CX), Z1
+	VMOVUPS      (AX), Z2
+	VFMADD231PS  Z0, Z1, Z2
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      64(AX), Z3
+	VFMADD231PS  Z0, Z1, Z3
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	MOVQ         a_step+40(FP), R8
+	LEAQ         (AX)(R8*4), AX
+	MOVQ         b_step+80(FP), R8
+	LEAQ         (CX)(R8*4), CX
+	MOVQ         c_step+120(FP), R8
+	LEAQ         (DX)(R8*4), DX
+	MOVQ         d_step+160(FP), R8
+	LEAQ         (SI)(R8*4), SI
+	DECQ         DI
+	JG           loop
+	VZEROUPPER
+	RET
+
 // func waveletAVX512(n int, a operand, b operand, c operand, d operand)
 // Requires: AVX, AVX512F
 TEXT ·waveletAVX512(SB), $64-168
@@ -33933,7 +34991,7 @@ loop:
 	VMULPS       Z0, Z1, Z0
 	VADDPS       Z3, Z3, Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+188(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z1
 	VMULPS       Z1, Z4, Z1
 	VMOVAPS      Z0, Z3
 	VFMADD231PS  Z1, Z2, Z3
@@ -33978,7 +35036,7 @@ loop:
 	VADDPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+136(SB), Z1
 	VSUBPS       Z0, Z1, Z2
-	VBROADCASTSS constants<>+192(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z3
 	VMAXPS       Z3, Z2, Z4
 	VSUBPS       Z2, Z4, Z2
 	VADDPS       Z2, Z4, Z5
@@ -33991,13 +35049,13 @@ loop:
 	VSQRTPS      Z3, Z3
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+196(SB), Z6
-	VBROADCASTSS constants<>+200(SB), Z7
+	VBROADCASTSS constants<>+208(SB), Z7
 	VFNMADD231PS Z6, Z3, Z7
 	VMULPS       Z7, Z5, Z3
 	VSQRTPS      Z2, Z2
 	VBROADCASTSS (BX), Z5
 	VMULPS       Z5, Z2, Z2
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VMULPS       Z6, Z2, Z2
 	VBROADCASTSS constants<>+100(SB), Z6
 	VMINPS       Z6, Z2, Z2
@@ -34107,7 +35165,7 @@ loop:
 	VFMSUB213PS  Z2, Z0, Z0
 	VBROADCASTSS 4(BX), Z3
 	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+208(SB), Z0
+	VBROADCASTSS constants<>+216(SB), Z0
 	VMAXPS       Z0, Z2, Z0
 	VSQRTPS      Z0, Z2
 	VBROADCASTSS 12(BX), Z3
@@ -34181,10 +35239,12 @@ DATA constants<>+172(SB)/4, $0xbf196966
 DATA constants<>+176(SB)/4, $0x402335e3
 DATA constants<>+180(SB)/4, $0xc0a55de7
 DATA constants<>+184(SB)/4, $0x40490fdb
-DATA constants<>+188(SB)/4, $0x3e22f983
-DATA constants<>+192(SB)/4, $0x00000000
+DATA constants<>+188(SB)/4, $0xbf800000
+DATA constants<>+192(SB)/4, $0x3e22f983
 DATA constants<>+196(SB)/4, $0x40000000
-DATA constants<>+200(SB)/4, $0x40400000
-DATA constants<>+204(SB)/4, $0x40c90fdb
-DATA constants<>+208(SB)/4, $0x03aa2425
-GLOBL constants<>(SB), RODATA|NOPTR, $212
+DATA constants<>+200(SB)/4, $0x47c35000
+DATA constants<>+204(SB)/4, $0x00000000
+DATA constants<>+208(SB)/4, $0x40400000
+DATA constants<>+212(SB)/4, $0x40c90fdb
+DATA constants<>+216(SB)/4, $0x03aa2425
+GLOBL constants<>(SB), RODATA|NOPTR, $220

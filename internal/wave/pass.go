@@ -1,9 +1,9 @@
 package wave
 
-// A Stack is a row of planes from A to B: a hop from each to the next, and a mask on each inner one.
+// A Stack is a row of planes from A to B: a hop from each to the next, and a layer on each inner one.
 type Stack struct {
-	Hops  []*Hop
-	Masks []*Field // one fewer than Hops
+	Hops   []*Hop
+	Layers []Layer // one fewer than Hops
 }
 
 // A Pass carries one field through a stack, and then gradients back. After its first use it allocates nothing.
@@ -12,7 +12,7 @@ type Stack struct {
 // respect to a field u is the field g with dL = Re sum conj(g) du.
 //
 // By reciprocity a backward pass is the transpose of the forward one. So its conjugate field goes through the
-// adjoint hops and conjugate masks, and both directions share one set of kernels.
+// adjoint hops and layers, and both directions share one set of kernels.
 type Pass struct {
 	builder
 	stack            Stack
@@ -21,7 +21,8 @@ type Pass struct {
 	middle           sheet    // transformed along y, and transposed
 	strip, transform []float32
 	spare            sheet // a second middle, for HopSlopes
-	rate             [2]float32
+	transformer      transformer
+	cells            sheet // the light inside a solid layer
 }
 
 // plane numbers the i-th plane that the light meets, and hop gives the one that follows it.
@@ -34,7 +35,7 @@ func (p *Pass) plane(i int) int {
 
 func (p *Pass) hop(i int) *Hop { return p.stack.Hops[min(p.plane(i), p.plane(i+1))] }
 
-func (p *Pass) mask(i int) *Field { return p.stack.Masks[p.plane(i)-1] }
+func (p *Pass) layer(i int) Layer { return p.stack.Layers[p.plane(i)-1] }
 
 func (p *Pass) size(i int) int {
 	if plane := p.plane(i); plane > 0 {
@@ -45,12 +46,12 @@ func (p *Pass) size(i int) int {
 
 func (p *Pass) prepare(stack Stack, backward bool) {
 	p.stack, p.backward = stack, backward
-	mustMatch(len(stack.Masks), len(stack.Hops)-1)
+	mustMatch(len(stack.Layers), len(stack.Hops)-1)
 	longest, height := 0, 0
 	for i, h := range stack.Hops {
 		if i > 0 {
 			mustMatch(h.In, stack.Hops[i-1].Out)
-			mustMatch(h.In, stack.Masks[i-1].height)
+			mustMatch(h.In, stack.Layers[i-1].side())
 		}
 		p.build(h)
 		longest, height = max(longest, h.plan.size), max(height, h.In, h.Out, h.plan.size/2)
@@ -125,52 +126,36 @@ func (p *Pass) Run(stack Stack, backward bool, dst, src *Field, keep bool) {
 	p.start(p.hop(0), src, kept)
 	for i := 1; i < last; i++ {
 		p.cross(p.hop(i-1), backward)
-		n := p.size(i)
-		for s := range stripsFor(n) {
-			arriving := p.strip
-			if keep {
-				arriving = p.kept(&p.fields, i).strip(s)
-			}
-			p.leave(p.hop(i-1), s, arriving, n)
-			kernels.multiply(n, rows(p.strip), rows(arriving), rows(p.mask(i).strip(s)), conjugateIf(backward))
-			p.enter(p.hop(i), s, p.strip, n)
+		c := crossing{from: p.hop(i - 1), to: p.hop(i)}
+		if keep {
+			c.kept = p.kept(&p.fields, i)
 		}
+		p.layer(i).run(p, c)
 	}
 	p.cross(p.hop(last-1), backward)
 	p.finish(p.hop(last-1), dst)
 }
 
-// Adjoint carries seed, the gradient at the output of the last Run with keep, back through the stack, and adds to masks
-// if that is not nil. With keep it goes on to the input, and keeps the gradient at every plane for Gradient and HopSlopes.
-func (p *Pass) Adjoint(seed *Field, masks *MaskGradient, keep bool) {
+// Adjoint carries seed, the gradient at the output of the last Run with keep, back through the stack, and has the layers
+// add to the wanted slopes. With keep it goes on to the input, and keeps the gradient at every plane for Gradient and HopSlopes.
+func (p *Pass) Adjoint(seed *Field, wanted Wanted, keep bool) {
 	last := len(p.stack.Hops)
 	mustMatch(seed.height, p.size(last))
 	var kept *Field
 	if keep {
 		kept = p.kept(&p.adjoints, last)
 	}
-	if masks != nil {
-		mustMatch(len(masks.sums), last-1)
-		p.rate = [2]float32{float32(real(masks.Rate)), float32(imag(masks.Rate)) * conjugateIf(p.backward).data[0]}
-	}
 	p.start(p.hop(last-1), seed, kept)
 	for i := last - 1; i > 0; i-- {
 		p.cross(p.hop(i), !p.backward)
-		n := p.size(i)
-		for s := range stripsFor(n) {
-			p.leave(p.hop(i), s, p.strip, n)
-			kernels.multiply(n, rows(p.strip), rows(p.strip), rows(p.mask(i).strip(s)), conjugateIf(!p.backward))
-			if masks != nil {
-				mustMatch(masks.pixels.Side(), n)
-				masks.pixels.addOverlap(masks.strip(p.plane(i)-1, s), p.strip, p.fields[i].strip(s), p.rate[:], 0)
-			}
-			if keep {
-				copy(p.kept(&p.adjoints, i).strip(s), p.strip)
-			}
-			if keep || i > 1 {
-				p.enter(p.hop(i-1), s, p.strip, n)
-			}
+		c := crossing{from: p.hop(i), field: p.fields[i], wanted: wanted}
+		if keep {
+			c.kept = p.kept(&p.adjoints, i)
 		}
+		if keep || i > 1 {
+			c.to = p.hop(i - 1)
+		}
+		p.layer(i).adjoint(p, c)
 	}
 	if keep {
 		p.cross(p.hop(0), !p.backward)
@@ -180,8 +165,19 @@ func (p *Pass) Adjoint(seed *Field, masks *MaskGradient, keep bool) {
 	}
 }
 
-// Field returns a copy of the field that arrives at the input plane or a mask.
+// Field returns a copy of the field that arrives at the input plane or a layer.
 func (p *Pass) Field(plane int) *Field { return p.export(p.fields[p.plane(plane)]) }
+
+// PowerLeaving is the power that left the layer on a plane.
+func (p *Pass) PowerLeaving(plane int) (power float64) {
+	i := p.plane(plane)
+	n := p.size(i)
+	for s := range stripsFor(n) {
+		leaving := p.layer(i).leaving(p, p.fields[i], s)
+		power += dotStrips(p.byLane[:], leaving, leaving, n, n-s*lanes)
+	}
+	return power
+}
 
 // Gradient returns a copy of the gradient with respect to the field that arrives at a plane.
 func (p *Pass) Gradient(plane int) *Field { return p.export(p.adjoints[p.plane(plane)]) }
@@ -190,33 +186,4 @@ func (p *Pass) export(f *Field) *Field {
 	c := NewField(f.height)
 	copyRows(c.data, f.data, p.backward)
 	return c
-}
-
-// A MaskGradient sums, over passes, the gradient with respect to a real value v in each pixel of each mask,
-// where the mask is proportional to exp(Rate v).
-type MaskGradient struct {
-	Rate   complex128
-	pixels Pixels
-	sums   [][]float32 // by mask, then strip, then pixel row
-}
-
-// NewMaskGradient returns a zero gradient for masks that the grid fills.
-func NewMaskGradient(masks int, p Pixels) *MaskGradient {
-	g := &MaskGradient{pixels: p, sums: make([][]float32, masks)}
-	for i := range g.sums {
-		g.sums[i] = make([]float32, stripsFor(p.Side())*p.Count*lanes)
-	}
-	return g
-}
-
-func (g *MaskGradient) strip(mask, s int) []float32 {
-	return g.sums[mask][s*g.pixels.Count*lanes : (s+1)*g.pixels.Count*lanes]
-}
-
-// Drain adds one mask's gradient to values, and starts that sum again.
-func (g *MaskGradient) Drain(mask int, values []float32) {
-	for s := range stripsFor(g.pixels.Side()) {
-		g.pixels.collect(values, g.strip(mask, s), s, 0)
-		clear(g.strip(mask, s))
-	}
 }

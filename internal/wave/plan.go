@@ -19,14 +19,26 @@ type stage struct {
 	twiddles     []float32
 }
 
-var plans sync.Map // by least size
+var plans sync.Map // by range of sizes
 
 // planFor returns the cheapest plan for a transform of least rows or more.
-func planFor(least int) *plan {
-	if p, ok := plans.Load(least); ok {
+func planFor(least int) *plan { return planWithin(least, math.MaxInt) }
+
+// planWithin returns the cheapest plan whose size is from least to most, or nil if there is none.
+func planWithin(least, most int) *plan {
+	key := [2]int{least, most}
+	if p, ok := plans.Load(key); ok {
 		return p.(*plan)
 	}
-	radices := cheapestRadices(least)
+	p := newPlan(cheapestRadices(least, most))
+	plans.Store(key, p)
+	return p
+}
+
+func newPlan(radices []int) *plan {
+	if radices == nil {
+		return nil
+	}
 	p := &plan{size: 1, inner: radices[len(radices)-1]}
 	for _, radix := range radices {
 		p.size *= radix
@@ -46,20 +58,26 @@ func planFor(least int) *plan {
 		p.stages = append(p.stages, s)
 		block /= radix
 	}
-	plans.Store(least, p)
 	return p
 }
 
+// transformCost is in proportion to the time of a square transform. Each outer stage is one more trip through memory.
+func transformCost(size, outerStages int) float64 {
+	return float64(size*size) * (math.Log2(float64(size)) + 3*float64(outerStages))
+}
+
+func (p *plan) cost() float64 { return transformCost(p.size, len(p.stages)) }
+
 // cheapestRadices searches all products of outer radices and one inner radix.
-func cheapestRadices(least int) (best []int) {
+func cheapestRadices(least, most int) (best []int) {
 	bestCost := math.Inf(1)
 	var search func(outer []int, size int)
 	search = func(outer []int, size int) {
 		for radix := range maxRadix + 1 {
 			total := size * radix
-			if kernels.inner[radix].filter != nil && len(outer) > 0 && total >= least {
-				// Each stage is one more trip through memory, and the first skips the most when it is large.
-				cost := float64(total*total) * (math.Log2(float64(total)) + 3*float64(len(outer)) - 0.01*float64(outer[0]))
+			if kernels.inner[radix].filter != nil && len(outer) > 0 && total >= least && total <= most {
+				// The first stage skips the most when it is large.
+				cost := transformCost(total, len(outer)) - 0.01*float64(total*total*outer[0])
 				if cost < bestCost {
 					best, bestCost = append(outer[:len(outer):len(outer)], radix), cost
 				}
@@ -135,6 +153,12 @@ func (p *plan) groups(strip []float32) operand { return operand{strip, rowSize, 
 func (p *plan) forward(buffer, src []float32, n int) {
 	p.split(buffer, src, n)
 	kernels.inner[p.inner].forward(p.size/p.inner, p.groups(buffer), unused, unused, unused)
+}
+
+// inverse undoes forward, but for a factor of the size. It spoils buffer, and leaves the first n rows in dst.
+func (p *plan) inverse(dst, buffer []float32, n int) {
+	kernels.inner[p.inner].inverse(p.size/p.inner, p.groups(buffer), unused, unused, unused)
+	p.join(dst, buffer, n)
 }
 
 // forwardInto transforms src's first n rows, and makes them the columns of a sheet's band.

@@ -33,3 +33,22 @@ func blocks(strip []float32) operand { return operand{data: strip, step: lanes *
 func (s sheet) putTransposed(i int, strip []float32, n int) {
 	kernels.transpose(stripsFor(n), s.band(i), blocks(strip), unused, unused)
 }
+
+func newSheet(columns, height int) (s sheet) {
+	s.resize(columns, height)
+	return s
+}
+
+func (s sheet) index(y, x int) int { return (x/lanes*s.height+y)*rowSize + x%lanes }
+
+// At returns one sample.
+func (s sheet) At(y, x int) complex128 {
+	i := s.index(y, x)
+	return complex(float64(s.data[i]), float64(s.data[i+lanes]))
+}
+
+// Set changes one sample.
+func (s sheet) Set(y, x int, v complex128) {
+	i := s.index(y, x)
+	s.data[i], s.data[i+lanes] = float32(real(v)), float32(imag(v))
+}

@@ -48,8 +48,7 @@ func (p *Pass) HopSlopes(index int, cache *Slopes) (slopes [3]float64) {
 	for s := range stripsFor(n) {
 		leaving := p.fields[i].strip(s)
 		if i > 0 {
-			kernels.multiply(n, rows(p.strip), rows(leaving), rows(p.mask(i).strip(s)), conjugateIf(p.backward))
-			leaving = p.strip
+			leaving = p.layer(i).leaving(p, p.fields[i], s)
 		}
 		p.enter(h, s, leaving, n)
 	}

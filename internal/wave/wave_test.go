@@ -43,6 +43,10 @@ func propagate(stack Stack, backward bool, src *Field) *Field {
 	return dst
 }
 
+func geometry(wavelength, pitch, gap, shiftX, shiftY float64) Geometry {
+	return Geometry{Wavelength: wavelength, Pitch: pitch, Gap: gap, ShiftX: shiftX, ShiftY: shiftY}
+}
+
 func oneHop(src *Field, out int, g Geometry) *Field {
 	return propagate(Stack{Hops: []*Hop{NewHop(src.Size(), out, g)}}, false, src)
 }
@@ -152,10 +156,10 @@ func TestHopMatchesDirectSum(t *testing.T) {
 			in, out int
 			g       Geometry
 		}{
-			{50, 67, Geometry{0.75, 0.24, 20, 0.31, -0.77}},
-			{41, 18, Geometry{0.75, 0.24, 3, 0, 0}},
-			{1, 3, Geometry{0.75, 0.24, 5, 0, 0}},
-			{32, 32, Geometry{0.000532, 0.008, 50, 0.003, 0}},
+			{50, 67, geometry(0.75, 0.24, 20, 0.31, -0.77)},
+			{41, 18, geometry(0.75, 0.24, 3, 0, 0)},
+			{1, 3, geometry(0.75, 0.24, 5, 0, 0)},
+			{32, 32, geometry(0.000532, 0.008, 50, 0.003, 0)},
 		} {
 			src := randomField(c.in, 1)
 			if e := directSum(oneHop(src, c.out, c.g), src, rayleighSommerfeld(c.in, c.out, c.g)); !(e < 1e-4) {
@@ -170,10 +174,10 @@ func TestCoarseHopIsBandLimited(t *testing.T) {
 		in, out int
 		g       Geometry
 	}{
-		{60, 60, Geometry{0.75, 0.4, 3, 0, 0}},
-		{34, 61, Geometry{0.75, 0.3975, 9, 0.3, -0.5}},
-		{40, 40, Geometry{0.75, 0.24, 0.2, 0.1, 0}},
-		{40, 30, Geometry{0.75, 1.5, 30, 0, 0.4}},
+		{60, 60, geometry(0.75, 0.4, 3, 0, 0)},
+		{34, 61, geometry(0.75, 0.3975, 9, 0.3, -0.5)},
+		{40, 40, geometry(0.75, 0.24, 0.2, 0.1, 0)},
+		{40, 30, geometry(0.75, 1.5, 30, 0, 0.4)},
 	} {
 		src, want := randomField(c.in, 2), bandLimited(c.in, c.out, 1215, c.g)
 		eachKernelSet(t, func(t *testing.T) {
@@ -201,7 +205,7 @@ func drawGeometry(t *rapid.T) Geometry {
 	length := func(name string, low, high int) float64 {
 		return float64(rapid.IntRange(low, high).Draw(t, name)) / 100
 	}
-	return Geometry{0.75, length("pitch", 15, 150), length("gap", 0, 6000), length("x", -100, 100), length("y", -100, 100)}
+	return geometry(0.75, length("pitch", 15, 150), length("gap", 0, 6000), length("x", -100, 100), length("y", -100, 100))
 }
 
 // Power iteration finds the field that a hop amplifies most, which is the one that training would exploit.
@@ -216,7 +220,7 @@ func TestNoFieldGainsPower(t *testing.T) {
 			if gain := dst.Power() / src.Power(); !(gain < 1.002) {
 				t.Fatalf("gain %v", gain)
 			}
-			p.Adjoint(dst, nil, true)
+			p.Adjoint(dst, NoSlopes, true)
 			src = p.Gradient(0)
 			src.SetScaled(src, Pixels{1, in}, []float32{float32(1 / math.Sqrt(src.Power()))})
 		}
@@ -228,7 +232,7 @@ func TestAdjointAndReciprocity(t *testing.T) {
 		size := rapid.IntRange(4, 40)
 		a, layer, b := size.Draw(t, "a"), size.Draw(t, "layer"), size.Draw(t, "b")
 		first, second := drawGeometry(t), drawGeometry(t)
-		stack := Stack{Hops: []*Hop{NewHop(a, layer, first), NewHop(layer, b, second)}, Masks: []*Field{randomField(layer, 5)}}
+		stack := Stack{Hops: []*Hop{NewHop(a, layer, first), NewHop(layer, b, second)}, Layers: []Layer{&Thin{mask: randomField(layer, 5)}}}
 		u, v := randomField(a, 6), randomField(b, 7)
 		tolerance := 1e-5 * float64(a*b)
 		for _, backward := range []bool{false, true} {
@@ -239,7 +243,7 @@ func TestAdjointAndReciprocity(t *testing.T) {
 			var p Pass
 			dst := NewField(seed.Size())
 			p.Run(stack, backward, dst, src, true)
-			p.Adjoint(seed, nil, true)
+			p.Adjoint(seed, NoSlopes, true)
 			if left, right := seed.Dot(dst), p.Gradient(input).Dot(src); !(math.Abs(left-right) < tolerance) {
 				t.Fatalf("backward %v: <v, Au> = %v but <A'v, u> = %v", backward, left, right)
 			}
@@ -310,7 +314,7 @@ func benchmarkStack(n, layers int) Stack {
 	h := NewHop(n, n, Geometry{Wavelength: 0.75, Pitch: 0.24, Gap: 20})
 	stack := Stack{Hops: []*Hop{h}}
 	for i := range layers {
-		stack.Hops, stack.Masks = append(stack.Hops, h), append(stack.Masks, randomField(n, uint64(i)))
+		stack.Hops, stack.Layers = append(stack.Hops, h), append(stack.Layers, &Thin{mask: randomField(n, uint64(i))})
 	}
 	return stack
 }
@@ -344,5 +348,20 @@ func BenchmarkRebuild(b *testing.B) {
 				scratch.build(h)
 			}
 		})
+	}
+}
+
+// BenchmarkSolidSample is one pass and its adjoint through three solid layers.
+func BenchmarkSolidSample(b *testing.B) {
+	stack, part := benchmarkStack(200, 3), resinPart(100, 0.495, 1.533)
+	for i := range stack.Layers {
+		stack.Layers[i] = new(Solid)
+		stack.Layers[i].Shape(part, randomHeights(part, uint64(i)), 0)
+	}
+	var p Pass
+	src, dst := randomField(200, 9), NewField(200)
+	for b.Loop() {
+		p.Run(stack, false, dst, src, true)
+		p.Adjoint(dst, HeightSlopes, false)
 	}
 }

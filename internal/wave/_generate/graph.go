@@ -210,3 +210,11 @@ func (k *kernel) product(a, b number) number {
 		k.mulAdd(a.re, b.im, k.mul(a.im, b.re)),
 	}
 }
+
+// productPlus is a b + c.
+func (k *kernel) productPlus(a, b, c number) number {
+	return number{
+		k.mulAdd(a.re, b.re, k.mulAdd(a.im.times(-1), b.im, c.re)),
+		k.mulAdd(a.re, b.im, k.mulAdd(a.im, b.re, c.im)),
+	}
+}

@@ -16,6 +16,14 @@ func pointwise() []*kernel {
 	define("multiply", "a = b c, with c conjugated if p[0] is -1", func(k *kernel) {
 		k.storeRow(0, 0, k.product(k.loadRow(1, 0), k.loadSigned(2, 0, 3)))
 	})
+	define("multiplyAdd", "a = b c + d", func(k *kernel) {
+		k.storeRow(0, 0, k.productPlus(k.loadRow(1, 0), k.loadRow(2, 0), k.loadRow(3, 0)))
+	})
+	define("relax", "a += i p[0] c (c b - a)", func(k *kernel) {
+		old, c := k.loadRow(0, 0), k.loadRow(2, 0)
+		step, p := k.product(c, k.productPlus(c, k.loadRow(1, 0), old.times(-1))).timesI(), k.broadcast(3, 0)
+		k.storeRow(0, 0, number{k.mulAdd(step.re, p, old.re), k.mulAdd(step.im, p, old.im)})
+	})
 	define("scale", "a = b c, for a real c", func(k *kernel) {
 		z, c := k.loadRow(1, 0), k.load(realRow(2))
 		k.storeRow(0, 0, number{k.mul(z.re, c), k.mul(z.im, c)})
@@ -37,6 +45,13 @@ func pointwise() []*kernel {
 		amplitude := k.mul(k.decay(k.mul(depth, k.broadcast(3, 0))), k.load(realRow(2)))
 		k.storeRow(0, 0, k.polar(amplitude, k.mul(depth, k.broadcast(3, 1))))
 	})
+	define("correlate", "a += conj(b) c, conjugated if p[0] is -1", func(k *kernel) {
+		sum, z := k.loadRow(0, 0), k.product(k.loadRow(1, 0).conj(), k.loadRow(2, 0))
+		k.storeRow(0, 0, number{k.add(sum.re, z.re), k.mulAdd(z.im, k.broadcast(3, 0), sum.im)})
+	})
+	define("screen", "a = the transmission of a slice of the heights b", screen)
+	define("screenSlopes", "a += the slopes with respect to the heights c, from those b of a slice's logarithm", screenSlopes)
+	define("weigh", "a += b times the resin that a slice has of the heights c", weigh)
 	define("wavelet", "a = the Rayleigh-Sommerfeld kernel", wavelet)
 	define("planeWaves", "a = the angular spectrum of a gap", planeWaves)
 	define("adam", "one AdamW step on the real parameters a, with the gradient b and the two moments in c", adam)

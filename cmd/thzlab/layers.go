@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/thzlab/thzlab/design"
+)
+
+const anyLayersHelp = "thin, solid or full-wave (default: the design's)"
+
+// layersFlag adds --layers, which takes one of the choices.
+func layersFlag(cmd *cobra.Command, layers *design.LayerModel, help string, choices ...design.LayerModel) {
+	cmd.Flags().Func("layers", "the layer `model`: "+help, func(text string) error {
+		if *layers = design.LayerModel(text); !slices.Contains(choices, *layers) {
+			return fmt.Errorf("use one of %q", choices)
+		}
+		return nil
+	})
+}
+
+// withFullWaveBar shows the progress of full-wave simulations.
+func withFullWaveBar(ctx context.Context) context.Context {
+	var bar *progressbar.ProgressBar
+	return design.WithFullWaveProgress(ctx, func(done, total int) {
+		if done == 0 {
+			bar = newProgressBar(total, "solving layers")
+		}
+		_ = bar.Set(done) // a broken terminal is no reason to stop
+	})
+}
