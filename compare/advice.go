@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
@@ -16,16 +17,11 @@ import (
 func beyond(value, deviation, tolerance float64) bool { return math.Abs(value)-2*deviation > tolerance }
 
 // advise says what to change, and predicts the score after it.
-func (r *Diagnosis) advise(model *design.Model, e *explanation, views []*view) error {
+func (r *Diagnosis) advise(model *design.Model, e *explanation, all []*view) error {
+	views := all
 	for _, m := range r.Mistakes {
 		r.Advice = append(r.Advice, m.Text)
 	}
-	after := slices.Clone(e.restore(e.state))
-	r.adviseMoves(model.Design)
-	floats.Add(after[atLayers:], slices.Concat(r.Moves.ShiftXMM, r.Moves.ShiftYMM, r.Moves.GapErrorMM))
-	r.adviseBench(model.Design, after)
-	r.advisePower(views)
-
 	if forward := filter(views, func(v *view) bool { return v.Direction == design.Forward }); len(forward) > 0 {
 		views = forward
 	}
@@ -37,23 +33,42 @@ func (r *Diagnosis) advise(model *design.Model, e *explanation, views []*view) e
 	if err != nil {
 		return err
 	}
-	expected, err := o.images(after, views)
-	if err != nil {
-		return err
+	meanPCC := func(image func(i int) *mat.Dense) (pcc float64) {
+		for i, v := range views {
+			pcc += metric.PCC(v.measured(aligned[i]), v.measured(image(i))) / float64(len(views))
+		}
+		return pcc
 	}
-	r.PCCNow, r.PCCAfter = new(0.0), new(0.0)
-	for i, v := range views {
-		*r.PCCNow += metric.PCC(v.measured(aligned[i]), v.measured(v.image)) / float64(len(views))
-		*r.PCCAfter += metric.PCC(v.measured(aligned[i]), v.measured(expected[i])) / float64(len(views))
+	r.PCCNow = new(meanPCC(func(i int) *mat.Dense { return views[i].image }))
+	// Errors can partly cancel, so mending the large ones alone may do harm. Then all are mended or, if that gains nothing, none.
+	mistakes := slices.Clone(r.Advice)
+	for _, within := range []design.Vaccination{r.tolerance, {}} {
+		r.Advice = slices.Clone(mistakes)
+		after := slices.Clone(e.restore(e.state))
+		r.adviseMoves(model.Design, within)
+		floats.Add(after[atLayers:], slices.Concat(r.Moves.ShiftXMM, r.Moves.ShiftYMM, r.Moves.GapErrorMM))
+		r.adviseBench(model.Design, after)
+		expected, err := o.images(after, views)
+		if err != nil {
+			return err
+		}
+		if r.PCCAfter = new(meanPCC(func(i int) *mat.Dense { return expected[i] })); len(r.Advice) == len(mistakes) || *r.PCCAfter > *r.PCCNow {
+			break
+		}
 	}
-	r.Summary = "The scans are explained, and no error is clearly beyond its tolerance."
-	if len(r.Advice) > 0 {
-		r.Summary = fmt.Sprintf("The scans are explained. After the changes below, expect the PCC with the simulation to go from %.2f to about %.2f.", *r.PCCNow, *r.PCCAfter)
+	r.Summary = fmt.Sprintf("The scans are explained. After the changes below, expect the PCC with the simulation to go from %.2f to about %.2f.", *r.PCCNow, *r.PCCAfter)
+	switch {
+	case len(r.Advice) == 0:
+		r.PCCAfter, r.Summary = r.PCCNow, "The scans are explained, and no error of assembly is clearly beyond its tolerance."
+	case *r.PCCAfter <= *r.PCCNow:
+		r.Advice, r.Moves, r.PCCAfter = mistakes, new(design.Aligned(model.Design)), r.PCCNow
+		r.Summary = "The scans are explained, but no move is expected to bring them closer to the simulation."
 	}
+	r.advisePower(model.Design, all)
 	return nil
 }
 
-func (r *Diagnosis) adviseMoves(d design.Design) {
+func (r *Diagnosis) adviseMoves(d design.Design, within design.Vaccination) {
 	r.Moves = new(design.Aligned(d))
 	way := func(mm float64, negative, positive string) string {
 		if mm < 0 {
@@ -63,14 +78,14 @@ func (r *Diagnosis) adviseMoves(d design.Design) {
 	}
 	for i, x := range r.ShiftXMM {
 		y := r.ShiftYMM[i]
-		if beyond(x, r.Uncertainty.ShiftXMM[i], r.tolerance.LateralMM) || beyond(y, r.Uncertainty.ShiftYMM[i], r.tolerance.LateralMM) {
+		if beyond(x, r.Uncertainty.ShiftXMM[i], within.LateralMM) || beyond(y, r.Uncertainty.ShiftYMM[i], within.LateralMM) {
 			r.Moves.ShiftXMM[i], r.Moves.ShiftYMM[i] = -x, -y
 			r.Advice = append(r.Advice, fmt.Sprintf("Move layer %d by %s and %s, as seen from plane A.",
 				i+1, way(-x, "to the left (-x)", "to the right (+x)"), way(-y, "up (-y)", "down (+y)")))
 		}
 	}
 	for i, gap := range r.GapErrorMM {
-		if beyond(gap, r.Uncertainty.GapErrorMM[i], r.tolerance.AxialMM) {
+		if beyond(gap, r.Uncertainty.GapErrorMM[i], within.AxialMM) {
 			r.Moves.GapErrorMM[i] = -gap
 			r.Advice = append(r.Advice, fmt.Sprintf("Make the gap from %s %s.", gapName(i, d.Layers.Count), way(-gap, "shorter", "longer")))
 		}
@@ -89,7 +104,7 @@ func (r *Diagnosis) adviseBench(d design.Design, after state) {
 		name := []design.Direction{design.Forward, design.Backward}[direction]
 		origin, limit := after[originAt(name):][:2], 2*originWaves*d.WavelengthMM
 		if deviations != nil && (beyond(origin[0], deviations[0], limit) || beyond(origin[1], deviations[1], limit)) {
-			r.Advice = append(r.Advice, fmt.Sprintf("In the %s scans the optical axis is at x = %+.2f mm, y = %+.2f mm. Run `thzlab align`, or correct --origin-mm by that much on import.", name, -origin[0], -origin[1]))
+			r.Advice = append(r.Advice, fmt.Sprintf("In the %s scans the optical axis is at x = %+.2f mm, y = %+.2f mm. Run `thzlab align`, or correct the origin by that much on import.", name, -origin[0], -origin[1]))
 			clear(origin)
 		}
 	}
@@ -103,9 +118,42 @@ func (r *Diagnosis) adviseBench(d design.Design, after state) {
 	}
 }
 
+// oddPower is a factor beyond what calibration, drift and light scattered by roughness explain.
+const oddPower = 2.5
+
+// adviseExtinction tells a resin that absorbs otherwise than designed from a wrong power scale. Both change how much light
+// arrives, but the resin also dims tall features more than low ones, which the fit sees in the images' shapes.
+func (r *Diagnosis) adviseExtinction(d design.Design, views []*view) {
+	var measured, fitted float64
+	for i, v := range views {
+		if v.Absolute {
+			measured, fitted = measured+r.Fits[i].power, fitted+r.Fits[i].power/r.Fits[i].gain
+		}
+	}
+	// The logarithm of the power falls by this much for each unit of extinction.
+	perExtinction := 4 * math.Pi / d.WavelengthMM * float64(d.Layers.Count) * (d.Layers.BaseMM + d.Layers.ReliefMM/2)
+	if measured > 0 {
+		unexplained := math.Log(measured / fitted)
+		if math.Abs(unexplained) > max(math.Log(oddPower), 3*perExtinction**r.Uncertainty.Extinction) {
+			r.Advice = append(r.Advice, fmt.Sprintf("The scans have %.2g times the power that this stack would pass, and their shapes show that the resin is not the cause. "+
+				"Check that the attenuator was set as stated, and calibrate again with nothing in the beam.", measured/fitted))
+			return
+		}
+		// The power fixes the extinction more closely than the shapes do, so the two are combined.
+		const powerError = 0.2
+		byShape, byPower := math.Pow(*r.Uncertainty.Extinction, -2), math.Pow(powerError/perExtinction, -2)
+		*r.Extinction = max(0, *r.Extinction-unexplained/perExtinction*byPower/(byShape+byPower))
+		*r.Uncertainty.Extinction = 1 / math.Sqrt(byShape+byPower)
+	}
+	if change := *r.Extinction - d.Layers.Extinction; beyond(change, *r.Uncertainty.Extinction, math.Log(oddPower)/perExtinction/2) {
+		r.Advice = append(r.Advice, fmt.Sprintf("The resin acts as if its extinction were %.3f, not %.3f, so the stack passes %.2g times the designed power. "+
+			"Print in the design's resin, or train again with that extinction.", *r.Extinction, d.Layers.Extinction, math.Exp(-change*perExtinction)))
+	}
+}
+
 // advisePower names scans whose image fits and whose power does not; the fit itself ignores power.
-func (r *Diagnosis) advisePower(views []*view) {
-	const factor = 2.5 // beyond what calibration, drift and light scattered by roughness explain
+func (r *Diagnosis) advisePower(d design.Design, views []*view) {
+	r.adviseExtinction(d, views)
 	var odd []string
 	for i, v := range views {
 		var gains []float64
@@ -115,12 +163,12 @@ func (r *Diagnosis) advisePower(views []*view) {
 			}
 		}
 		slices.Sort(gains)
-		if excess := r.Fits[i].gain / gains[(len(gains)-1)/2]; excess > factor || excess < 1/factor {
+		if excess := r.Fits[i].gain / gains[(len(gains)-1)/2]; excess > oddPower || excess < 1/oddPower {
 			odd = append(odd, fmt.Sprintf("%s (%.2g times)", v.Name, excess))
 		}
 	}
 	if len(odd) > 0 {
-		r.Advice = append(r.Advice, fmt.Sprintf("Against the other scans, the power is not what this stack would pass in %s. Check the attenuator and the source; if each scan was normalized, add --separate-scales.", strings.Join(odd, ", ")))
+		r.Advice = append(r.Advice, fmt.Sprintf("Against the other scans, the power is not what this stack would pass in %s. Check the attenuator and the source; if each scan was normalized, compare them on separate scales.", strings.Join(odd, ", ")))
 	}
 }
 

@@ -20,17 +20,25 @@ type assembly struct {
 // wrongAssemblies lists those with one mistake.
 func wrongAssemblies(model *design.Model) (all []assembly) {
 	d := model.Design
-	add := func(d design.Design, layers []*mat.Dense, m Mistake) {
-		all = append(all, assembly{&design.Model{Design: d, ThicknessMM: layers}, m})
+	add := func(d design.Design, layers []*mat.Dense, m Mistake, turnedOver ...int) {
+		all = append(all, assembly{&design.Model{Design: d, ThicknessMM: layers, TurnedOver: turnedOver}, m})
 	}
 	for i, layer := range model.ThicknessMM {
 		for _, o := range wrongOrientations {
-			layers, kind := slices.Clone(model.ThicknessMM), LayerRotated
+			layers := slices.Clone(model.ThicknessMM)
 			layers[i] = o.apply(layer)
-			if o.flips() {
-				kind = LayerFlipped
+			turnBack := Mistake{Kind: LayerFlipped, Layers: []int{i + 1}, Text: fmt.Sprintf("Layer %d is %s; turn it back.", i+1, o.name)}
+			switch {
+			case !o.flips():
+				turnBack.Kind = LayerRotated
+				add(d, layers, turnBack)
+			case d.Layers.Model == design.Thin:
+				add(d, layers, turnBack)
+			default: // a solid layer shows whether it was turned over or printed as its mirror image
+				add(d, layers, turnBack, i)
+				add(d, layers, Mistake{Kind: LayerFlipped, Layers: turnBack.Layers, Text: fmt.Sprintf(
+					"Layer %d is %s, and yet its relief faces plane B, so it is a mirror image of the design; print it again.", i+1, o.name)})
 			}
-			add(d, layers, Mistake{Kind: kind, Layers: []int{i + 1}, Text: fmt.Sprintf("Layer %d is %s; turn it back.", i+1, o.name)})
 		}
 		if d.Layers.Count > 1 {
 			fewer := d
@@ -75,11 +83,11 @@ func wrongOrders(d design.Design) (orders [][]int) {
 	})
 }
 
-// reversible reports whether the stack in reverse order is the stack in the other direction.
+// reversible reports whether the stack in reverse order is the stack in the other direction. Solid layers would also have to be turned over.
 func reversible(d design.Design) bool {
 	gaps := slices.Clone(d.GapsMM)
 	slices.Reverse(gaps)
-	return slices.Equal(gaps, d.GapsMM)
+	return d.Layers.Model == design.Thin && slices.Equal(gaps, d.GapsMM)
 }
 
 // restore gives a state of the assembly the entries of the whole model.

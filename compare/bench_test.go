@@ -1,14 +1,13 @@
 package compare
 
 import (
-	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/internal/ndarray"
 )
 
 var (
@@ -41,9 +41,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func setting(name string, otherwise int) int {
-	return must(strconv.Atoi(cmp.Or(os.Getenv(name), strconv.Itoa(otherwise))))
-}
+func filamentModel() *design.Model { return must(design.LoadModel("testdata/filament.npz")) }
 
 func referenceModel() *design.Model { return must(design.LoadModel("imager-bench-reference")) }
 
@@ -56,13 +54,22 @@ type bench struct {
 	probe  design.Probe
 	digits []int
 	tamper func([]Scan) // a mistake in the scans' records
+	t      testing.TB
 }
 
 // newBench has a stack within tolerance and scans four digits both ways.
-func newBench(model *design.Model, seed uint64, probe design.Probe) *bench {
-	b := &bench{model: model, seed: seed, probe: probe, stack: twin.Stack{Tolerance: 1}, digits: []int{2, 3, 5, 7}}
+func newBench(t testing.TB, model *design.Model, layers design.LayerModel, seed uint64, probe design.Probe) *bench {
+	b := &bench{t: t, model: model, seed: seed, probe: probe, stack: twin.Stack{Layers: layers, Tolerance: 1}, digits: []int{2, 3, 5, 7}}
 	b.stack.Misalignment = must(b.stack.Build(model, seed)).Setup.Misalignment
 	return b
+}
+
+// options are the default ones, unless the truth is thin.
+func (b *bench) options() Options {
+	if b.stack.Layers == design.Thin {
+		return Options{Layers: design.Thin, CacheDir: cacheDir}
+	}
+	return Options{CacheDir: cacheDir}
 }
 
 func (b *bench) random(purpose uint64) *rand.Rand { return rand.New(rand.NewPCG(b.seed, 100+purpose)) }
@@ -97,7 +104,7 @@ func (b *bench) blunder(n int) Mistake {
 		return Mistake{Kind: LayerMissing, Layers: []int{layer}}
 	case 3:
 		b.stack.SwappedLayers = [][]int{{1, 2}, {2, 3}, {1, 3}}[layer-1]
-		if layer == 3 {
+		if layer == 3 && b.stack.Layers == design.Thin {
 			return Mistake{Kind: WrongDirection} // which it cannot be told from; the text names both
 		}
 		return Mistake{Kind: LayersOutOfOrder, Layers: b.stack.SwappedLayers}
@@ -112,24 +119,25 @@ func (b *bench) blunder(n int) Mistake {
 	}
 	// Nobody turned the assembly round, so the probe saw the forward image, mirrored and about the other origin.
 	b.tamper = func(scans []Scan) {
-		scans[pair+1].Power = mat.NewDense(37, 37, nil)
-		scans[pair+1].Power.Apply(func(y, x int, _ float64) float64 { return scans[pair].Power.At(y, min(37-x, 36)) }, scans[pair+1].Power)
+		n := len(scans[pair].XMM)
+		scans[pair+1].Power = mat.NewDense(n, n, nil)
+		scans[pair+1].Power.Apply(func(y, x int, _ float64) float64 { return scans[pair].Power.At(y, min(n-x, n-1)) }, scans[pair+1].Power)
 	}
 	return Mistake{Kind: WrongDirection}
 }
 
 func (b *bench) scans() (scans []Scan) {
-	truth, rng, axis := must(b.stack.Build(b.model, b.seed)), b.random(3), floats.Span(make([]float64, 37), -18, 18)
+	side := b.model.Design.Output.SideMM()
+	truth, rng, axis := must(b.stack.Build(b.model, b.seed)), b.random(3), floats.Span(make([]float64, int(math.Round(side))+1), -side/2, side/2)
 	setup := b.setup
-	setup.Misalignment, setup.Index, setup.WindowMM = truth.Setup.Misalignment, truth.Setup.Index, 40
-	simulator, raster := must(design.NewSimulator(truth.Model, setup)), design.NewRaster(b.probe, axis, axis)
+	setup.Misalignment, setup.WindowMM = truth.Setup.Misalignment, side+4
 	for _, digit := range b.digits {
 		for _, direction := range []design.Direction{design.Forward, design.Backward} {
-			s := Scan{ObjectName: fmt.Sprint("digit:", digit), Direction: direction, XMM: axis, YMM: axis, Probe: b.probe, Power: new(mat.Dense)}
+			s := Scan{ObjectName: fmt.Sprint("digit:", digit), Direction: direction, XMM: axis, YMM: axis, Probe: b.probe, Power: new(mat.Dense), Absolute: true}
 			s.Name, s.Object = fmt.Sprint(digit, "-", direction), must(design.LoadObject(s.ObjectName, b.model.Design))
 			s.Power.Apply(func(y, x int, p float64) float64 {
 				return p * truth.Ripple(axis[x], axis[y]) * (1 + twin.DefaultSettings().Detector.Noise*rng.NormFloat64())
-			}, raster.Read(&simulator.Run(s.Object, direction).Field))
+			}, b.read(truth.Model, setup, s))
 			scans = append(scans, s)
 		}
 	}
@@ -137,6 +145,21 @@ func (b *bench) scans() (scans []Scan) {
 		b.tamper(scans)
 	}
 	return scans
+}
+
+// read simulates a scan without noise. Full-wave ones take seconds, so they are kept in the folder THZLAB_STUDY_CACHE, if that is set.
+func (b *bench) read(truth *design.Model, setup design.Setup, s Scan) *mat.Dense {
+	readings, path := new(mat.Dense), os.Getenv("THZLAB_STUDY_CACHE")
+	if path != "" && truth.Design.Layers.Model == design.FullWave {
+		key := sha256.Sum256(fmt.Append(nil, truth.Design.Layers, truth.Design.GapsMM, ndarray.Stack(truth.ThicknessMM), truth.TurnedOver, setup, s.Name, s.Probe))
+		path = filepath.Join(path, fmt.Sprintf("%x", key[:12]))
+		if data, err := os.ReadFile(path); err == nil && readings.UnmarshalBinary(data) == nil {
+			return readings
+		}
+		defer func() { _ = os.WriteFile(path, must(readings.MarshalBinary()), 0o666) }()
+	}
+	readings.CloneFrom(design.NewRaster(s.Probe, s.XMM, s.YMM).Read(&must(design.Simulate(b.t.Context(), truth, setup, s.Object, s.Direction)).Field))
+	return readings
 }
 
 // errors returns the largest differences between a diagnosis and the truth.

@@ -56,7 +56,7 @@ func classify(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	if err := simulatePatterns(ctx, model, patterns, o.Tolerance); err != nil {
 		return nil, err
 	}
-	r := &Result{Verdict: Pass, Decisions: make([]Decision, len(scans)), Images: []Image{}, Ratios: []Ratio{}, Stacks: classifierDraws,
+	r := &Result{Verdict: Pass, Layers: model.Design.Layers.Model, Decisions: make([]Decision, len(scans)), Images: []Image{}, Ratios: []Ratio{}, Stacks: classifierDraws,
 		LateralToleranceMM: o.Tolerance.LateralMM, AxialToleranceMM: o.Tolerance.AxialMM, Fitted: "each scan's power scale, on which no decision depends"}
 	for i, p := range patterns {
 		if r.Decisions[i], err = p.decide(model); err != nil {
@@ -69,6 +69,11 @@ func classify(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	if float64(odd) > implausibleMax*float64(len(scans)) {
 		r.Verdict = Fail
 	}
+	var throughputs []throughput
+	for _, p := range patterns {
+		throughputs = append(throughputs, p.throughput(model.Design))
+	}
+	r.judgeEfficiency(throughputs)
 	return r, nil
 }
 

@@ -21,6 +21,7 @@ import (
 type pattern struct {
 	Scan
 	detectors []calibrate.Raster
+	litArea   float64
 	measured  []float64         // the mean power on each detector
 	stacks    [][]detectorPower // simulated: the aligned stack, then any that are drawn within tolerance
 }
@@ -87,18 +88,38 @@ func findDetector(patches []calibrate.Raster, centre design.Point, sizeMM float6
 	return detector, false
 }
 
+func (p *pattern) throughput(d design.Design) throughput {
+	area, predicted := d.Detectors.SizeMM*d.Detectors.SizeMM, 0.0
+	for _, stack := range p.stacks {
+		predicted += floats.Sum(means(stack)) / float64(len(p.stacks))
+	}
+	return throughput{p.Scan, p.litArea, area * floats.Sum(p.measured), area * predicted}
+}
+
+// modelErrorDraws is the number of stacks that stand for the layer model's error alone, where no assembly errors are tolerated.
+const modelErrorDraws = 24
+
 // simulatePatterns fills in each pattern's stacks. It goes stack by stack, so that one set of kernels serves all scans.
 func simulatePatterns(ctx context.Context, model *design.Model, patterns []*pattern, tolerance design.Vaccination) error {
 	d, stacks := model.Design, classifierDraws
 	if tolerance == (design.Vaccination{}) {
 		stacks = 1
+		if modelErrorMM(d) > 0 {
+			stacks = modelErrorDraws
+		}
 	}
 	for _, p := range patterns {
 		p.stacks = make([][]detectorPower, stacks)
 	}
+	layers := newTurnedLayers(model, 0, 1)
 	return design.Each(ctx, model, design.Setup{}, stacks*len(patterns), func(simulator *design.Simulator) func(int) error {
+		o, built := &optics{Simulator: simulator, spoiled: make([][]float32, d.Layers.Count)}, 0
 		return func(job int) error {
 			stack, p := job/len(patterns), patterns[job%len(patterns)]
+			if stack != built && modelErrorMM(d) > 0 { // a worker meets the stacks in order, the aligned one first
+				o.roughen(layers, mostModelError*modelErrorMM(d), rand.New(rand.NewPCG(uint64(stack), 1)))
+				built = stack
+			}
 			setup := design.Setup{Misalignment: design.Aligned(d), Illumination: p.Illumination, WavelengthMM: p.WavelengthMM,
 				WindowMM: d.Output.SideMM() + 2*p.Probe.ReachMM(d.SamplingMM)}
 			if stack > 0 {
@@ -106,6 +127,9 @@ func simulatePatterns(ctx context.Context, model *design.Model, patterns []*patt
 			}
 			if err := simulator.Set(setup); err != nil {
 				return fmt.Errorf("%s: %w", p.Name, err)
+			}
+			if stack == 0 {
+				p.litArea = litArea(simulator, p.Scan)
 			}
 			out := simulator.Run(p.Object, p.Direction)
 			for _, detector := range p.detectors {

@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,10 +21,21 @@ const (
 
 // Options adjust Compare and Diagnose. The zero value is the default.
 type Options struct {
+	// Layers is design.Solid by default, however the model was trained, as printed layers have height.
+	// design.Thin is for scans that were simulated with thin layers.
+	Layers        design.LayerModel
 	Tolerance     design.Vaccination // a zero range is that of the function Tolerance
 	Stacks        int                // in the envelope; 600 by default
 	CacheDir      string             // keeps envelopes, and nothing else; none if empty
 	ReadOnlyCache bool               // adds nothing to CacheDir
+}
+
+// stack is the model as the scans saw it.
+func (o Options) stack(model *design.Model) (*design.Model, error) {
+	if o.Layers == design.FullWave {
+		return nil, errors.New("a comparison takes thousands of simulations, which is too many for full-wave layers; use solid ones")
+	}
+	return model.As(cmp.Or(o.Layers, design.Solid))
 }
 
 // withDefaults checks the options, and takes a range that they leave at zero from usual.
@@ -43,19 +55,24 @@ func (o Options) withDefaults(d design.Design, usual design.Vaccination) (Option
 type Result struct {
 	Verdict string `json:"verdict"`
 	Reason  string `json:"reason"`
+	// BlockingNotJudged says why the scans do not show whether an imager blocks, if they do not. A pass then speaks for the images alone.
+	BlockingNotJudged string `json:"blocking_not_judged,omitempty"`
 	// Distance is the joint statistic, scaled so that 99% of correctly built stacks are within 1.
 	Distance float64 `json:"distance"`
 	// Suppression is the first of Ratios' measured values, or nil if there is none.
 	Suppression *float64 `json:"suppression"`
 	Ratios      []Ratio  `json:"ratios"`
 	Images      []Image  `json:"images"`
+	// Efficiencies has an entry for each direction with scans whose powers are fractions of the open beam.
+	Efficiencies []Efficiency `json:"efficiencies"`
 	// Decisions takes the place of the distance, ratios and images for a classifier.
 	Decisions []Decision `json:"decisions,omitempty"`
 
-	LateralToleranceMM float64 `json:"lateral_tolerance_mm"`
-	AxialToleranceMM   float64 `json:"axial_tolerance_mm"`
-	Stacks             int     `json:"stacks"`
-	Fitted             string  `json:"fitted"` // all that was fitted before scoring
+	Layers             design.LayerModel `json:"layers"`
+	LateralToleranceMM float64           `json:"lateral_tolerance_mm"`
+	AxialToleranceMM   float64           `json:"axial_tolerance_mm"`
+	Stacks             int               `json:"stacks"`
+	Fitted             string            `json:"fitted"` // all that was fitted before scoring
 
 	distances []float64 // of the envelope's stacks, sorted
 }
@@ -103,10 +120,14 @@ func quantile(values []float64, p float64) float64 {
 
 // Compare scores scans against the aligned model, and judges whether they come from a correctly built stack.
 func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Result, error) {
+	model, err := o.stack(model)
+	if err != nil {
+		return nil, err
+	}
 	if model.Design.Task == design.TaskClassifier {
 		return classify(ctx, model, scans, o)
 	}
-	o, err := o.withDefaults(model.Design, Tolerance(model.Design))
+	o, err = o.withDefaults(model.Design, Tolerance(model.Design))
 	if err != nil {
 		return nil, err
 	}
@@ -114,19 +135,27 @@ func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) 
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{LateralToleranceMM: o.Tolerance.LateralMM, AxialToleranceMM: o.Tolerance.AxialMM, Stacks: o.Stacks,
+	r := &Result{Layers: model.Design.Layers.Model, LateralToleranceMM: o.Tolerance.LateralMM, AxialToleranceMM: o.Tolerance.AxialMM, Stacks: o.Stacks,
 		Fitted: "one power scale; no shift, rotation or magnification", Ratios: ratios(model.Design, subjects)}
 	gains := commonGains(subjects)
 	if len(gains) > 1 {
 		r.Fitted = fmt.Sprintf("%d power scales, as the scans do not share one; no shift, rotation or magnification", len(gains))
 	}
+	var throughputs []throughput
 	for _, s := range subjects {
-		r.Images = append(r.Images, s.score(model.Design, gains[s.Scale]))
+		r.Images, throughputs = append(r.Images, s.score(model.Design, gains[s.Scale])), append(throughputs, s.throughput(model.Design))
 	}
 	if len(r.Ratios) > 0 {
 		r.Suppression = &r.Ratios[0].Measured
 	}
-	return r, r.judge(ctx, subjects)
+	if err := r.judge(ctx, subjects); err != nil {
+		return nil, err
+	}
+	r.judgeEfficiency(throughputs)
+	if r.BlockingNotJudged = whyNoBlocking(r.Ratios, subjects); r.BlockingNotJudged != "" && r.Verdict == Pass {
+		r.Reason += ", but blocking was not judged, as " + r.BlockingNotJudged
+	}
+	return r, nil
 }
 
 func filter[T any](all []T, keep func(T) bool) (kept []T) {

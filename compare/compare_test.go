@@ -18,9 +18,9 @@ import (
 	"github.com/thzlab/thzlab/design/metric"
 )
 
-// smallBench scans two digits, and quickly judges them in a small envelope.
-func smallBench(seed uint64) *bench {
-	b := newBench(referenceModel(), seed, aperture)
+// smallBench scans two digits, and quickly judges them in a small envelope. Its layers are thin, so the fit's model is exact.
+func smallBench(t *testing.T, seed uint64) *bench {
+	b := newBench(t, referenceModel(), design.Thin, seed, aperture)
 	b.digits = []int{2, 5}
 	return b
 }
@@ -35,7 +35,7 @@ func slow(t *testing.T) {
 func quickly(t *testing.T, model *design.Model, scans []Scan) *Result {
 	t.Helper()
 	slow(t)
-	r, err := Compare(t.Context(), model, scans, Options{Stacks: 150, CacheDir: cacheDir})
+	r, err := Compare(t.Context(), model, scans, Options{Layers: design.Thin, Stacks: 150, CacheDir: cacheDir})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func quickly(t *testing.T, model *design.Model, scans []Scan) *Result {
 }
 
 func TestAFlawlessStackScoresLikeItsSimulation(t *testing.T) {
-	b := smallBench(1)
+	b := smallBench(t, 1)
 	b.stack.Misalignment = design.Aligned(b.model.Design)
 	scans := b.scans()
 	r := quickly(t, b.model, scans)
@@ -84,7 +84,7 @@ func TestVerdicts(t *testing.T) {
 		"knob not turned":    {func(b *bench) { b.tamper = scale(1, 10, "") }, "most of all digit:2 backward"},
 		"a scale of its own": {func(b *bench) { b.tamper = scale(1, 10, "own") }, ""},
 	} {
-		b := smallBench(2)
+		b := smallBench(t, 2)
 		c.change(b)
 		if r := quickly(t, b.model, b.scans()); (r.Verdict == Pass) != (c.reason == "") || !strings.Contains(r.Reason, c.reason) {
 			t.Errorf("%s: got %s at %.2f: %s", name, r.Verdict, r.Distance, r.Reason)
@@ -93,7 +93,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestOneImageIsJudged(t *testing.T) {
-	b := smallBench(3)
+	b := smallBench(t, 3)
 	if r := quickly(t, b.model, b.scans()[:1]); r.Verdict != Pass || r.Suppression != nil {
 		t.Errorf("a good stack: got %s, and the ratio %v", r.Verdict, r.Suppression)
 	}
@@ -109,7 +109,7 @@ func TestOneImageIsJudged(t *testing.T) {
 }
 
 func TestAModelWithoutVaccinationHasATolerance(t *testing.T) {
-	b := smallBench(4)
+	b := smallBench(t, 4)
 	b.model.Design.Vaccination, b.stack.Misalignment = design.Vaccination{}, design.Aligned(b.model.Design)
 	for shift, want := range map[float64]string{0.05: Pass, 0.7: Fail} {
 		b.stack.ShiftXMM[1] = shift
@@ -120,7 +120,7 @@ func TestAModelWithoutVaccinationHasATolerance(t *testing.T) {
 }
 
 func TestTheFloorGivesABound(t *testing.T) {
-	b := smallBench(5)
+	b := smallBench(t, 5)
 	scans := b.scans()[:2]
 	bury := func(s *Scan, floor float64) {
 		s.Power.Zero()
@@ -144,7 +144,7 @@ func TestTheFloorGivesABound(t *testing.T) {
 }
 
 func TestMissingPointsAndPartOfTheField(t *testing.T) {
-	b := smallBench(6)
+	b := smallBench(t, 6)
 	scan := b.scans()[0]
 	scan.YMM, scan.Power = scan.YMM[:25], mat.DenseCopyOf(scan.Power.Slice(0, 25, 0, 37))
 	for i := 0; i < 25*37; i += 11 {
@@ -165,7 +165,7 @@ func TestAFarPointDoesNotWidenTheSimulation(t *testing.T) {
 func TestTolerancesAreChecked(t *testing.T) {
 	for _, name := range []string{"imager-bench-reference", "classifier"} {
 		for _, mm := range []float64{-1, math.NaN(), 1e9} {
-			_, err := Compare(t.Context(), must(design.LoadModel(name)), smallBench(7).scans(), Options{Tolerance: design.Vaccination{LateralMM: mm}})
+			_, err := Compare(t.Context(), must(design.LoadModel(name)), smallBench(t, 7).scans(), Options{Tolerance: design.Vaccination{LateralMM: mm}})
 			if err == nil || !strings.Contains(err.Error(), "tolerances must be") {
 				t.Errorf("%s with %g mm: got %v", name, mm, err)
 			}
@@ -174,7 +174,7 @@ func TestTolerancesAreChecked(t *testing.T) {
 }
 
 func TestUnusableScansAreRefused(t *testing.T) {
-	b := smallBench(7)
+	b := smallBench(t, 7)
 	for want, spoil := range map[string]func(*Scan){
 		"cover only":     func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 32, 68) },
 		"only 0%":        func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 132, 168) },
@@ -188,7 +188,7 @@ func TestUnusableScansAreRefused(t *testing.T) {
 	} {
 		scans := b.scans()[:1]
 		spoil(&scans[0])
-		if _, err := Compare(t.Context(), b.model, scans, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Compare(t.Context(), b.model, scans, b.options()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -200,7 +200,7 @@ func TestUnusableScansAreRefused(t *testing.T) {
 }
 
 func TestTheCacheChangesNothing(t *testing.T) {
-	b, o := smallBench(8), Options{Stacks: 100, CacheDir: t.TempDir()}
+	b, o := smallBench(t, 8), Options{Layers: design.Thin, Stacks: 100, CacheDir: t.TempDir()}
 	scans := b.scans()[:1]
 	want := must(Compare(t.Context(), b.model, scans, o)).Distance
 	files := must(filepath.Glob(filepath.Join(o.CacheDir, "*.npz")))
@@ -223,15 +223,68 @@ func TestTheCacheChangesNothing(t *testing.T) {
 }
 
 func TestReportKeepsNamesAsText(t *testing.T) {
-	b, dir := smallBench(9), t.ArtifactDir()
+	b, dir := smallBench(t, 9), t.ArtifactDir()
 	scans := b.scans()[:1]
 	scans[0].Name, scans[0].ObjectName = "<script>", "<img src=x>"
-	report := Report{Model: "<script>", Result: quickly(t, b.model, scans), Diagnosis: must(Diagnose(t.Context(), b.model, scans, Options{}))}
+	report := Report{Model: "<script>", Result: quickly(t, b.model, scans), Diagnosis: must(Diagnose(t.Context(), b.model, scans, b.options()))}
 	if err := report.Save(dir); err != nil {
 		t.Fatal(err)
 	}
 	page := string(must(os.ReadFile(filepath.Join(dir, ReportFile))))
 	if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(page, `href="http`) || strings.Count(page, "<svg") != 4 {
 		t.Error("the page has live markup, outside links or too few figures")
+	}
+}
+
+func TestEfficiencyIsJudged(t *testing.T) {
+	scaled := func(factor float64) func(*bench) {
+		return func(b *bench) {
+			b.tamper = func(scans []Scan) {
+				for _, s := range scans {
+					s.Power.Scale(factor, s.Power)
+				}
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		change         func(*bench)
+		factor         float64 // of the predicted efficiency
+		reason, advice string  // empty for a pass, and for none
+	}{
+		"as designed":                  {scaled(1), 1, "", ""},
+		"attenuator 10 dB too high":    {scaled(0.1), 0.1, "attenuator may be set higher", "the resin is not the cause"},
+		"calibrated with the stack in": {scaled(12), 12, "made with the stack in the beam", "calibrate again"},
+		"a darker resin":               {func(b *bench) { b.stack.Extinction = 0.065 }, 1 / 5.5, "resin may absorb more", "extinction were 0.06"},
+	} {
+		b := smallBench(t, 10)
+		c.change(b)
+		r := quickly(t, b.model, b.scans())
+		forward := r.Efficiencies[0]
+		if (r.Verdict == Pass) != (c.reason == "") || !strings.Contains(r.Reason, c.reason) || math.Abs(forward.Measured/forward.Predicted/c.factor-1) > 0.3 {
+			t.Errorf("%s: got %s: %s. %v", name, r.Verdict, r.Reason, forward)
+		}
+		if advice := strings.Join(diagnose(t, b, b.scans()).Advice, " "); (advice == "") != (c.advice == "") || !strings.Contains(advice, c.advice) {
+			t.Errorf("%s: the advice is %q", name, advice)
+		}
+	}
+	b := smallBench(t, 10)
+	b.stack.Misalignment = design.Aligned(b.model.Design)
+	scan := b.scans()[:1]
+	want := must(design.NewSimulator(b.model, design.Setup{})).Run(scan[0].Object, design.Forward).Efficiency()
+	if got := quickly(t, b.model, scan).Efficiencies[0].Measured; math.Abs(got/want-1) > 0.02 {
+		t.Errorf("measured an efficiency of %.4f, for a true %.4f", got, want)
+	}
+}
+
+func TestAPassSaysIfBlockingWasNotJudged(t *testing.T) {
+	b := smallBench(t, 2)
+	apart := b.scans()[:2]
+	apart[1].Power.Scale(30, apart[1].Power)
+	apart[0].Absolute, apart[1].Absolute, apart[1].Scale = false, false, "own"
+	for why, scans := range map[string][]Scan{"": b.scans()[:2], "share no power scale": apart, "in both directions": b.scans()[:1]} {
+		r := quickly(t, b.model, scans)
+		if r.Verdict != Pass || (r.Headline() == "PASS") != (why == "") || !strings.Contains(r.BlockingNotJudged, why) || !strings.Contains(r.Reason, why) {
+			t.Errorf("want %q, got %s: %s", why, r.Headline(), r.Reason)
+		}
 	}
 }

@@ -34,7 +34,7 @@ func corrections(d design.Design, views []*view) []correction {
 	}
 	for _, o := range wrongOrientations {
 		all = append(all,
-			correction{kind: ImageTurned, image: o, text: "the image is " + o.name + "; run `thzlab align`, or import with --mirror-x, --mirror-y or --swap-axes"},
+			correction{kind: ImageTurned, image: o, text: "the image is " + o.name + "; run `thzlab align`, or mirror or swap the axes on import"},
 			correction{kind: WrongObject, object: o, text: "the object was " + o.name + "; turn it back and scan again"})
 	}
 	addObject := func(name string, object *mat.Dense) {

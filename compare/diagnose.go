@@ -3,7 +3,6 @@ package compare
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -33,9 +32,10 @@ type Diagnosis struct {
 	PCCAfter    *float64 `json:"pcc_after"`
 	Inseparable []string `json:"inseparable"`
 
-	Fits       []Fit    `json:"fits"`
-	Ignored    []string `json:"ignored"` // scans with too little signal
-	ModelError string   `json:"model_error"`
+	Fits       []Fit             `json:"fits"`
+	Ignored    []string          `json:"ignored"` // scans with too little signal
+	Layers     design.LayerModel `json:"layers"`
+	ModelError string            `json:"model_error"`
 
 	tolerance design.Vaccination
 }
@@ -44,6 +44,7 @@ type Diagnosis struct {
 type Estimate struct {
 	design.Misalignment
 	Index          *float64 `json:"index"`
+	Extinction     *float64 `json:"extinction"`
 	ThicknessScale *float64 `json:"thickness_scale"` // which at the design's index has the same effect
 	// Where the point (0, 0) of the scans lies from the optical axis; nil without a scan in that direction.
 	ForwardOriginMM  []float64 `json:"forward_origin_mm"`
@@ -64,25 +65,29 @@ type Fit struct {
 
 	label            string
 	measured, fitted *mat.Dense // each relative to its mean
-	gain             float64    // the ratio of those means
+	power, gain      float64    // the measured mean, and that over the fitted one
 }
 
 // Diagnose finds the layers' shifts, the gaps, the index, the origin and any gross mistake from scans alone.
 func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Diagnosis, error) {
+	model, err := o.stack(model)
+	if err != nil {
+		return nil, err
+	}
 	d := model.Design
-	o, err := o.withDefaults(d, Tolerance(d))
+	o, err = o.withDefaults(d, Tolerance(d))
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(scans, func(s Scan) bool { return len(s.MorePatches) > 0 }) {
-		return nil, errors.New("a diagnosis needs the whole output plane, not the detectors alone; scan with --width-mm")
+		return nil, errors.New("a diagnosis needs the whole output plane, not the detectors alone; scan again with a width that covers it")
 	}
 	all, err := newViews(d, scans)
 	if err != nil {
 		return nil, err
 	}
 	result := &Diagnosis{Mistakes: []Mistake{}, Advice: []string{}, Inseparable: []string{}, Ignored: []string{}, tolerance: o.Tolerance,
-		ModelError: fmt.Sprintf("%.3g µm of print roughness, %g° of layer rotation and %g%% of ripple", 1000*roughnessWaves*d.WavelengthMM, twistDeg, 100*ripple)}
+		Layers: d.Layers.Model, ModelError: describeModelError(d)}
 	var views []*view
 	for _, v := range all {
 		const mostlyNoise = 0.3
@@ -131,7 +136,7 @@ func (r *Diagnosis) recordFits(e *explanation, views []*view) error {
 		var measured, fitted float64
 		fit.measured, measured = relativeToMean(e.targets[i].Power)
 		fit.fitted, fitted = relativeToMean(readings)
-		fit.gain = measured / fitted
+		fit.power, fit.gain = measured, measured/fitted
 		r.Fits = append(r.Fits, fit)
 	}
 	return nil
@@ -161,11 +166,11 @@ func (r *Diagnosis) recordEstimates(e *explanation, covariance *mat.Dense) {
 	for i := range deviations {
 		deviations[i] = math.Sqrt(max(covariance.At(i, i), 0))
 	}
-	nominal := e.model.Design.Layers.Index
-	estimate := func(s state, index float64) Estimate {
+	nominal := e.model.Design.Layers
+	estimate := func(s state, from design.Layers) Estimate {
 		s = e.restore(s)
-		result := Estimate{Misalignment: s.misalignment(), Index: new(index + s[atIndex]), ThicknessScale: new(s[atIndex] / (nominal - 1)),
-			CurvaturePerM: new(1000 * s[atCurvature]), TiltDeg: s[atTiltX : atTiltY+1]}
+		result := Estimate{Misalignment: s.misalignment(), Index: new(from.Index + s[atIndex]), ThicknessScale: new(s[atIndex] / (nominal.Index - 1)),
+			Extinction: new(max(0, from.Extinction+s[atExtinction])), CurvaturePerM: new(1000 * s[atCurvature]), TiltDeg: s[atTiltX : atTiltY+1]}
 		for _, t := range e.targets {
 			if at := originAt(t.Direction); t.Direction == design.Forward {
 				result.ForwardOriginMM = s[at : at+2]
@@ -175,7 +180,7 @@ func (r *Diagnosis) recordEstimates(e *explanation, covariance *mat.Dense) {
 		}
 		return result
 	}
-	r.Estimate, r.Uncertainty = estimate(e.state, nominal), new(estimate(deviations, 0))
+	r.Estimate, r.Uncertainty = estimate(e.state, nominal), new(estimate(deviations, design.Layers{}))
 	*r.ThicknessScale++
 	r.Inseparable = inseparable(e, covariance, deviations)
 }

@@ -15,7 +15,7 @@ import (
 func diagnose(t *testing.T, b *bench, scans []Scan) *Diagnosis {
 	t.Helper()
 	slow(t)
-	d, err := Diagnose(t.Context(), b.model, scans, Options{})
+	d, err := Diagnose(t.Context(), b.model, scans, b.options())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +26,7 @@ func diagnose(t *testing.T, b *bench, scans []Scan) *Diagnosis {
 }
 
 func TestAdviceMendsAStack(t *testing.T) {
-	b := smallBench(11)
+	b := smallBench(t, 11)
 	b.stack.ShiftXMM[1], b.stack.ShiftYMM[1], b.stack.GapErrorMM[2] = -1.2, 0.3, 2.1
 	d := diagnose(t, b, b.scans())
 	if lateral, axial := b.errors(d); lateral > 0.02 || axial > 0.02 {
@@ -44,7 +44,7 @@ func TestAdviceMendsAStack(t *testing.T) {
 }
 
 func TestIndexOriginBeamAndPowerWithAPointProbe(t *testing.T) {
-	b := smallBench(12)
+	b := smallBench(t, 12)
 	b.probe, b.stack.Index = point, 1.68
 	b.setup = design.Setup{ForwardOrigin: design.Point{XMM: 0.6, YMM: -0.4}, Illumination: design.Illumination{RadiusMM: 800, TiltXDeg: 0.3}}
 	scans := b.scans()
@@ -69,7 +69,7 @@ func TestIndexOriginBeamAndPowerWithAPointProbe(t *testing.T) {
 // The study covers every kind; these two take the paths for a wrong stack and for a wrong scan.
 func TestGrossMistakesAreNamed(t *testing.T) {
 	for _, kind := range []int{2, 5} {
-		b := smallBench(13)
+		b := smallBench(t, 13)
 		if want, d := b.blunder(kind), diagnose(t, b, b.scans()); !names(d, want) {
 			t.Errorf("want %v, got %s %v", want, d.Summary, d.Mistakes)
 		}
@@ -77,7 +77,7 @@ func TestGrossMistakesAreNamed(t *testing.T) {
 }
 
 func TestAnUnknownCauseGetsNoCorrection(t *testing.T) {
-	b := smallBench(14)
+	b := smallBench(t, 14)
 	scans, rng := b.scans(), b.random(5)
 	scans[2].Power.Apply(func(_, _ int, _ float64) float64 { return rng.ExpFloat64() }, scans[2].Power)
 	d := diagnose(t, b, scans)
@@ -87,7 +87,7 @@ func TestAnUnknownCauseGetsNoCorrection(t *testing.T) {
 }
 
 func TestTheAdjointIsTheMisfitsSlope(t *testing.T) {
-	b := smallBench(15)
+	b := smallBench(t, 15)
 	views := must(newViews(b.model.Design, b.scans()[:2]))
 	f := newFitter(must(newOptics(b.model, views)), []*target{newTarget(views[0]), views[1].coarse(b.model.Design)}, 0.1)
 	s, slope := newState(b.model.Design), newState(b.model.Design)
@@ -114,11 +114,38 @@ func TestOrientationsAreNamedAsSeen(t *testing.T) {
 }
 
 func TestAScanFindsItsOwnOrigin(t *testing.T) {
-	b := smallBench(16)
+	b := smallBench(t, 16)
 	b.stack.Misalignment, b.setup.BackwardOrigin = design.Aligned(b.model.Design), design.Point{XMM: -2.1, YMM: 0.7}
 	e := explanation{assembly: assembly{model: b.model}, state: newState(b.model.Design)}
 	got := must(e.ownOrigin(must(newView(b.model.Design, b.scans()[1]))))
 	if want := b.setup.BackwardOrigin; math.Hypot(got.XMM-want.XMM, got.YMM-want.YMM) > 0.02 {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// The stack's errors partly cancel: it is shifted as a whole, with only one layer beyond the tolerance.
+func TestAdviceNeverPredictsALowerScore(t *testing.T) {
+	b := smallBench(t, 17)
+	b.stack.Misalignment = design.Aligned(b.model.Design)
+	b.stack.ShiftXMM = []float64{0.45, 0.58, 0.45}
+	d := diagnose(t, b, b.scans())
+	if len(d.Advice) != 3 || *d.PCCAfter <= *d.PCCNow {
+		t.Errorf("the PCC is to go from %.3f to %.3f by %q", *d.PCCNow, *d.PCCAfter, d.Advice)
+	}
+}
+
+func TestSolidLayersShowWhichWayTheyFace(t *testing.T) {
+	b := newBench(t, filamentModel(), design.Solid, 18, aperture)
+	b.digits, b.stack.FlippedLayer = []int{2}, 2
+	if d := diagnose(t, b, b.scans()); len(d.Mistakes) != 1 || d.Mistakes[0].Text != "Layer 2 is flipped left to right; turn it back." {
+		t.Errorf("turned over: got %s %v", d.Summary, d.Mistakes)
+	}
+	designed := *b.model
+	b.model.ThicknessMM, b.stack.FlippedLayer = slices.Clone(b.model.ThicknessMM), 0
+	b.model.ThicknessMM[1] = wrongOrientations[0].apply(b.model.ThicknessMM[1])
+	scans := b.scans()
+	b.model = &designed
+	if d := diagnose(t, b, scans); len(d.Mistakes) != 1 || !strings.Contains(d.Mistakes[0].Text, "mirror image") {
+		t.Errorf("printed mirrored: got %s %v", d.Summary, d.Mistakes)
 	}
 }

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
@@ -12,10 +13,11 @@ import (
 
 // What a correctly built stack may meet on a bench, besides its assembly errors and the stated model error.
 const (
-	originWaves = 0.15  // error of the optical axis, in wavelengths
-	tiltDeg     = 0.2   // of the beam
-	hornWaves   = 667   // least distance of a horn that the bench config does not state: 500 mm at 400 GHz
-	indexError  = 0.005 // of the material
+	originWaves     = 0.15  // error of the optical axis, in wavelengths
+	tiltDeg         = 0.2   // of the beam
+	hornWaves       = 667   // least distance of a horn that the bench config does not state: 500 mm at 400 GHz
+	indexError      = 0.005 // of the material
+	extinctionError = 0.002
 )
 
 // Tolerance is the range of assembly errors that counts as correctly built: the model's vaccination, but
@@ -49,6 +51,10 @@ func (b *builder) build(number int, views []*view) ([][]float64, error) {
 		s[i] = within(originWaves * d.WavelengthMM)
 	}
 	curvature, roughness := within(errorMargin/2), errorMargin*roughnessWaves*d.WavelengthMM*rng.Float64()
+	if modelError := modelErrorMM(d); modelError > 0 {
+		roughness = math.Hypot(roughness, modelError*(leastModelError+(mostModelError-leastModelError)*rng.Float64()))
+		s[atIndex] += within(solidIndexError * (d.Layers.Index - 1))
+	}
 	for i, layer := range b.layers {
 		b.spoil(i, layer.turned(within(1)), roughness, rng)
 	}

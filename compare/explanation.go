@@ -45,22 +45,35 @@ func (e *explanation) settled() bool {
 	return e.explained() || fitting > 2 && 4*fitting >= 3*len(e.misfits)
 }
 
-// atNoise reports a fit that nothing could better.
-func (e *explanation) atNoise() bool {
+// atNoise reports a fit that nothing could better: what is left is noise, and the error of the layer model.
+func (e *explanation) atNoise() (bool, error) {
+	if !e.explained() {
+		return false, nil
+	}
+	exact, err := newOptics(e.model, nil)
+	if err != nil {
+		return false, err
+	}
+	erring, err := modelErrorStack(e.model)
+	if err != nil {
+		return false, err
+	}
 	for i, t := range e.targets {
-		if e.misfits[i] > 3*t.noise+0.02 {
-			return false
+		seen, err := erring.asTarget(e.state, t)
+		if err != nil || e.misfits[i] > 3*t.noise+0.02+mostModelError*mostModelError*exact.misfitOf(e.state, seen) {
+			return false, err
 		}
 	}
-	return e.explained()
+	return true, nil
+}
+
+func (e *explanation) mistakeCount() int {
+	return len(filter(e.applied, func(c correction) bool { return c != correction{} })) + len(e.mistake.Layers)
 }
 
 // better prefers more scans explained, then a closer fit, with a small charge for each gross mistake.
 func (e *explanation) better(other *explanation) bool {
-	cost := func(e *explanation) float64 {
-		mistakes := len(filter(e.applied, func(c correction) bool { return c != correction{} })) + len(e.mistake.Layers)
-		return floats.Sum(e.misfits) * (1 + 0.05*float64(mistakes))
-	}
+	cost := func(e *explanation) float64 { return floats.Sum(e.misfits) * (1 + 0.05*float64(e.mistakeCount())) }
 	return cmp.Or(cmp.Compare(len(e.unexplained()), len(other.unexplained())), cmp.Compare(cost(e), cost(other))) < 0
 }
 

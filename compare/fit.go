@@ -24,6 +24,7 @@ func newFitter(o *optics, targets []*target, prior float64) *fitter {
 	d := o.Design()
 	spread, wave := newState(d), d.WavelengthMM
 	spread[atIndex], spread[atCurvature], spread[atTiltX], spread[atTiltY] = 0.05, 1/(500*wave), 0.5, 0.5
+	spread[atExtinction] = 0.02
 	floats.AddConst(2*wave, spread[atForwardX:atBackwardY+1])
 	m := spread.misalignment()
 	floats.AddConst(2*wave+d.Vaccination.LateralMM, m.ShiftXMM)

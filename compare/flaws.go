@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"fmt"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
@@ -19,6 +20,33 @@ const (
 	ripple         = 0.05 // of the power, from standing waves
 )
 
+// Solid layers leave out the light that the relief reflects. Against Maxwell's equations that costs as much as an error of
+// solidErrorWaves of delay in each feature's height, in both directions alike; TestStudyModelError measures it. From design to design
+// the cost varies by the two factors. As it is the same for each layer, a dim blocked image has far more of it than a bright one.
+const (
+	solidErrorWaves                 = 0.031
+	leastModelError, mostModelError = 0.7, 1.3
+	// A part of the error looks like another material, by this share of the index above 1, and by this much extinction.
+	solidIndexError, solidExtinctionError = 0.03, 0.003
+)
+
+// modelErrorMM is the roughness that stands for the layer model's own error. Scans that were simulated with thin layers have none.
+func modelErrorMM(d design.Design) float64 {
+	if d.Layers.Model == design.Thin {
+		return 0
+	}
+	return solidErrorWaves * d.WaveMM()
+}
+
+// describeModelError lists the stated model error.
+func describeModelError(d design.Design) string {
+	text := fmt.Sprintf("%.3g µm of print roughness, %g° of layer rotation and %g%% of ripple", 1000*roughnessWaves*d.WavelengthMM, twistDeg, 100*ripple)
+	if modelErrorMM(d) > 0 {
+		return "the difference between solid layers and Maxwell's equations, " + text
+	}
+	return text
+}
+
 // imperfectStacks simulates stacks with the whole of the stated model error, one for each pattern.
 // A pattern's three bits say which way successive layers are turned.
 func imperfectStacks(model *design.Model, patterns ...uint64) (stacks []*optics, err error) {
@@ -31,11 +59,27 @@ func imperfectStacks(model *design.Model, patterns ...uint64) (stacks []*optics,
 		rng := rand.New(rand.NewPCG(pattern, 5))
 		for i, layer := range layers {
 			way := 2*float64(pattern>>(i%3)&1) - 1
-			stack.spoil(i, layer.turned(way), roughnessWaves*model.Design.WavelengthMM, rng)
+			stack.spoil(i, layer.turned(way), math.Hypot(roughnessWaves*model.Design.WavelengthMM, modelErrorMM(model.Design)), rng)
 		}
 		stacks = append(stacks, stack)
 	}
 	return stacks, nil
+}
+
+// modelErrorStack simulates a flawless stack with the error of the layer model alone.
+func modelErrorStack(model *design.Model) (*optics, error) {
+	stack, err := newOptics(model, nil)
+	if err == nil {
+		stack.roughen(newTurnedLayers(model, 0, 1), modelErrorMM(model.Design), rand.New(rand.NewPCG(0, 6)))
+	}
+	return stack, err
+}
+
+// roughen spoils each layer without turning it.
+func (o *optics) roughen(layers []turnedLayer, roughnessMM float64, rng *rand.Rand) {
+	for i, layer := range layers {
+		o.spoil(i, layer.turned(0), roughnessMM, rng)
+	}
 }
 
 // spoil replaces a layer by a roughened copy of some heights.

@@ -15,6 +15,7 @@ type state []float64
 
 const (
 	atIndex = iota
+	atExtinction
 	atForwardX
 	atForwardY
 	atBackwardX
@@ -45,7 +46,7 @@ func originAt(direction design.Direction) int {
 
 // flatten lays a gradient out as a state.
 func flatten(g design.Gradient) state {
-	return slices.Concat([]float64{g.Index, g.ForwardOrigin.XMM, g.ForwardOrigin.YMM, g.BackwardOrigin.XMM, g.BackwardOrigin.YMM,
+	return slices.Concat([]float64{g.Index, g.Extinction, g.ForwardOrigin.XMM, g.ForwardOrigin.YMM, g.BackwardOrigin.XMM, g.BackwardOrigin.YMM,
 		g.Curvature, g.TiltXDeg, g.TiltYDeg}, g.ShiftXMM, g.ShiftYMM, g.GapErrorMM)
 }
 
@@ -80,7 +81,7 @@ func (o *optics) set(s state, v *view) error {
 	light.TiltXDeg, light.TiltYDeg = light.TiltXDeg+s[atTiltX], light.TiltYDeg+s[atTiltY]
 	light.RadiusMM = reciprocal(reciprocal(light.RadiusMM) + s[atCurvature])
 	return o.Set(design.Setup{
-		Misalignment: s.misalignment(), Index: o.Design().Layers.Index + s[atIndex],
+		Misalignment: s.misalignment(), Index: o.Design().Layers.Index + s[atIndex], Extinction: o.Design().Layers.Extinction + s[atExtinction],
 		WavelengthMM: v.WavelengthMM, Illumination: light, WindowMM: o.windowMM,
 		ForwardOrigin:  design.Point{XMM: s[atForwardX], YMM: s[atForwardY]},
 		BackwardOrigin: design.Point{XMM: s[atBackwardX], YMM: s[atBackwardY]},

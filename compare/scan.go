@@ -1,8 +1,3 @@
-// Package compare judges a built stack by its scans: it scores them against simulation, gives a verdict
-// from the envelope of correctly built stacks, diagnoses what is wrong, and reports all that.
-//
-// It works on plain measurements and knows nothing of run folders. A simulation always passes through the
-// probe, raster and resampling of the scan that it is compared with.
 package compare
 
 import (
@@ -45,6 +40,8 @@ type Scan struct {
 	AtFloor bool
 	// Scale names the scan's power scale; powers are compared only between scans with the same one.
 	Scale string
+	// Absolute says that the powers are fractions of the open beam, so that they show how much light the stack passes.
+	Absolute bool
 }
 
 const (
@@ -137,7 +134,8 @@ func newView(d design.Design, s Scan) (*view, error) {
 }
 
 func (s Scan) coversOnly(share float64, field design.Grid) error {
-	return fmt.Errorf("x from %g to %g mm and y from %g to %g mm cover only %.0f%% of the %g mm field of view about the axis; scan all of it or, when importing, check --unit, --centre and --origin-mm",
+	return fmt.Errorf("x from %g to %g mm and y from %g to %g mm cover only %.0f%% of the %g mm field of view about the axis; "+
+		"scan all of it or, when importing, check the unit and the origin",
 		s.XMM[0], s.XMM[len(s.XMM)-1], s.YMM[0], s.YMM[len(s.YMM)-1], 100*share, field.SideMM())
 }
 

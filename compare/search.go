@@ -72,43 +72,56 @@ func (s *search) asDeclared(n int) hypothesis {
 // run returns the best explanation that it finds, good or not.
 func (s *search) run(ctx context.Context) (*explanation, error) {
 	best, err := s.attempt(s.asDeclared(0))
-	if err != nil || best.atNoise() {
-		return best, cmp.Or(err, context.Cause(ctx))
-	}
-	queue, err := s.queue(ctx)
 	if err != nil {
 		return nil, err
 	}
+	if done, err := best.atNoise(); err != nil || done {
+		return best, cmp.Or(err, context.Cause(ctx))
+	}
+	mistakes, starts := s.mistakes(), s.farStarts()
+	if err := cmp.Or(s.sort(ctx, mistakes), s.sort(ctx, starts)); err != nil {
+		return nil, err
+	}
 	// A fit within the model error is accepted only once a batch of rivals has done no better.
-	for batch := range slices.Chunk(queue, batchSize) {
-		found := make([]*explanation, len(batch))
-		err := parallel.Do(ctx, s.model.Design.Workers(), len(batch), func() (func(int) error, error) {
-			return func(i int) (err error) {
-				found[i], err = s.attempt(batch[i])
-				return err
-			}, nil
-		})
-		if err != nil {
+	tried := 0
+	for batch := range slices.Chunk(s.queue(mistakes, starts), batchSize) {
+		if best, err = s.bestOf(ctx, best, batch); err != nil {
 			return nil, err
 		}
-		for _, e := range found {
-			if e.better(best) {
-				best = e
-			}
-		}
-		if best.settled() {
+		if tried++; best.settled() {
 			break
+		}
+	}
+	// Mistakes can resemble one another, as a layer that is turned over does its mirror image, so the next likeliest get their turn.
+	if !best.settled() || best.mistakeCount() == 0 {
+		return best, nil
+	}
+	return s.bestOf(ctx, best, mistakes[tried:][:batchSize])
+}
+
+// bestOf makes some attempts side by side, and returns the best of them and of an earlier one.
+func (s *search) bestOf(ctx context.Context, best *explanation, batch []hypothesis) (*explanation, error) {
+	found := make([]*explanation, len(batch))
+	err := parallel.Do(ctx, s.model.Design.Workers(), len(batch), func() (func(int) error, error) {
+		return func(i int) (err error) {
+			found[i], err = s.attempt(batch[i])
+			return err
+		}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range found {
+		if e.better(best) {
+			best = e
 		}
 	}
 	return best, nil
 }
 
 // queue takes turns among the most promising gross mistakes, the most promising large errors, and fresh starts.
-func (s *search) queue(ctx context.Context) (queue []hypothesis, err error) {
-	mistakes, starts := s.mistakes(), s.farStarts()
-	if err := cmp.Or(s.sort(ctx, mistakes), s.sort(ctx, starts)); err != nil {
-		return nil, err
-	}
+// Each batch of it holds one new mistake.
+func (s *search) queue(mistakes, starts []hypothesis) (queue []hypothesis) {
 	rng := rand.New(rand.NewPCG(1, 4))
 	for round := 0; len(queue) < maxAttempts; round++ {
 		fresh, far, again := s.asDeclared(round+1), starts[round%len(starts)], mistakes[round/3]
@@ -125,7 +138,7 @@ func (s *search) queue(ctx context.Context) (queue []hypothesis, err error) {
 		}
 		queue = append(queue, fresh, mistakes[round], far, again)
 	}
-	return queue, nil
+	return queue
 }
 
 // mistakes lists each wrong assembly, and each correction of one anchor or of both.

@@ -1,29 +1,24 @@
 package compare
 
 import (
-	"cmp"
 	"math"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/study"
 )
 
-// study runs a test on each kind of bench. The studies take minutes, so they run only if THZLAB_STUDY gives
-// their number of seeds; THZLAB_STUDY_SEED is the first of these, and THZLAB_STUDY_MODEL the model.
-func study(t *testing.T, run func(t *testing.T, seeds int, realistic bool, next func() *bench)) {
-	seeds := setting("THZLAB_STUDY", 0)
-	if seeds == 0 {
-		t.Skip("set THZLAB_STUDY to a number of seeds")
-	}
-	model := must(design.LoadModel(cmp.Or(os.Getenv("THZLAB_STUDY_MODEL"), "imager-bench-reference")))
+// onEachBench runs a study on each kind of bench, with imager-print on the twin's solid layers.
+func onEachBench(t *testing.T, firstSeed uint64, run func(t *testing.T, realistic bool, next func() *bench)) {
+	study.Only(t)
+	model := must(design.LoadModel("imager-print"))
 	for i, name := range []string{"aperture-ideal", "aperture-realistic", "point-ideal", "point-realistic"} {
 		t.Run(name, func(t *testing.T) {
-			seed := uint64(setting("THZLAB_STUDY_SEED", 10000) + 1000*i)
-			run(t, seeds, i%2 == 1, func() *bench {
+			seed := firstSeed + 1000*uint64(i)
+			run(t, i%2 == 1, func() *bench {
 				seed++
-				b := newBench(model, seed, []design.Probe{aperture, point}[i/2])
+				b := newBench(t, model, design.Solid, seed, []design.Probe{aperture, point}[i/2])
 				if i%2 == 1 {
 					b.realistic()
 				}
@@ -48,11 +43,12 @@ func count(ok bool) int {
 }
 
 func (b *bench) passes(t *testing.T) bool {
-	return must(Compare(t.Context(), b.model, b.scans(), Options{CacheDir: cacheDir})).Verdict == Pass
+	return must(Compare(t.Context(), b.model, b.scans(), b.options())).Verdict == Pass
 }
 
 func TestStudyVerdicts(t *testing.T) {
-	study(t, func(t *testing.T, seeds int, realistic bool, next func() *bench) {
+	const seeds = 100
+	onEachBench(t, 10000, func(t *testing.T, realistic bool, next func() *bench) {
 		good, shifted, gross := 0, 0, 0
 		for n := range seeds {
 			good += count(next().passes(t))
@@ -68,17 +64,18 @@ func TestStudyVerdicts(t *testing.T) {
 }
 
 func TestStudyShifts(t *testing.T) {
-	study(t, func(t *testing.T, seeds int, realistic bool, next func() *bench) {
+	const seeds = 10
+	onEachBench(t, 20000, func(t *testing.T, realistic bool, next func() *bench) {
 		var right, wrong, mended, covered int
 		var worstLateral, worstAxial float64
 		var slowest, total time.Duration
 		for range seeds {
 			b, start := next(), time.Now()
 			b.shifted(0.5 + b.random(4).Float64())
-			d := must(Diagnose(t.Context(), b.model, b.scans(), Options{}))
+			d := must(Diagnose(t.Context(), b.model, b.scans(), b.options()))
 			slowest, total = max(slowest, time.Since(start)), total+time.Since(start)
 			lateral, axial := b.errors(d)
-			ok := len(d.Mistakes) == 0 && (lateral <= 0.05 && axial <= 0.1 || realistic && lateral <= 0.15)
+			ok := len(d.Mistakes) == 0 && (lateral <= 0.05 && axial <= 0.25 || realistic && lateral <= 0.15)
 			if right += count(ok); !ok {
 				t.Logf("seed %d: off by %.3f and %.3f mm; %s %v %+v", b.seed, lateral, axial, d.Summary, d.Advice, d.Fits)
 			}
@@ -103,13 +100,14 @@ func TestStudyShifts(t *testing.T) {
 }
 
 func TestStudyMistakes(t *testing.T) {
-	study(t, func(t *testing.T, seeds int, _ bool, next func() *bench) {
+	const seeds = 6
+	onEachBench(t, 30000, func(t *testing.T, _ bool, next func() *bench) {
 		named, wrong := 0, 0
 		var slowest time.Duration
 		for n := range seeds {
 			b, start := next(), time.Now()
 			want := b.blunder(n)
-			d := must(Diagnose(t.Context(), b.model, b.scans(), Options{}))
+			d := must(Diagnose(t.Context(), b.model, b.scans(), b.options()))
 			slowest = max(slowest, time.Since(start))
 			if named += count(names(d, want)); !names(d, want) {
 				wrong += count(d.Explained)

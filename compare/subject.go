@@ -23,8 +23,9 @@ type subject struct {
 	values    []float64  // its measured pixels
 	simulated *mat.Dense // by the aligned design
 	stacks    *mat.Dense // as this scan would have measured them, one in each row
-	power     float64    // the mean of values
-	powers    []float64  // the same for each stack, with the errors of calibration and drift
+	litArea   float64
+	power     float64   // the mean of values
+	powers    []float64 // the same for each stack, with the errors of calibration and drift
 }
 
 func newSubjects(ctx context.Context, model *design.Model, scans []Scan, o Options) ([]*subject, error) {
@@ -43,7 +44,7 @@ func newSubjects(ctx context.Context, model *design.Model, scans []Scan, o Optio
 			s.power = max(s.power, v.FloorPower)
 		}
 		if !(s.power > 0) {
-			return nil, fmt.Errorf("%s holds no power; check the source or, when importing, --value and --scale", v.Name)
+			return nil, fmt.Errorf("%s holds no power; check the source or, when importing, which column is the value and on what scale", v.Name)
 		}
 		subjects[i] = s
 	}
@@ -60,7 +61,7 @@ func newSubjects(ctx context.Context, model *design.Model, scans []Scan, o Optio
 		return nil, err
 	}
 	for i, s := range subjects {
-		s.simulated, s.stacks = simulated[i], stacks[i]
+		s.simulated, s.stacks, s.litArea = simulated[i], stacks[i], litArea(aligned.Simulator, s.Scan)
 		s.addMeasurementErrors(scoreGrid(model.Design), uint64(i))
 	}
 	return subjects, nil

@@ -58,7 +58,7 @@ func (r *Diagnosis) Table() (rows [][]string) {
 	for i, gap := range r.GapErrorMM {
 		rows = append(rows, []string{"gap error, " + gapName(i, len(r.ShiftXMM)) + " (mm)", value(gap, u.GapErrorMM[i]), ""})
 	}
-	rows = append(rows, []string{"index", value(*r.Index, *u.Index)[1:], ""})
+	rows = append(rows, []string{"index", value(*r.Index, *u.Index)[1:], ""}, []string{"extinction", value(*r.Extinction, *u.Extinction)[1:], ""})
 	pair("forward origin (mm)", r.ForwardOriginMM, u.ForwardOriginMM)
 	pair("backward origin (mm)", r.BackwardOriginMM, u.BackwardOriginMM)
 	pair("beam tilt (deg)", r.TiltDeg, u.TiltDeg)

@@ -45,6 +45,11 @@ func (f *fitter) covariance(s state, imperfect []*optics) (*mat.Dense, error) {
 	}
 	share := max(excess, 0) / max(simulated, 1e-12)
 	covariance.Apply(func(a, b int, v float64) float64 { return (v + share*biases.At(a, b)) * f.spread[a] * f.spread[b] }, &covariance)
+	if d := f.Design(); modelErrorMM(d) > 0 {
+		for at, deviation := range map[int]float64{atIndex: solidIndexError * (d.Layers.Index - 1), atExtinction: solidExtinctionError} {
+			covariance.Set(at, at, covariance.At(at, at)+deviation*deviation)
+		}
+	}
 	return &covariance, nil
 }
 
@@ -66,7 +71,8 @@ func inseparable(e *explanation, covariance *mat.Dense, deviations state) []stri
 		name   string
 		enough float64 // a deviation below this is of no concern
 	}
-	entries := []entry{{"the index", indexError}, {"the forward origin's x", wave / 15}, {"the forward origin's y", wave / 15},
+	entries := []entry{{"the index", indexError}, {"the extinction", extinctionError},
+		{"the forward origin's x", wave / 15}, {"the forward origin's y", wave / 15},
 		{"the backward origin's x", wave / 15}, {"the backward origin's y", wave / 15},
 		{"the beam's curvature", 0.1 / (hornWaves * wave)}, {"the beam's tilt in x", tiltDeg / 5}, {"the beam's tilt in y", tiltDeg / 5}}
 	number := func(i int) int { // of the ith layer that is there

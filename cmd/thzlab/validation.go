@@ -12,6 +12,7 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/design"
 )
 
 func validationCommands() []*cobra.Command {
@@ -33,6 +34,7 @@ func commandOnRuns(name, short string, o *runs.Options) *cobra.Command {
 	flags.StringVar(&o.Calibration, "calibration", "", "a calibration file to use in place of the runs' own")
 	flags.Float64Var(&o.Tolerance.LateralMM, "lateral-mm", 0, "tolerance of each layer's x and y (default the model's vaccination)")
 	flags.Float64Var(&o.Tolerance.AxialMM, "axial-mm", 0, "tolerance of each gap (default the model's vaccination)")
+	layersFlag(cmd, &o.Layers, "solid (the default), or thin for scans that were simulated so", design.Thin, design.Solid)
 	flags.BoolVar(&o.SeparateScales, "separate-scales", false, "each scan was normalized by itself, so judge no power ratio")
 	return cmd
 }
@@ -102,6 +104,9 @@ func showComparison(cmd *cobra.Command, c *runs.Comparison) error {
 		for _, ratio := range c.Ratios {
 			fmt.Fprintln(w, ratio)
 		}
+		for _, efficiency := range c.Efficiencies {
+			fmt.Fprintln(w, efficiency)
+		}
 		fmt.Fprintf(w, "Fitted before scoring: %s.\n", c.Fitted)
 		if c.Diagnosis != nil {
 			fmt.Fprintln(w, c.Diagnosis.Summary)
@@ -117,7 +122,7 @@ func showComparison(cmd *cobra.Command, c *runs.Comparison) error {
 		if c.Decisions == nil {
 			distance = fmt.Sprintf(", at distance %.2f (limit 1)", c.Distance)
 		}
-		fmt.Fprintf(w, "\n%s for %s%s%s: %s.\n", strings.ToUpper(c.Verdict), c.Model, simulatedNote(c.Simulated), distance, c.Reason)
+		fmt.Fprintf(w, "\n%s for %s%s%s: %s.\n", c.Headline(), c.Model, simulatedNote(c.Simulated), distance, c.Reason)
 	})
 	if err == nil && !c.Passed() {
 		return errVerdictFailed

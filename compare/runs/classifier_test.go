@@ -2,13 +2,14 @@ package runs_test
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -30,23 +31,27 @@ func scanPairs(t *testing.T, pairs []string, stack twin.Stack) *runs.Comparison 
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := runs.Report(t.Context(), runs.Options{Runs: []string{run}})
+	judge := runs.Compare
+	if stack.Layers == design.Thin {
+		judge = runs.Report // which is slow for five solid layers
+	}
+	c, err := judge(t.Context(), runs.Options{Runs: []string{run}, Layers: stack.Layers})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return c
 }
 
-// THZLAB_STUDY scans all 100 pairs of the built-in digits.
+// With thin layers the simulation is exact, so only the bench can change a decision. The full study scans all 100 pairs of the built-in digits.
 func TestMeasuredDecisionsAreTheSimulatedOnes(t *testing.T) {
 	pairs := []string{"digit:3+digit:7", "digit:0+digit:1"}
-	if os.Getenv("THZLAB_STUDY") != "" {
+	if study.Full() {
 		pairs = nil
 		for i := range 100 {
 			pairs = append(pairs, fmt.Sprintf("digit:%d+digit:%d", i/10, i%10))
 		}
 	}
-	c, same := scanPairs(t, pairs, twin.Stack{}), 0
+	c, same := scanPairs(t, pairs, twin.Stack{Layers: design.Thin}), 0
 	for _, d := range c.Decisions {
 		if len(d.Measured) == 2 && slices.Equal(d.Measured, d.Simulated) && d.PCCSimulation > 0.98 {
 			same++
@@ -57,8 +62,11 @@ func TestMeasuredDecisionsAreTheSimulatedOnes(t *testing.T) {
 	}
 }
 
-func TestAMisbuiltClassifierFails(t *testing.T) {
+func TestOnlyAMisbuiltClassifierFails(t *testing.T) {
 	var stack twin.Stack
+	if c := scanPairs(t, []string{"digit:3+digit:7"}, stack); !c.Passed() {
+		t.Errorf("a flawless stack of solid layers failed: %s: %+v", c.Reason, c.Decisions)
+	}
 	stack.ShiftXMM = []float64{0, 0, 3, 0, 0}
 	if c := scanPairs(t, []string{"digit:3+digit:7"}, stack); c.Passed() {
 		t.Errorf("passed: %+v", c.Decisions)

@@ -19,6 +19,8 @@ type Options struct {
 	Runs        []string // scan folders and experiment folders
 	Model       string   // takes the place of the scans' own
 	Calibration string   // a calibration file that takes the place of the scans' own
+	// Layers is design.Thin for scans that were simulated elsewhere with thin layers. The default is each scan's Parts.Layers.
+	Layers design.LayerModel
 	// SeparateScales is for scans that were each normalized, so that their powers cannot be compared.
 	SeparateScales bool
 	Tolerance      design.Vaccination // a zero range is the model's
@@ -29,7 +31,7 @@ type Options struct {
 func (o Options) folder() string { return cmp.Or(o.Out, o.Runs[0]) }
 
 // forCompare keeps envelopes in THZLAB_CACHE or else the user's cache folder, if there is one.
-func (o Options) forCompare() compare.Options {
+func (o Options) forCompare(e *evidence) compare.Options {
 	dir := os.Getenv("THZLAB_CACHE")
 	if user, err := os.UserCacheDir(); dir == "" && err == nil {
 		dir = filepath.Join(user, "thzlab")
@@ -37,7 +39,7 @@ func (o Options) forCompare() compare.Options {
 	if dir != "" {
 		dir = filepath.Join(dir, "envelopes")
 	}
-	return compare.Options{Tolerance: o.Tolerance, CacheDir: dir, ReadOnlyCache: o.ReadOnlyCache}
+	return compare.Options{Layers: e.layers, Tolerance: o.Tolerance, CacheDir: dir, ReadOnlyCache: o.ReadOnlyCache}
 }
 
 // Comparison is a verdict with its scores.
@@ -62,7 +64,7 @@ func judgeRuns(ctx context.Context, o Options) (*Comparison, *evidence, error) {
 		return nil, nil, err
 	}
 	c := &Comparison{Model: e.modelName, Simulated: e.simulated, Notes: e.notes, Figure: filepath.Join(o.folder(), compare.FigureName+".png")}
-	if c.Result, err = compare.Compare(ctx, e.model, e.scans, o.forCompare()); err != nil {
+	if c.Result, err = compare.Compare(ctx, e.model, e.scans, o.forCompare(e)); err != nil {
 		return nil, nil, err
 	}
 	c.keepScores()
@@ -77,7 +79,7 @@ func Compare(ctx context.Context, o Options) (*Comparison, error) {
 	}
 	err = figure.Save(filepath.Join(o.folder(), compare.FigureName), c.ImagesFigure(compare.Title(c.Model, c.Simulated)))
 	if err != nil && o.Out == "" { // an archived run may be read-only, and still deserves its verdict
-		c.Figure, c.Notes, err = "", append(c.Notes, fmt.Sprintf("There is no figure (%v); name a folder with --out.", err)), nil
+		c.Figure, c.Notes, err = "", append(c.Notes, fmt.Sprintf("There is no figure (%v); name another folder for it.", err)), nil
 	}
 	return c, err
 }
@@ -96,7 +98,7 @@ func Diagnose(ctx context.Context, o Options) (*Diagnosis, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := compare.Diagnose(ctx, e.model, e.scans, o.forCompare())
+	d, err := compare.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +111,7 @@ func Report(ctx context.Context, o Options) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare())
+	c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

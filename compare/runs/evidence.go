@@ -29,6 +29,7 @@ import (
 type evidence struct {
 	model        *design.Model
 	modelName    string
+	layers       design.LayerModel
 	scans        []compare.Scan
 	simulated    bool
 	calibrations []*calibrate.Calibration
@@ -47,6 +48,9 @@ func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
 	}
 	folders, err := e.imageFolders(o.Runs)
 	if err != nil {
+		return nil, err
+	}
+	if e.layers, err = commonLayers(folders, o.Layers); err != nil {
 		return nil, err
 	}
 	if e.modelName = o.Model; o.Model != "" {
@@ -68,12 +72,24 @@ func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
 	if err := cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return nil, err
 	}
+	toOneUnit(measurements)
 	for i, folder := range folders {
 		if err := e.add(folder, measurements[i], o.SeparateScales); err != nil {
 			return nil, err
 		}
 	}
 	return e, nil
+}
+
+// commonLayers is the layer model that was asked for, or else the one that the scans share.
+func commonLayers(folders []*scan.Folder, asked design.LayerModel) (design.LayerModel, error) {
+	layers := layersOf(folders[0].Header)
+	for _, folder := range folders {
+		if asked == "" && layersOf(folder.Header) != layers {
+			return "", fmt.Errorf("of %s and %s only one comes from the first release's twin, whose layers were thin; compare them apart", folders[0].Dir, folder.Dir)
+		}
+	}
+	return cmp.Or(asked, layers), nil
 }
 
 func optionalCalibration(path string) (*calibrate.Calibration, error) {
@@ -154,7 +170,7 @@ func (e *evidence) findModel(folders []*scan.Folder) error {
 // sameStack compares all that a simulation depends on, and not how the models were named or trained.
 func sameStack(a, b *design.Model) bool {
 	optics := func(d design.Design) design.Design {
-		d.Name, d.Training, d.Vaccination = "", design.Training{}, design.Vaccination{}
+		d.Name, d.Training, d.Vaccination, d.Layers.Model = "", design.Training{}, design.Vaccination{}, ""
 		return d
 	}
 	return layersHash(a) == layersHash(b) && reflect.DeepEqual(optics(a.Design), optics(b.Design))
@@ -215,12 +231,12 @@ func (e *evidence) add(folder *scan.Folder, m *calibrate.Measurement, ownScale b
 		s.Scale = folder.Dir
 	case m.Drift == "open-beam":
 		s.Scale = m.Drift
+	case m.Calibration == nil && h.Import == nil: // a linear detector's own scale, which is no imported scan's
+		s.Scale = "volts of " + h.Instruments.LockIn
 	default:
 		s.Scale = calibrationID
 	}
-	if slices.ContainsFunc(m.Flags, func(f instruments.Flags) bool { return f&instruments.AboveSpan != 0 }) {
-		e.notes = append(e.notes, folder.Dir+" has points brighter than the calibration reaches; scan with more attenuation.")
-	}
+	s.Absolute = !ownScale && (m.Drift == "open-beam" || m.Calibration != nil)
 	for _, warning := range m.Status.Warnings {
 		e.notes = append(e.notes, folder.Dir+": "+warning)
 	}

@@ -14,21 +14,33 @@ import (
 
 // Parts is what a scan looked at, and how.
 type Parts struct {
-	Model     *design.Model    // nil if the scan names none
-	Object    *mat.Dense       // nil if the scan names none
-	Direction design.Direction // empty if the scan names none
+	Model     *design.Model     // nil if the scan names none
+	Object    *mat.Dense        // nil if the scan names none
+	Direction design.Direction  // empty if the scan names none
+	Layers    design.LayerModel // as the light met them, however the model was trained
 	design.Optics
 	WavelengthMM float64 // for design.Setup; 0 without a model
 }
 
+// layersOf is solid, but for the scans of format 1 on the twin, whose layers were then thin.
+func layersOf(h scan.Header) design.LayerModel {
+	if h.Simulated && h.Format == 1 {
+		return design.Thin
+	}
+	return design.Solid
+}
+
 // LoadParts reads the copies in a scan folder. A model that is not nil takes the place of the folder's.
 func LoadParts(folder *scan.Folder, model *design.Model) (Parts, error) {
-	parts, files := Parts{Model: model, Direction: design.Direction(folder.Header.Direction)}, map[string][]byte{}
+	parts, files := Parts{Model: model, Direction: design.Direction(folder.Header.Direction), Layers: layersOf(folder.Header)}, map[string][]byte{}
 	var err error
 	for _, name := range []string{scan.ModelFile, scan.ObjectFile, scan.OpticsFile} {
 		if files[name], err = folder.File(name); err != nil {
 			return parts, err
 		}
+	}
+	if files[scan.OpticsFile] == nil && folder.Header.Program != "" { // thzlab always writes it, and a point probe would be a guess
+		return parts, fmt.Errorf("%s is missing; restore it from a copy, or from another scan on the same bench", folder.Path(scan.OpticsFile))
 	}
 	if data := files[scan.OpticsFile]; data != nil {
 		if err := json.Unmarshal(data, &parts.Optics); err != nil || parts.Probe.Check() != nil || parts.Illumination.Check() != nil {

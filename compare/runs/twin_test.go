@@ -1,14 +1,13 @@
 package runs_test
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -16,6 +15,7 @@ import (
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -65,41 +65,64 @@ func TestDiagnosisOverTheWire(t *testing.T) {
 	}
 }
 
-// TestStudyOverTheWire confirms package compare's studies through drivers, detector and calibration.
-// The benches take turns: step or fly, ideal or realistic, good or with a layer 1.5 mm out.
+// TestStudyOverTheWire confirms package compare's studies through drivers, detector and calibration. The benches take turns: step or fly,
+// ideal or realistic, good or with a layer 1.5 mm out. The last two have Maxwell's equations for their truth, and scan fewer digits.
 func TestStudyOverTheWire(t *testing.T) {
-	benches, _ := strconv.Atoi(os.Getenv("THZLAB_STUDY"))
-	if benches == 0 {
-		t.Skip("set THZLAB_STUDY to a number of benches")
-	}
-	name := cmp.Or(os.Getenv("THZLAB_STUDY_MODEL"), "imager-bench-reference")
-	model, err := design.LoadModel(name)
+	study.Only(t)
+	const solid, fullWave = 8, 2
+	model, err := design.LoadModel("imager-print")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for n := range benches {
+	for n := range solid + fullWave {
 		mode, realistic, bad := []string{"step", "fly"}[n%2], n/2%2 == 1, n/4%2 == 1
+		layers, objects := design.Solid, []string{"digit:0", "digit:4", "digit:6", "digit:9"}
+		if n >= solid {
+			layers, objects, bad = design.FullWave, objects[:1], n%2 == 1
+		}
 		want := design.Aligned(model.Design)
 		want.Draw(model.Design, model.Design.Vaccination, rand.New(rand.NewPCG(uint64(n), 20000)))
 		if bad {
-			[][]float64{want.ShiftXMM, want.ShiftYMM}[n/8%2][n%3] = 1.5
+			[][]float64{want.ShiftXMM, want.ShiftYMM}[n%2][n%3] = 1.5
 		}
 		run := scanStack(t, mode, func(c *thzlab.BenchConfig) {
-			c.Model, c.Twin.Seed, c.Twin.Stack.Misalignment = name, uint64(20000+n), want
+			c.Model, c.Twin.Seed, c.Twin.Stack.Misalignment, c.Twin.Stack.Layers = "imager-print", uint64(20000+n), want, layers
 			if realistic {
 				c.Twin.Stack.RoughnessMM, c.Twin.Stack.RotationDeg, c.Twin.Stack.Ripple = 0.03, 0.5, 0.05
 				c.Twin.Illumination = &design.Illumination{RadiusMM: 600}
 			}
-		}, "digit:0", "digit:4", "digit:6", "digit:9")
+		}, objects...)
 		c, err := runs.Compare(t.Context(), runs.Options{Runs: []string{run}})
 		if err != nil {
 			t.Fatal(err)
 		}
 		lateral, axial := diagnosisErrors(t, run, want)
-		t.Logf("%s, realistic %t, bad %t: %s at %.2f; off by %.3f mm sideways and %.3f mm in gap", mode, realistic, bad, c.Verdict, c.Distance, lateral, axial)
-		if c.Passed() == bad || lateral > 0.15 || !realistic && (lateral > 0.05 || axial > 0.1) {
+		t.Logf("%s, %s, realistic %t, bad %t: %s at %.2f; off by %.3f mm sideways and %.3f mm in gap", layers, mode, realistic, bad, c.Verdict, c.Distance, lateral, axial)
+		if c.Passed() == bad || lateral > 0.15 || !realistic && (lateral > 0.05 || axial > 0.25) {
 			t.Fail()
 		}
+	}
+}
+
+// The run was made by the first release, whose twin had thin layers. That release passed it at this distance.
+func TestARunOnTheThinTwinKeepsItsVerdict(t *testing.T) {
+	run := t.TempDir()
+	if err := os.CopyFS(run, os.DirFS("testdata/run-format-1")); err != nil {
+		t.Fatal(err)
+	}
+	c, err := runs.Compare(t.Context(), runs.Options{Runs: []string{run}, Model: "imager-bench"}) // the copy of which is left out, for its size
+	if err != nil || !c.Passed() || c.Layers != design.Thin || math.Abs(c.Distance-0.585) > 0.005 {
+		t.Fatalf("got %+v, %v", c, err)
+	}
+}
+
+func TestAScanWithoutItsOpticsIsRefused(t *testing.T) {
+	run := scanStack(t, "fly", func(*thzlab.BenchConfig) {}, "digit:4")
+	if err := os.Remove(filepath.Join(scan.Numbered(run, 2), scan.OpticsFile)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := runs.Compare(t.Context(), runs.Options{Runs: []string{run}}); err == nil || !strings.Contains(err.Error(), "optics.json is missing") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package twin
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -74,7 +75,12 @@ func (t *Twin) assemble(m instruments.Mount) (Truth, *mat.Dense, error) {
 	if err != nil {
 		return Truth{}, nil, err
 	}
-	truth, err := t.settings.Stack.Build(model, t.settings.Seed)
+	stack := t.settings.Stack
+	if model.Format == 1 {
+		// Scans write their copy of the model anew, so the first release began this one. Its twin was thin, and the scan must end as it began.
+		stack.Layers = design.Thin
+	}
+	truth, err := stack.Build(model, t.settings.Seed)
 	return truth, object, err
 }
 
@@ -87,7 +93,7 @@ func alignmentTarget(wavelengthMM float64) (*design.Model, *mat.Dense, error) {
 		wavelength_mm = %g
 		sampling_mm = 0.25
 		gaps_mm = [0, 10]
-		layers = {count = 1, features = %d, feature_mm = 1, index = 1.5, relief_mm = 1}
+		layers = {model = "thin", count = 1, features = %d, feature_mm = 1, index = 1.5, relief_mm = 1}
 		input = {pixels = %[2]d, pixel_mm = 1, encoding = "amplitude"}
 		output = {pixels = %[2]d, pixel_mm = 1}`, wavelengthMM, pixels))
 	plate := mat.NewDense(pixels, pixels, nil)
@@ -108,9 +114,9 @@ func (t *Twin) light(s *scene, frequencyGHz float64) error {
 	setup.Illumination, setup.WavelengthMM = t.illumination, d.WavelengthAt(frequencyGHz)
 	setup.WindowMM = min(1.5*d.Output.SideMM()+2*t.probe.ReachMM(d.SamplingMM), design.MaxSamples*d.SamplingMM)
 	s.field, s.frequencyGHz, s.lastPlace.XMM = nil, frequencyGHz, math.NaN()
-	simulator, err := design.NewSimulator(s.truth.Model, setup)
+	out, err := design.Simulate(context.Background(), s.truth.Model, setup, s.object, s.direction)
 	if err == nil {
-		s.field = simulator.Run(s.object, s.direction).Clone()
+		s.field = &out.Field
 	}
 	return err
 }

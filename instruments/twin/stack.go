@@ -13,17 +13,20 @@ import (
 
 // Stack is how a printed stack differs from its model. The zero value is a flawless one. Layers count from 1.
 type Stack struct {
+	// Layers is how the light crosses them, however the model was trained. It is solid by default; see truthOf.
+	Layers design.LayerModel `toml:"layers"`
 	// Tolerance draws shifts and gap errors from this multiple of the model's vaccination range.
 	Tolerance float64 `toml:"tolerance"`
 	// Each list that is given takes the place of the drawn one.
 	design.Misalignment
-	Index float64 `toml:"index"` // 0 is the design's
+	Index      float64 `toml:"index"`      // 0 is the design's
+	Extinction float64 `toml:"extinction"` // likewise
 
 	RoughnessMM float64 `toml:"roughness_mm"` // rms, of each feature's height
 	RotationDeg float64 `toml:"rotation_deg"` // each layer is turned by this, one way or the other
 	Ripple      float64 `toml:"ripple"`       // amplitude of standing-wave fringes, as a fraction of the power
 
-	FlippedLayer  int   `toml:"flipped_layer"` // mirrored in x
+	FlippedLayer  int   `toml:"flipped_layer"` // turned over about y, so that it is mirrored in x and its relief faces A
 	TurnedLayer   int   `toml:"turned_layer"`
 	QuarterTurns  int   `toml:"quarter_turns"` // of that layer, x towards y; 0 means 1
 	MissingLayer  int   `toml:"missing_layer"`
@@ -49,7 +52,10 @@ func (s Stack) Build(model *design.Model, seed uint64) (Truth, error) {
 	copy(errs.ShiftXMM, s.ShiftXMM)
 	copy(errs.ShiftYMM, s.ShiftYMM)
 	copy(errs.GapErrorMM, s.GapErrorMM)
-	t := Truth{Model: &design.Model{Design: d, ThicknessMM: s.print(model, seed)}, Setup: design.Setup{Misalignment: errs, Index: s.Index}, ripple: s.Ripple}
+	t := Truth{Model: &design.Model{Design: s.truthOf(model), ThicknessMM: s.print(model, seed)}, Setup: design.Setup{Misalignment: errs}, ripple: s.Ripple}
+	if s.FlippedLayer != 0 {
+		t.Model.TurnedOver = []int{s.slotOf(s.FlippedLayer) - 1}
+	}
 	if s.MissingLayer != 0 {
 		t.remove(s.MissingLayer - 1)
 	}
@@ -58,7 +64,31 @@ func (s Stack) Build(model *design.Model, seed uint64) (Truth, error) {
 	sin, cos := math.Sincos(plusMinus(random, math.Pi))
 	k := 2 * math.Pi / (10 + plusMinus(random, 5))
 	t.rippleKX, t.rippleKY, t.ripplePhase = k*cos, k*sin, plusMinus(random, math.Pi)
-	return t, nil
+	return t, t.Model.Design.Check()
+}
+
+// A solid truth must not be the very model that is fitted to it. So it has finer cells and slices, and its heights have this much
+// error, in waves of delay. Together they put it as far from the fit's model as Maxwell's equations are, by compare's study of that.
+const solidErrorWaves = 0.028
+
+// truthOf is the design in its true material and layer model.
+func (s Stack) truthOf(model *design.Model) design.Design {
+	d := model.Design
+	l := &d.Layers
+	if l.Model = cmp.Or(s.Layers, design.Solid); l.Model == design.Solid {
+		cells, slices := d.SolidResolution()
+		l.Cells, l.Slices = min(cells+1, design.MaxCells), min(slices+2, design.MaxSlices)
+	}
+	l.Index, l.Extinction = cmp.Or(s.Index, l.Index), cmp.Or(s.Extinction, l.Extinction)
+	return d
+}
+
+// slotOf is where a layer stands.
+func (s Stack) slotOf(layer int) int {
+	if i := slices.Index(s.SwappedLayers, layer); i >= 0 {
+		return s.SwappedLayers[1-i]
+	}
+	return layer
 }
 
 func (s Stack) check(d design.Design) error {
@@ -83,17 +113,21 @@ func (s Stack) check(d design.Design) error {
 // print returns the layers as printed and slotted in.
 func (s Stack) print(model *design.Model, seed uint64) []*mat.Dense {
 	layers := slices.Clone(model.ThicknessMM)
+	roughnessMM := s.RoughnessMM
+	if cmp.Or(s.Layers, design.Solid) == design.Solid {
+		roughnessMM = math.Hypot(roughnessMM, solidErrorWaves*model.Design.WaveMM())
+	}
 	roughness, rotation := stream(seed, streamRoughness), stream(seed, streamRotation)
 	for i, layer := range layers {
 		degrees := math.Copysign(s.RotationDeg, plusMinus(rotation, 1))
 		if i+1 == s.TurnedLayer {
 			degrees += 90 * float64(cmp.Or(s.QuarterTurns, 1))
 		}
-		if degrees == 0 && s.RoughnessMM == 0 && i+1 != s.FlippedLayer {
+		if degrees == 0 && roughnessMM == 0 && i+1 != s.FlippedLayer {
 			continue
 		}
 		layers[i] = reorient(layer, degrees, i+1 == s.FlippedLayer, model.Design.WaveMM())
-		layers[i].Apply(func(_, _ int, mm float64) float64 { return max(mm+s.RoughnessMM*roughness.NormFloat64(), 0) }, layers[i])
+		layers[i].Apply(func(_, _ int, mm float64) float64 { return max(mm+roughnessMM*roughness.NormFloat64(), 0) }, layers[i])
 	}
 	if pair := s.SwappedLayers; pair != nil {
 		layers[pair[0]-1], layers[pair[1]-1] = layers[pair[1]-1], layers[pair[0]-1]
@@ -140,6 +174,9 @@ func (t *Truth) remove(layer int) {
 	d.Layers.Count--
 	d.GapsMM, errs.GapErrorMM = join(d.GapsMM), join(errs.GapErrorMM)
 	t.Model.ThicknessMM = slices.Delete(t.Model.ThicknessMM, layer, layer+1)
+	if t.Model.TurnedOver = slices.DeleteFunc(t.Model.TurnedOver, func(i int) bool { return i == layer }); len(t.Model.TurnedOver) > 0 && t.Model.TurnedOver[0] > layer {
+		t.Model.TurnedOver[0]--
+	}
 	errs.ShiftXMM, errs.ShiftYMM = slices.Delete(errs.ShiftXMM, layer, layer+1), slices.Delete(errs.ShiftYMM, layer, layer+1)
 }
 

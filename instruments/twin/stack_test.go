@@ -19,6 +19,7 @@ func TestBuild(t *testing.T) {
 	}
 	original := mat.DenseCopyOf(model.ThicknessMM[1])
 	build := func(s Stack) Truth {
+		s.Layers = design.Thin // whose heights have no error of their own
 		truth, err := s.Build(model, 5)
 		if err == nil {
 			_, err = design.NewSimulator(truth.Model, truth.Setup)
@@ -55,5 +56,26 @@ func TestBuild(t *testing.T) {
 	}
 	if _, err := (Stack{FlippedLayer: 4}).Build(model, 1); err == nil || !strings.Contains(err.Error(), "layers 1 to 3") {
 		t.Errorf("layer 4 gave %v", err)
+	}
+}
+
+func TestTheTruthIsSolidButNotTheFitsModel(t *testing.T) {
+	model, err := design.LoadModel("imager-bench-reference")
+	if err != nil {
+		t.Fatal(err)
+	}
+	truth, err := Stack{FlippedLayer: 1, SwappedLayers: []int{1, 3}, MissingLayer: 2, Extinction: 0.05}.Build(model, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cells, layerSlices := model.Design.SolidResolution()
+	if l := truth.Model.Design.Layers; l.Model != design.Solid || l.Cells <= cells || l.Slices <= layerSlices || l.Extinction != 0.05 {
+		t.Errorf("the truth's layers are %+v", l)
+	}
+	if !slices.Equal(truth.Model.TurnedOver, []int{1}) {
+		t.Errorf("the flipped layer stands last of two, but %v are turned over", truth.Model.TurnedOver)
+	}
+	if _, err := (Stack{Layers: "thick"}).Build(model, 1); err == nil || !strings.Contains(err.Error(), "thick") {
+		t.Errorf("an unknown layer model gave %v", err)
 	}
 }

@@ -250,7 +250,11 @@ func (v *scanView) simulate() *pixelRows {
 	}
 	x, y := v.picture.XMM, v.picture.YMM
 	reachMM := max(-x[0], x[len(x)-1], -y[0], y[len(y)-1]) + parts.Probe.ReachMM(parts.Model.Design.SamplingMM)
-	simulator, err := design.NewSimulator(parts.Model, design.Setup{WavelengthMM: parts.WavelengthMM, Illumination: parts.Illumination, WindowMM: 2 * reachMM})
+	model, err := parts.Model.As(parts.Layers)
+	if err != nil {
+		return nil
+	}
+	simulator, err := design.NewSimulator(model, design.Setup{WavelengthMM: parts.WavelengthMM, Illumination: parts.Illumination, WindowMM: 2 * reachMM})
 	if err != nil {
 		return nil
 	}
