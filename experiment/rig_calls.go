@@ -27,9 +27,12 @@ func (r *rig) move(ctx context.Context, a moveArgs) (instruments.Point, error) {
 	if err == nil {
 		err = r.lab.Move(ctx, instruments.Point{XMM: a.XMM, YMM: a.YMM}, a.Direction)
 	}
+	if err != nil {
+		return instruments.Point{}, err
+	}
 	place, _ := r.lab.Position()
 	r.state.Place = &place
-	return place, err
+	return place, nil
 }
 
 type readArgs struct {
@@ -95,10 +98,13 @@ func (r *rig) mount(ctx context.Context, a logbook.Mount) (*nothing, error) {
 	place := r.state.Place
 	err := r.lab.Mount(ctx, r.path(a.Object), a.Direction, r.path(a.Model))
 	r.mounted(a)
+	if err != nil {
+		return nil, err
+	}
 	if after, _ := r.lab.Position(); after == before { // it was mounted already, so the probe was not parked
 		r.state.Place = place
 	}
-	return nil, err
+	return nil, nil
 }
 
 func (r *rig) now(context.Context, nothing) (float64, error) { return r.seconds(), nil }

@@ -46,9 +46,11 @@ func doctorCommand() *cobra.Command {
 // withPosition runs a job that moves the stages, and shows where they are afterwards.
 func withPosition(cmd *cobra.Command, o thzlab.LabOptions, job func(*thzlab.Lab) error) error {
 	at, err := thzlab.WithLab(cmd.Context(), o, func(l *thzlab.Lab) (instruments.Point, error) {
-		err := job(l)
+		if err := job(l); err != nil {
+			return instruments.Point{}, err
+		}
 		at, _ := l.Position()
-		return at, err
+		return at, nil
 	})
 	if err != nil {
 		return err

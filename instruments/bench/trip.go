@@ -56,9 +56,12 @@ func (t *trip) schedule(now time.Time) {
 	elapsedS, leewayMM := now.Sub(t.started).Seconds(), max(t.leewayMM(t.lastMM), 0)
 	strayS := max(leewayMM/t.SpeedMMS, math.Sqrt(elapsedS*elapsedS+2*leewayMM/t.AccelerationMMS2)-elapsedS)
 	wait := min(max(instruments.Seconds(strayS), shortestPoll), longestPoll)
-	if t.announced && !t.ended {
+	switch {
+	case t.resting == 1: // the next report confirms or corrects that
+		wait = 0
+	case t.announced && !t.ended:
 		wait = min(wait, max(t.due.Sub(now), 0)+lateness)
-	} else { // it may well be faster than its profile says
+	default: // it may well be faster than its profile says
 		wait = min(wait, now.Sub(t.started)/4, lateness)
 	}
 	t.nextPoll = now.Add(wait)
