@@ -8,25 +8,27 @@ import (
 	"github.com/thzlab/thzlab/internal/figure"
 )
 
-// Figures draws the confusion matrices and, for pairs, accuracy against overlap.
-func (p *Performance) Figures() map[string]figure.Figure {
+// SaveFigures draws the confusion matrices and, for pairs, accuracy against overlap, into files whose paths start with the prefix.
+func (p *Performance) SaveFigures(prefix string) error {
 	panels := figure.Panels{Title: "Confusion: true class from the top, decision from the left", Cells: make([][]figure.Panel, 1), Side: 180}
 	scale := &figure.Scale{Label: "% of the true class, cut off at 10", Max: 10} // or the diagonal would outshine every error
-	for i, counts := range [][][]int{p.Confusion, p.ConfusionPairs} {
-		if counts != nil {
-			panels.Columns = append(panels.Columns, []string{"single objects", "objects in pairs"}[i])
-			panels.Cells[0] = append(panels.Cells[0], figure.Panel{Image: rowPercentages(counts), Scale: scale})
-		}
+	add := func(name string, counts [][]int) {
+		panels.Columns = append(panels.Columns, name)
+		panels.Cells[0] = append(panels.Cells[0], figure.Panel{Image: rowPercentages(counts), Scale: scale})
 	}
-	figures := map[string]figure.Figure{"confusion": panels}
-	if p.ByOverlap != nil {
-		bars := figure.Bars{Title: "Pairs with both classes right", XLabel: "overlap, from % (pairs)", YLabel: "accuracy, %", Width: 560}
-		for _, bin := range p.ByOverlap {
-			bars.Labels, bars.Values = append(bars.Labels, fmt.Sprintf("%d (%d)", bin.FromPercent, bin.Pairs)), append(bars.Values, 100*bin.Accuracy)
-		}
-		figures["overlap"] = bars
+	add("single objects", p.Confusion)
+	if p.ConfusionPairs != nil {
+		add("objects in pairs", p.ConfusionPairs)
 	}
-	return figures
+	if err := figure.Save(prefix+"confusion", panels); err != nil || p.ByOverlap == nil {
+		return err
+	}
+	bars := figure.Bars{Title: "Pairs with both classes right", XLabel: "overlap, from % (pairs)", YLabel: "accuracy, %", Width: 560}
+	for _, bin := range p.ByOverlap {
+		bars.Labels = append(bars.Labels, fmt.Sprintf("%d (%d)", bin.FromPercent, bin.Pairs))
+		bars.Values = append(bars.Values, 100*bin.Accuracy)
+	}
+	return figure.Save(prefix+"overlap", bars)
 }
 
 func rowPercentages(counts [][]int) *mat.Dense {
@@ -43,8 +45,8 @@ func rowPercentages(counts [][]int) *mat.Dense {
 	return m
 }
 
-// CrowdsFigure draws the results of Test.Crowds.
-func CrowdsFigure(different, same []Crowd) figure.Figure {
+// SaveCrowds draws the results of Test.Crowds into files whose paths start with the prefix.
+func SaveCrowds(prefix string, different, same []Crowd) error {
 	curve := func(name string, crowds []Crowd) figure.Series {
 		s := figure.Series{Name: name, Style: figure.Points}
 		for _, c := range crowds {
@@ -52,8 +54,8 @@ func CrowdsFigure(different, same []Crowd) figure.Figure {
 		}
 		return s
 	}
-	return figure.Chart{
+	return figure.Save(prefix+"crowds", figure.Chart{
 		Title: "More objects than in training", XLabel: "objects", YLabel: "accuracy, %",
 		Series: []figure.Series{curve("of one class", same), curve("of different classes", different)},
-	}
+	})
 }

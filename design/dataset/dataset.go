@@ -43,6 +43,14 @@ type Set struct {
 	Labels        []byte // nil if the pictures have none
 }
 
+// NameOf is a set's name. Without a set, a design has its own cases.
+func NameOf(s *Set) string {
+	if s == nil {
+		return "the design's cases"
+	}
+	return s.Name
+}
+
 // Len is the number of pictures.
 func (s *Set) Len() int { return len(s.Pixels) / (s.Rows * s.Columns) }
 

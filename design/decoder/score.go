@@ -92,7 +92,7 @@ func classMeans(set *dataset.Set, classes int) []*mat.Dense {
 	return means
 }
 
-// Figure shows the first pairs and what was decoded from them.
-func (p *Performance) Figure() figure.Figure {
-	return figure.Panels{Title: "Decoded from the detectors' powers", Rows: exampleRows, Cells: p.examples, Side: 56}
+// SaveFigure shows the first pairs and what was decoded from them, in files whose paths start with the prefix.
+func (p *Performance) SaveFigure(prefix string) error {
+	return figure.Save(prefix+"decoder", figure.Panels{Title: "Decoded from the detectors' powers", Rows: exampleRows, Cells: p.examples, Side: 56})
 }

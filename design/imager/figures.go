@@ -1,24 +1,27 @@
 package imager
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/figure"
 )
 
-// Figures draws the analysis, by name.
-func (a *Analysis) Figures() map[string]figure.Figure {
+// SaveFigures draws the analysis into files whose paths start with the prefix.
+func (a *Analysis) SaveFigures(prefix string) error {
+	err := errors.Join(
+		figure.Save(prefix+"power-budget", a.budgetFigure()),
+		figure.Save(prefix+"spectrum", a.spectrumFigure()),
+		figure.Save(prefix+"images", a.panels("Images at one wavelength and in two bands", a.examples)))
+	if err != nil || a.Gratings == nil {
+		return err
+	}
 	var gratings []example
 	for _, g := range a.Gratings {
 		gratings = append(gratings, g.example)
 	}
-	figures := map[string]figure.Figure{
-		"power-budget": a.budgetFigure(), "spectrum": a.spectrumFigure(),
-		"images": a.panels("Images at one wavelength and in two bands", a.examples),
-	}
-	if len(gratings) > 0 {
-		figures["gratings"] = a.panels("Gratings, by line width", gratings)
-	}
-	return figures
+	return figure.Save(prefix+"gratings", a.panels("Gratings, by line width", gratings))
 }
 
 func (a *Analysis) panels(title string, examples []example) figure.Figure {
@@ -60,13 +63,24 @@ func (a *Analysis) spectrumFigure() figure.Figure {
 	return figure.Row{pcc, efficiency}
 }
 
-// ToleranceCurve is the passing direction's PCC against the range of sideways errors, for a chart of several models.
-func (a *Analysis) ToleranceCurve(name string) figure.Series {
-	curve := figure.Series{Name: name}
-	for _, t := range a.Misalignment {
-		addPoint(&curve, t.LateralMM, t.In(a.Passes).PCC, t.In(a.Passes).PCCStd)
+// A Curve is one model's line in a chart.
+type Curve struct {
+	Name string
+	*Analysis
+}
+
+// SaveTolerances charts the passing direction's PCC against the range of sideways errors, in files whose paths start with the prefix.
+func SaveTolerances(prefix string, curves []Curve) error {
+	chart := figure.Chart{Title: "Score against assembly errors", YLabel: "PCC"}
+	for _, c := range curves {
+		series := figure.Series{Name: c.Name}
+		for _, t := range c.Misalignment {
+			addPoint(&series, t.LateralMM, t.In(c.Passes).PCC, t.In(c.Passes).PCCStd)
+			chart.XLabel = fmt.Sprintf("sideways range, mm (gaps: 0 to %.3g mm)", t.AxialMM)
+		}
+		chart.Series = append(chart.Series, series)
 	}
-	return curve
+	return figure.Save(prefix+"misalignment", chart)
 }
 
 func addPoint(s *figure.Series, x, mean, std float64) {

@@ -1,5 +1,3 @@
-// Package task is what training and evaluation know of a network's purpose. The imager and the classifier
-// implement it, and a Go program can train with an Objective of its own.
 package task
 
 import (

@@ -13,6 +13,7 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/dataset"
 	"github.com/thzlab/thzlab/design/decoder"
+	"github.com/thzlab/thzlab/design/tasks"
 	"github.com/thzlab/thzlab/internal/figure"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/wave"
@@ -93,7 +94,11 @@ func (o Job) options() (job Options, err error) {
 	if o.Progress != nil {
 		job.Progress = func(done int) { o.Progress(done, job.Design.Training.Samples) }
 	}
-	if job.Data, err = dataset.Load(o.Data, dataset.Train, job.Design.Input.Pixels); err != nil {
+	purpose, err := tasks.Of(job.Design)
+	if err != nil {
+		return job, err
+	}
+	if job.Data, err = purpose.Data(job.Design, o.Data, dataset.Train); err != nil {
 		return job, err
 	}
 	return job, safefile.CheckWritable(o.Out)

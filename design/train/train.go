@@ -12,10 +12,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/design/classifier"
 	"github.com/thzlab/thzlab/design/dataset"
-	"github.com/thzlab/thzlab/design/imager"
 	"github.com/thzlab/thzlab/design/task"
+	"github.com/thzlab/thzlab/design/tasks"
 	"github.com/thzlab/thzlab/internal/wave"
 )
 
@@ -33,8 +32,6 @@ type Options struct {
 	// Progress, if not nil, is told the number of samples done after each batch.
 	Progress func(samples int)
 }
-
-var builtIn = map[string]task.NewObjective{design.TaskImager: imager.NewObjective, design.TaskClassifier: classifier.NewObjective}
 
 // A Result is a trained model with the course of its training.
 type Result struct {
@@ -105,7 +102,11 @@ func newTrainer(o Options) (*trainer, error) {
 		return nil, err
 	}
 	if o.NewObjective == nil {
-		o.NewObjective = builtIn[d.Task]
+		purpose, err := tasks.Of(d)
+		if err != nil {
+			return nil, err
+		}
+		o.NewObjective = purpose.NewObjective
 	}
 	t := &trainer{Options: o, recipe: d.Training}
 	t.steps = (t.recipe.Samples + t.recipe.Batch - 1) / t.recipe.Batch
