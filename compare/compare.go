@@ -152,6 +152,9 @@ func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) 
 		return nil, err
 	}
 	r.judgeEfficiency(throughputs)
+	if model.Design.Task != design.TaskImager {
+		return r, nil
+	}
 	if r.BlockingNotJudged = whyNoBlocking(r.Ratios, subjects); r.BlockingNotJudged != "" && r.Verdict == Pass {
 		r.Reason += ", but blocking was not judged, as " + r.BlockingNotJudged
 	}

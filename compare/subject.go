@@ -116,7 +116,7 @@ func (s *subject) simulatedPower() float64 { return stat.Mean(s.measured(s.simul
 func (s *subject) score(d design.Design, gain float64) Image {
 	pixels := scoreGrid(d).Pixels
 	image := Image{Scan: s.Name, Object: s.ObjectName, Direction: s.Direction, Power: s.power, AtFloor: s.AtFloor, WavelengthMM: s.WavelengthMM,
-		Ideal: d.Input.Ideal(mat.NewDense(pixels, pixels, nil), s.Object), Simulated: s.simulated, Measured: new(mat.Dense)}
+		Ideal: d.Ideal(mat.NewDense(pixels, pixels, nil), s.Object, s.WavelengthMM), Simulated: s.simulated, Measured: new(mat.Dense)}
 	image.Measured.Scale(gain, s.image)
 	image.PCCSimulation, image.NMSESimulation, image.SSIMSimulation, image.PSNRSimulation = s.against(s.simulated)
 	image.PCCObject, image.NMSEObject, image.SSIMObject, image.PSNRObject = s.against(image.Ideal)

@@ -47,7 +47,7 @@ func (c *checker) multiple(key string, value float64, unitKey string, unit float
 // Check reports the first reason why the design cannot be simulated.
 func (d Design) Check() error {
 	var c checker
-	c.oneOf("task", d.Task, TaskImager, TaskClassifier)
+	c.oneOf("task", d.Task, TaskImager, TaskClassifier, TaskMapping)
 	c.between("wavelength_mm", d.WavelengthMM, 1e-5, 1e3)
 	c.between("sampling_mm", d.SamplingMM, d.WavelengthMM/100, d.WavelengthMM*1000)
 	if d.ReverseWavelengthMM != 0 {
@@ -70,6 +70,7 @@ func (d Design) Check() error {
 	}
 	d.checkInput(&c)
 	d.checkDetectors(&c)
+	d.checkCases(&c)
 	d.Training.check(&c, d)
 	if c.err != nil {
 		return c.err

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -20,6 +21,7 @@ import (
 const (
 	TaskImager     = "unidirectional-imager"
 	TaskClassifier = "classifier"
+	TaskMapping    = "mapping"
 )
 
 // The ways in which an object's values act on the light.
@@ -33,6 +35,8 @@ type Design struct {
 	Name         string  `toml:"name"`
 	Task         string  `toml:"task"`
 	WavelengthMM float64 `toml:"wavelength_mm"`
+	// FrequencyGHz is a design file's other way to give the wavelength. Parse converts it, and leaves 0 here.
+	FrequencyGHz float64 `toml:"frequency_ghz,omitzero" json:"-"`
 	// ReverseWavelengthMM, if not 0, is a second wavelength at which an imager passes from B to A instead.
 	ReverseWavelengthMM float64     `toml:"reverse_wavelength_mm,omitempty"`
 	SamplingMM          float64     `toml:"sampling_mm"`
@@ -43,6 +47,9 @@ type Design struct {
 	Detectors           Detectors   `toml:"detectors,omitempty"`
 	Vaccination         Vaccination `toml:"vaccination"`
 	Training            Training    `toml:"training"`
+	// Cases are a mapping's, as its file lists them, and Pairs has their pictures.
+	Cases []Case `toml:"cases,omitempty" json:",omitempty"`
+	Pairs []Pair `toml:"-" json:",omitempty"`
 }
 
 // Layers describes the printed parts. Thickness runs from BaseMM to BaseMM + ReliefMM.
@@ -106,7 +113,14 @@ func Load(nameOrPath string, changes ...string) (Design, error) {
 	if err != nil {
 		return Design{}, err
 	}
-	return Parse(nameOrPath, data, changes...)
+	d, err := Parse(nameOrPath, data, changes...)
+	if err != nil {
+		return Design{}, err
+	}
+	if err := d.ReadCases(filepath.Dir(nameOrPath)); err != nil {
+		return Design{}, fmt.Errorf("%s: %w", nameOrPath, err)
+	}
+	return d, nil
 }
 
 // Parse reads and checks the text of a design file. The name appears in errors.
@@ -115,11 +129,11 @@ func Parse(name string, data []byte, changes ...string) (Design, error) {
 	// The default recipe depends on the rest of the design, so the text is read twice.
 	for range 2 {
 		d.Training = defaultTraining(d)
-		if err := tomlfile.Decode(name, data, &d); err != nil {
+		if err := d.decode(name, data); err != nil {
 			return Design{}, err
 		}
 		for _, change := range changes {
-			if err := tomlfile.Decode(change, []byte(quoted(change)), &d); err != nil {
+			if err := d.decode(change, []byte(quoted(change))); err != nil {
 				return Design{}, err
 			}
 		}
@@ -130,6 +144,26 @@ func Parse(name string, data []byte, changes ...string) (Design, error) {
 		return Design{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return d, nil
+}
+
+// decode sets the keys that a text has. A frequency takes the place of an earlier wavelength.
+func (d *Design) decode(name string, text []byte) error {
+	earlier := d.WavelengthMM
+	d.WavelengthMM = 0
+	if err := tomlfile.Decode(name, text, d); err != nil {
+		return err
+	}
+	switch {
+	case d.FrequencyGHz == 0:
+		d.WavelengthMM = cmp.Or(d.WavelengthMM, earlier)
+	case d.WavelengthMM != 0:
+		return fmt.Errorf("%s has both wavelength_mm and frequency_ghz; give one", name)
+	case d.FrequencyGHz < 0:
+		return fmt.Errorf("%s: frequency_ghz is %g; it must be positive", name, d.FrequencyGHz)
+	default:
+		d.WavelengthMM, d.FrequencyGHz = SpeedOfLight/d.FrequencyGHz, 0
+	}
+	return nil
 }
 
 // quoted puts a change's value in quotes if it is a word, as shells make that awkward.

@@ -87,6 +87,9 @@ func decodeModel(data []byte) (*Model, error) {
 	if m.Design, err = Parse("its design", []byte(archive.Texts["design"]), upgrades...); err != nil {
 		return nil, err
 	}
+	if err := m.Design.restorePairs(archive); err != nil {
+		return nil, err
+	}
 	if m.ThicknessMM, err = archive.Arrays["thickness_mm"].Planes(); err != nil {
 		return nil, fmt.Errorf("thickness_mm: %w", err)
 	}
@@ -153,7 +156,11 @@ func (m *Model) Write(w io.Writer) error {
 	for name, weights := range m.Decoder {
 		arrays[decoderPrefix+name] = ndarray.Matrix(weights).Narrowed()
 	}
-	return ndarray.Archive{Arrays: arrays, Texts: map[string]string{"design": string(design), "provenance": string(provenance)}}.Write(w)
+	archive := ndarray.Archive{Arrays: arrays, Texts: map[string]string{"design": string(design), "provenance": string(provenance)}}
+	if err := m.Design.storePairs(archive); err != nil {
+		return err
+	}
+	return archive.Write(w)
 }
 
 // Save writes the model to a new file.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/internal/datafile"
@@ -24,6 +25,9 @@ import (
 //go:embed digits.npy
 var digitsFile []byte
 
+// NoObject names the bare beam over the input's field of view.
+const NoObject = "none"
+
 // LoadObject reads one object at the size of a design's input: see LoadObjects.
 func LoadObject(spec string, d Design) (*mat.Dense, error) {
 	objects, _, err := LoadObjects(spec, d)
@@ -36,8 +40,9 @@ func LoadObject(spec string, d Design) (*mat.Dense, error) {
 	return objects[0], nil
 }
 
-// LoadObjects reads "digit:0" to "digit:9", a picture, a table in text, or a NumPy, MATLAB or PyTorch file, and says whether that was
-// a stack of objects. An object that comes out blank is refused.
+// LoadObjects reads NoObject, "digit:0" to "digit:9", a picture, a table in text, or a NumPy, MATLAB or PyTorch file,
+// and says whether that was a stack of objects. An object that comes out blank is refused.
+//
 // Values run from 0 to 1. An array of the input's size is taken as it is; anything else is a picture, and goes through
 // Input.Prepare. Phase objects joined by "+", as in "digit:3+digit:7", lie on top of one another.
 func LoadObjects(spec string, d Design) (objects []*mat.Dense, stack bool, err error) {
@@ -75,6 +80,13 @@ func DecodeObject(data []byte, d Design) (*mat.Dense, error) {
 var errNoSuchDigit = errors.New("the built-in objects are digit:0 to digit:9")
 
 func loadPart(spec string, d Design) (objects []*mat.Dense, stack bool, err error) {
+	if spec == NoObject {
+		beam := mat.NewDense(d.Input.Pixels, d.Input.Pixels, nil)
+		if d.Input.Encoding != EncodingPhase {
+			floats.AddConst(1, beam.RawMatrix().Data)
+		}
+		return []*mat.Dense{beam}, false, nil
+	}
 	if digit, ok := strings.CutPrefix(spec, "digit:"); ok {
 		if len(digit) != 1 || digit[0] < '0' || digit[0] > '9' {
 			return nil, false, fmt.Errorf("no object %q; %w", spec, errNoSuchDigit)

@@ -47,6 +47,9 @@ func defaultTraining(d Design) Training {
 	case d.Task == TaskClassifier:
 		t.Batch, t.Rate, t.Temperature, t.Loss = 32, 0.05, 0.1, LossDecision
 		return t
+	case d.Task == TaskMapping:
+		t.Samples, t.Batch, t.Rate, t.EfficiencyWeight = 2400, 8, 0.3, 0.1
+		return t
 	case d.Layers.Extinction > 0:
 		t.EfficiencyWeight, t.BlockingWeight = 0.08, 5 // absorption makes both efficiencies ten times smaller
 	default:

@@ -51,7 +51,7 @@ func evalCommand() *cobra.Command {
 }
 
 func printEvaluation(w io.Writer, e *evaluate.Result) {
-	fmt.Fprintf(w, "%s with %s layers, on %d images of %s (%.4g a second)\n\n", e.Model, e.Layers, e.Images, e.Data, e.SamplesPerSecond)
+	fmt.Fprintf(w, "%s with %s layers, on %s (%.4g a second)\n\n", e.Model, e.Layers, describeData(e.Images, e.Data), e.SamplesPerSecond)
 	e.Scores.Print(w)
 	fmt.Fprintln(w)
 }

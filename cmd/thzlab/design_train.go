@@ -83,14 +83,24 @@ func showTraining(cmd *cobra.Command, t *train.Summary, err error) error {
 		return err
 	}
 	return show(cmd, t, func(w io.Writer) {
-		fmt.Fprintf(w, "Trained on %d samples from %d images of %s in %.0f s: %.0f samples a second (%s).\n",
-			t.Samples, t.Images, t.Data, t.Seconds, t.SamplesPerSecond, t.Kernels)
+		fmt.Fprintf(w, "Trained on %d samples from %s in %.0f s: %.0f samples a second (%s).\n",
+			t.Samples, describeData(t.Images, t.Data), t.Seconds, t.SamplesPerSecond, t.Kernels)
 		if t.ResumedAt > 0 {
 			fmt.Fprintf(w, "The first %d samples came from the checkpoint.\n", t.ResumedAt)
 		}
 		mentionSample(w, t.Data)
 		fmt.Fprintln(w, "Wrote", t.Out, t.Figure)
 	})
+}
+
+func describeData(images int, data string) string {
+	switch {
+	case data != dataset.Cases:
+		return fmt.Sprintf("%d images of %s", images, data)
+	case images == 1:
+		return "1 case"
+	}
+	return fmt.Sprintf("%d cases", images)
 }
 
 func mentionSample(w io.Writer, data string) {

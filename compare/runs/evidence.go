@@ -202,9 +202,10 @@ func (e *evidence) partsOf(folder *scan.Folder) (Parts, error) {
 	return parts, err
 }
 
-// isBuiltInObject recognises a digit, or a sum of digits.
+// isBuiltInObject recognises the bare beam, a digit, or a sum of digits.
 func isBuiltInObject(spec string) bool {
-	return !slices.ContainsFunc(strings.Split(spec, "+"), func(part string) bool { return !strings.HasPrefix(part, "digit:") })
+	notDigit := func(part string) bool { return !strings.HasPrefix(part, "digit:") }
+	return spec == design.NoObject || !slices.ContainsFunc(strings.Split(spec, "+"), notDigit)
 }
 
 func (e *evidence) add(folder *scan.Folder, m *calibrate.Measurement, ownScale bool) error {

@@ -43,10 +43,13 @@ type Set struct {
 	Labels        []byte // nil if the pictures have none
 }
 
-// NameOf is a set's name. Without a set, a design has its own cases.
+// Cases stands for the name of the data where a design has cases of its own, and takes no set.
+const Cases = "cases"
+
+// NameOf is a set's name, or Cases for nil.
 func NameOf(s *Set) string {
 	if s == nil {
-		return "the design's cases"
+		return Cases
 	}
 	return s.Name
 }

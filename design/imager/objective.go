@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/dataset"
@@ -84,30 +83,12 @@ func (o *objective) Loss(sample task.Sample, result task.Result) (loss float64, 
 	return perLevel * mat.Sum(result.Image), o.slope
 }
 
-const (
-	// leastLight keeps the logarithm of a dark image finite.
-	leastLight = 1e-30
-	// A target whose spread is below leastContrast is uniform, and has no correlation to improve.
-	leastContrast = 1e-9
-)
-
 func (o *objective) passingLoss(ideal *mat.Dense, result task.Result) (loss float64, slope *mat.Dense) {
+	const leastLight = 1e-30 // keeps the logarithm of a dark image finite
 	o.centred.Copy(ideal)
-	target, pixels, slopes := metric.Pixels(o.centred), metric.Pixels(result.Image), metric.Pixels(o.slope)
-	floats.AddConst(-stat.Mean(target, nil), target)
-	sum := floats.Sum(pixels) + leastLight
-	copy(slopes, pixels)
-	floats.AddConst(-sum/float64(len(pixels)), slopes)
-	targetNorm, imageNorm := floats.Norm(target, 2), floats.Norm(slopes, 2)
-	pcc := 0.0
-	if targetNorm > leastContrast && imageNorm > 0 {
-		pcc = floats.Dot(target, slopes) / (targetNorm * imageNorm)
-		floats.Scale(pcc/(imageNorm*imageNorm), slopes)
-		floats.AddScaled(slopes, -1/(targetNorm*imageNorm), target)
-	} else {
-		clear(slopes)
-	}
-	weight := o.design.Training.EfficiencyWeight
+	image, slopes := metric.Pixels(result.Image), metric.Pixels(o.slope)
+	loss = metric.PCCLoss(slopes, metric.Pixels(o.centred), image)
+	weight, sum := o.design.Training.EfficiencyWeight, floats.Sum(image)+leastLight
 	floats.AddConst(-weight/sum, slopes)
-	return 1 - pcc - weight*math.Log(sum*result.EfficiencyPerLevel), o.slope
+	return loss - weight*math.Log(sum*result.EfficiencyPerLevel), o.slope
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/thzlab/thzlab/design/task"
 )
 
-var builtIn = map[string]task.Task{design.TaskImager: imagerTask{}, design.TaskClassifier: classifierTask{}}
+var builtIn = map[string]task.Task{design.TaskImager: imagerTask{}, design.TaskClassifier: classifierTask{}, design.TaskMapping: mappingTask{}}
 
 // Of returns a design's task.
 func Of(d design.Design) (task.Task, error) {

@@ -71,8 +71,11 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 		return nil, err
 	}
 	t := &Summary{
-		Out: o.Out, Figure: strings.TrimSuffix(o.Out, filepath.Ext(o.Out)) + "-loss.png", Data: job.Data.Name, Images: job.Data.Len(),
+		Out: o.Out, Figure: strings.TrimSuffix(o.Out, filepath.Ext(o.Out)) + "-loss.png", Data: dataset.NameOf(job.Data), Images: len(job.Design.Pairs),
 		Samples: job.Design.Training.Samples, ResumedAt: result.ResumedAt, Loss: result.Loss[len(result.Loss)-1],
+	}
+	if job.Data != nil {
+		t.Images = job.Data.Len()
 	}
 	picture, err := figure.PNG(figure.Chart{
 		Title: "Training of " + job.Design.Name, XLabel: "samples", YLabel: "loss", LogY: true, Series: []figure.Series{{X: result.Samples, Y: result.Loss}},
