@@ -29,7 +29,8 @@ func TestLossSlopeMatchesFiniteDifferences(t *testing.T) {
 	image := mat.NewDense(8, 8, nil)
 	image.Apply(func(int, int, float64) float64 { return rng.Float64() }, image)
 	of := func(pixels []float64) (float64, *mat.Dense) {
-		return objective.Loss(task.Sample{Target: mat.NewDense(8, 8, d.Pairs[0].Target)}, task.Result{Image: mat.NewDense(8, 8, pixels), EfficiencyPerLevel: 0.01})
+		sample := task.Sample{Target: mat.NewDense(8, 8, d.Pairs[0].Target)}
+		return objective.Loss(sample, task.Result{Image: mat.NewDense(8, 8, pixels), EfficiencyPerLevel: 0.01})
 	}
 	want := fd.Gradient(nil, func(pixels []float64) float64 {
 		loss, _ := of(pixels)

@@ -46,6 +46,11 @@ func Read(name string, data []byte, decimal byte) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	for _, texts := range [][]string{t.Names, t.Remarks} {
+		for i, text := range texts {
+			texts[i] = strings.Clone(text) // or it would keep the whole file in memory
+		}
+	}
 	return t, nil
 }
 
