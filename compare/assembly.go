@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,6 +48,15 @@ func wrongAssemblies(model *design.Model) (all []assembly) {
 			add(fewer, slices.Delete(slices.Clone(model.ThicknessMM), i, i+1),
 				Mistake{Kind: LayerMissing, Layers: []int{i + 1}, Text: fmt.Sprintf("Layer %d is missing; put it in.", i+1)})
 		}
+	}
+	if d.Layers.Model != design.Thin {
+		designed, crossed := cmp.Or(d.Polarization, design.AlongX), d
+		if crossed.Polarization = design.AlongY; designed == design.AlongY {
+			crossed.Polarization = design.AlongX
+		}
+		add(crossed, model.ThicknessMM, Mistake{Kind: WrongPolarization, Text: fmt.Sprintf(
+			"The beam is polarized along %s, and the stack was designed for %s; turn the source and the detector by 90°, or train again with that polarization.",
+			crossed.Polarization, designed)})
 	}
 	for _, order := range wrongOrders(d) {
 		m, layers, numbers := Mistake{Kind: LayersOutOfOrder}, []*mat.Dense{}, []string{}

@@ -149,3 +149,14 @@ func TestSolidLayersShowWhichWayTheyFace(t *testing.T) {
 		t.Errorf("printed mirrored: got %s %v", d.Summary, d.Mistakes)
 	}
 }
+
+func TestACrossedPolarizationIsNamed(t *testing.T) {
+	b := newBench(t, filamentModel(), design.FullWave, 19, aperture)
+	b.digits, b.model.Design.Polarization = []int{5}, design.AlongY
+	slow(t)
+	scans := b.scans()
+	b.model.Design.Polarization = design.AlongX
+	if d := diagnose(t, b, scans); !names(d, Mistake{Kind: WrongPolarization}) {
+		t.Errorf("got %s %v %v", d.Summary, d.Mistakes, d.FitTable())
+	}
+}

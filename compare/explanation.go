@@ -68,7 +68,11 @@ func (e *explanation) atNoise() (bool, error) {
 }
 
 func (e *explanation) mistakeCount() int {
-	return len(filter(e.applied, func(c correction) bool { return c != correction{} })) + len(e.mistake.Layers)
+	count := len(filter(e.applied, func(c correction) bool { return c != correction{} }))
+	if e.mistake.Kind != "" {
+		count += max(1, len(e.mistake.Layers))
+	}
+	return count
 }
 
 // better prefers more scans explained, then a closer fit, with a small charge for each gross mistake.

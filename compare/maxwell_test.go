@@ -96,11 +96,7 @@ func TestStudyModelError(t *testing.T) {
 // Half have the flaws of a real print and beam. Of the bad ones, half have a layer 1.5 mm out and half a gross mistake.
 func TestStudyFullWaveStacks(t *testing.T) {
 	study.Only(t)
-	const stacks = 10
-	first := uint64(40000)
-	if os.Getenv("TUNE") != "" {
-		first = 100
-	}
+	const stacks, first = 10, 40000
 	for _, name := range []string{"testdata/filament.npz", "imager-print"} {
 		model := must(design.LoadModel(name))
 		next := func(n int, seed uint64) *bench {

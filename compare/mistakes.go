@@ -4,14 +4,15 @@ import "gonum.org/v1/gonum/mat"
 
 // The kinds of gross mistake.
 const (
-	LayerFlipped     = "layer-flipped"
-	LayerRotated     = "layer-rotated"
-	LayerMissing     = "layer-missing"
-	LayersOutOfOrder = "layers-out-of-order"
-	WrongObject      = "wrong-object"
-	WrongDirection   = "wrong-direction"
-	ImageTurned      = "image-turned" // mirrored or rotated, by the stages or on import
-	ImageShifted     = "image-shifted"
+	LayerFlipped      = "layer-flipped"
+	LayerRotated      = "layer-rotated"
+	LayerMissing      = "layer-missing"
+	LayersOutOfOrder  = "layers-out-of-order"
+	WrongPolarization = "wrong-polarization"
+	WrongObject       = "wrong-object"
+	WrongDirection    = "wrong-direction"
+	ImageTurned       = "image-turned" // mirrored or rotated, by the stages or on import
+	ImageShifted      = "image-shifted"
 )
 
 // Mistake is a gross one.

@@ -49,6 +49,7 @@ func (d Design) Check() error {
 	var c checker
 	c.oneOf("task", d.Task, TaskImager, TaskClassifier, TaskMapping)
 	c.between("wavelength_mm", d.WavelengthMM, 1e-5, 1e3)
+	c.oneOf("polarization", cmp.Or(d.Polarization, AlongX), AlongX, AlongY)
 	c.between("sampling_mm", d.SamplingMM, d.WavelengthMM/100, d.WavelengthMM*1000)
 	if d.ReverseWavelengthMM != 0 {
 		c.between("reverse_wavelength_mm", d.ReverseWavelengthMM, d.WavelengthMM/4, d.WavelengthMM*4)

@@ -38,15 +38,17 @@ type Design struct {
 	// FrequencyGHz is a design file's other way to give the wavelength. Parse converts it, and leaves 0 here.
 	FrequencyGHz float64 `toml:"frequency_ghz,omitzero" json:"-"`
 	// ReverseWavelengthMM, if not 0, is a second wavelength at which an imager passes from B to A instead.
-	ReverseWavelengthMM float64     `toml:"reverse_wavelength_mm,omitempty"`
-	SamplingMM          float64     `toml:"sampling_mm"`
-	GapsMM              []float64   `toml:"gaps_mm"` // between plane A, each layer and plane B
-	Layers              Layers      `toml:"layers"`
-	Input               Input       `toml:"input"`
-	Output              Grid        `toml:"output"`
-	Detectors           Detectors   `toml:"detectors,omitempty"`
-	Vaccination         Vaccination `toml:"vaccination"`
-	Training            Training    `toml:"training"`
+	ReverseWavelengthMM float64 `toml:"reverse_wavelength_mm,omitempty"`
+	// Polarization is AlongX, which the empty text means too, or AlongY. It matters to layers that have height.
+	Polarization string      `toml:"polarization,omitempty"`
+	SamplingMM   float64     `toml:"sampling_mm"`
+	GapsMM       []float64   `toml:"gaps_mm"` // between plane A, each layer and plane B
+	Layers       Layers      `toml:"layers"`
+	Input        Input       `toml:"input"`
+	Output       Grid        `toml:"output"`
+	Detectors    Detectors   `toml:"detectors,omitempty"`
+	Vaccination  Vaccination `toml:"vaccination"`
+	Training     Training    `toml:"training"`
 	// Cases are a mapping's, as its file lists them, and Pairs has their pictures.
 	Cases []Case `toml:"cases,omitempty" json:",omitempty"`
 	Pairs []Pair `toml:"-" json:",omitempty"`

@@ -23,7 +23,7 @@ func (s *Simulator) simulate(ctx context.Context, object *mat.Dense, d Direction
 	}
 	p, input := s.path(d), s.Light(object, d)
 	s.output.InputPower, s.output.imaged = input.Power(), false
-	// The source is polarized along x, and the detector reads that polarization. Reflections between layers are left out.
+	// The detector reads the source's polarization. Reflections between layers are left out.
 	light := wave.Polarized{input.samples, wave.NewField(input.Size())}
 	hop := func(i int, into wave.Polarized) {
 		for c, field := range into {

@@ -24,6 +24,12 @@ const (
 	FullWave LayerModel = "full-wave"
 )
 
+// The axes along which the beam's electric field may lie.
+const (
+	AlongX = "x"
+	AlongY = "y"
+)
+
 // As returns the same layers under another layer model, or under their own for "". The copy shares their heights.
 func (m *Model) As(layers LayerModel) (*Model, error) {
 	other := *m
@@ -41,7 +47,7 @@ func (d Design) part(wavelengthMM float64) wave.Part {
 	l := d.Layers
 	return wave.Part{
 		Features: d.featurePixels(), Wavelength: wavelengthMM, Pitch: d.SamplingMM, Index: complex(l.Index, l.Extinction),
-		Base: l.BaseMM, Top: l.BaseMM + l.ReliefMM, Cells: l.Cells, Slices: l.Slices,
+		Base: l.BaseMM, Top: l.BaseMM + l.ReliefMM, Cells: l.Cells, Slices: l.Slices, AlongY: d.Polarization == AlongY,
 	}
 }
 

@@ -79,6 +79,20 @@ func TestATurnedOverStackIsTheStackBackward(t *testing.T) {
 	}
 }
 
+func TestTheOtherPolarizationIsTheTransposedStack(t *testing.T) {
+	for _, layers := range []LayerModel{Solid, FullWave} {
+		rng := rand.New(rand.NewPCG(8, 8))
+		model, object := must(smallModel(rng).As(layers)), randomMatrix(5, 0, 1, rng)
+		crossed := *model
+		crossed.Design.Polarization, crossed.ThicknessMM = AlongY, []*mat.Dense{mat.DenseCopyOf(model.ThicknessMM[0].T()), mat.DenseCopyOf(model.ThicknessMM[1].T())}
+		want := must(Simulate(t.Context(), model, Setup{}, object, Forward)).Intensity()
+		got := mat.DenseCopyOf(must(Simulate(t.Context(), &crossed, Setup{}, mat.DenseCopyOf(object.T()), Forward)).Intensity().T())
+		if e := relativeError(got.RawMatrix().Data, want.RawMatrix().Data); !(e < 1e-3) {
+			t.Errorf("%s: off by %.2g", layers, e)
+		}
+	}
+}
+
 // Features of 7 samples suit no transform, wide ones get coarse cells, and heights may lie outside the design's relief.
 func TestSolidFollowsFullWaveInOtherGeometries(t *testing.T) {
 	for _, changes := range [][]string{

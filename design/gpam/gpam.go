@@ -47,10 +47,34 @@ func Explain(simulator *design.Simulator, object *mat.Dense, direction design.Di
 	for plane := 1; plane <= d.Layers.Count; plane++ {
 		field, adjoint := simulator.Field(plane), simulator.Adjoint(plane)
 		m.Layers = append(m.Layers, relevance(field, adjoint))
-		m.Defects = append(m.Defects, defects(d, field, adjoint, m.Signal))
+		if d.Layers.Model == design.Thin {
+			m.Defects = append(m.Defects, thinDefects(d, field, adjoint, m.Signal))
+		}
+	}
+	if d.Layers.Model != design.Thin {
+		m.Defects = solidDefects(simulator, simulator.Trace(object, direction).ImageSeed(weights), m.Signal)
 	}
 	return m
 }
+
+// solidDefects is to first order in the height, as a feature's top meets other light than that which arrives at the layer.
+func solidDefects(simulator *design.Simulator, seed *design.Field, signal float64) (layers []*mat.Dense) {
+	d := simulator.Design()
+	simulator.BackpropagateThickness(seed)
+	for layer := range d.Layers.Count {
+		n := d.Layers.Features
+		slopes, changes := make([]float32, n*n), make([]float64, n*n)
+		simulator.DrainThickness(layer, slopes)
+		for i, slope := range slopes {
+			changes[i] = math.Abs(float64(slope)) * DefectWaves * d.WaveMM() / (signal + leastSignal)
+		}
+		layers = append(layers, mat.NewDense(n, n, changes))
+	}
+	return layers
+}
+
+// leastSignal keeps the share of a dark region finite.
+const leastSignal = 1e-300
 
 func explainInput(simulator *design.Simulator, object *mat.Dense, direction design.Direction, weights *mat.Dense) (signal float64, input *mat.Dense) {
 	out := simulator.Trace(object, direction)
@@ -73,7 +97,7 @@ func relevance(field, adjoint *design.Field) *mat.Dense {
 	return r
 }
 
-func defects(d design.Design, field, adjoint *design.Field, signal float64) *mat.Dense {
+func thinDefects(d design.Design, field, adjoint *design.Field, signal float64) *mat.Dense {
 	n := d.Layers.Features
 	samples, sums := field.Size()/n, make([]complex128, n*n)
 	for y := range field.Size() {
@@ -85,7 +109,7 @@ func defects(d design.Design, field, adjoint *design.Field, signal float64) *mat
 	thicker, thinner := cmplx.Exp(exponent)-1, cmplx.Exp(-exponent)-1
 	changes := make([]float64, n*n)
 	for i, sum := range sums {
-		changes[i] = max(math.Abs(real(sum*thicker)), math.Abs(real(sum*thinner))) / (signal + 1e-300)
+		changes[i] = max(math.Abs(real(sum*thicker)), math.Abs(real(sum*thinner))) / (signal + leastSignal)
 	}
 	return mat.NewDense(n, n, changes)
 }

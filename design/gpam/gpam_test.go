@@ -78,3 +78,21 @@ func BenchmarkExplain(b *testing.B) {
 		Explain(simulator, object, design.Forward, detector)
 	}
 }
+
+func TestASolidDefectIsWhatPrintingItDoes(t *testing.T) {
+	model := must(design.LoadModel("imager-print"))
+	d, simulator := model.Design, must(design.NewSimulator(model, design.Setup{}))
+	object := must(design.LoadObject("digit:7", d))
+	m := Explain(simulator, object, design.Forward, Region(d, image.Rect(7, 4, 8, 5)))
+	worst := floats.MaxIdx(m.Defects[1].RawMatrix().Data)
+	signal := func(errorMM float64) float64 {
+		heights := mat.DenseCopyOf(model.ThicknessMM[1])
+		heights.RawMatrix().Data[worst] += errorMM
+		simulator.SetThickness(1, heights)
+		return simulator.Run(object, design.Forward).Image().At(4, 7)
+	}
+	errorMM := DefectWaves * d.WaveMM()
+	if got, want := mat.Max(m.Defects[1]), math.Abs(signal(errorMM)-signal(-errorMM))/2/m.Signal; math.Abs(got/want-1) > 0.3 {
+		t.Errorf("got %.3g, want %.3g", got, want)
+	}
+}

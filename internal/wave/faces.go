@@ -1,6 +1,7 @@
 package wave
 
 import (
+	"cmp"
 	"math"
 	"math/cmplx"
 )
@@ -21,6 +22,7 @@ func FacesOf(a, b Part, backward bool) Faces {
 
 // factor is that of a wave with these squared wavenumbers.
 func (f Faces) factor(c *corrections, x, y float64) complex128 {
+	x, y = byPolarization(cmp.Or(f.a, f.b), x, y)
 	// Steeper waves never arrive. A factor that merely stays continuous there keeps the kernel short.
 	const steepest = 0.95
 	if across := x + y; across > steepest {

@@ -10,7 +10,7 @@ import (
 	"github.com/thzlab/thzlab/internal/parallel"
 )
 
-// Polarized is the x and the y component of the electric field on a plane.
+// Polarized is the electric field on a plane: its component along the part's polarization, and the other.
 type Polarized [2]*Field
 
 // The resolution of the full-wave solver, in cells to a wavelength in the resin.
@@ -57,6 +57,7 @@ const (
 
 // Cross carries light through a layer of these heights, in place, from A to B or, if backward, from B to A.
 func (f *FullWave) Cross(ctx context.Context, light Polarized, heights []float32, backward bool) error {
+	light[0], light[1] = byPolarization(f.Part, light[0], light[1])
 	reliefFirst := backward != f.TurnedOver
 	s := f.newSeries(ctx, heights, reliefFirst)
 	if err := s.green.build(ctx, f, s.background, reliefFirst); err != nil {

@@ -12,12 +12,21 @@ type Part struct {
 	// Fields enter and leave at the relief's Middle, as if they had gone there through air, so hops need not know a layer's height.
 	Base, Top  float64
 	TurnedOver bool // the relief faces A, not B
+	AlongY     bool // the light is polarized along y, not x
 	// Cells, in a feature, and Slices are a Solid's. It chooses each that is 0.
 	Cells, Slices int
 }
 
 // Middle is the height at which fields enter and leave.
 func (p Part) Middle() float64 { return (p.Base + p.Top) / 2 }
+
+// byPolarization orders two things that belong to x and y: first that along the polarization, then that across it.
+func byPolarization[T any](p Part, x, y T) (along, across T) {
+	if p.AlongY {
+		return y, x
+	}
+	return x, y
+}
 
 func (p Part) wavenumber() float64 { return 2 * math.Pi / p.Wavelength }
 

@@ -86,9 +86,10 @@ func (l *Solid) termsOf(slice int, change complex128) (t sliceTerms) {
 	// A wall acts on a strip of a fixed width, which is only a part of a wide cell.
 	coarseness := solidAcross * real(p.Index) * p.featureWidth() / (float64(l.features.Samples) * p.Wavelength)
 	wall, aliasing := delay/complex(max(coarseness, 1), 0), c.aliasing*complex(math.Pow(min(coarseness, 1), 4), 0)
+	wallsX, wallsY := byPolarization(p, c.walls[0], c.walls[1])
 	for i, term := range [...]complex128{
 		onAxis + perIndex*change*complex(below, 0) - guiding/2, perIndex*(p.Index+change-1) + guiding,
-		wall * c.walls[0][0], wall * (c.walls[0][1] + aliasing), wall * c.walls[1][0], wall * (c.walls[1][1] + aliasing),
+		wall * wallsX[0], wall * (wallsX[1] + aliasing), wall * wallsY[0], wall * (wallsY[1] + aliasing),
 	} {
 		t[5+2*i], t[6+2*i] = float32(real(term)), float32(imag(term))
 	}

@@ -14,7 +14,7 @@ const (
 
 // In a solid layer the base is exact: Fresnel's transmission at the flat back, and a step through resin. In the relief the light
 // spreads as in a medium halfway between resin and air. The corrections stand for what that leaves out.
-// They are logarithms of factors, for light that is polarized along x. They halve the power of the
+// They are logarithms of factors, with x along the polarization. They halve the power of the
 // error against Maxwell's equations. The study in fit_test.go fits them, over several resins and sizes of feature.
 type corrections struct {
 	// walls act on the cells beside a step in the relief: along x and along y, in proportion to the step and to its square.
@@ -76,5 +76,8 @@ func (c *corrections) step(p Part, x, y float64) complex128 {
 // stepTable holds the factors from one screen to the next, and that of a transform and its inverse.
 func (c *corrections) stepTable(p Part, l *lattice) sheet {
 	cell, perCell := p.featureWidth()/float64(l.features.Samples), complex(1/float64(l.size()*l.size()), 0)
-	return evenSpectrum(l.fine, cell/p.Wavelength, func(x, y float64) complex128 { return cmplx.Exp(c.step(p, x, y)) * perCell })
+	return evenSpectrum(l.fine, cell/p.Wavelength, func(x, y float64) complex128 {
+		x, y = byPolarization(p, x, y)
+		return cmplx.Exp(c.step(p, x, y)) * perCell
+	})
 }

@@ -213,16 +213,38 @@ func TestNoFieldGainsPower(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in, out := rapid.IntRange(8, 40).Draw(t, "in"), rapid.IntRange(8, 40).Draw(t, "out")
 		stack := Stack{Hops: []*Hop{NewHop(in, out, drawGeometry(t))}}
-		var p Pass
-		src, dst := randomField(in, 4), NewField(out)
-		for range 20 {
-			p.Run(stack, false, dst, src, true)
-			if gain := dst.Power() / src.Power(); !(gain < 1.002) {
-				t.Fatalf("gain %v", gain)
-			}
-			p.Adjoint(dst, NoSlopes, true)
-			src = p.Gradient(0)
-			src.SetScaled(src, Pixels{1, in}, []float32{float32(1 / math.Sqrt(src.Power()))})
+		if gain := largestGain(stack); !(gain < 1.002) {
+			t.Fatalf("gain %v", gain)
+		}
+	})
+}
+
+func largestGain(stack Stack) (gain float64) {
+	var p Pass
+	in := stack.Hops[0].In
+	src, dst := randomField(in, 4), NewField(stack.Hops[len(stack.Hops)-1].Out)
+	for range 20 {
+		p.Run(stack, false, dst, src, true)
+		gain = max(gain, dst.Power()/src.Power())
+		p.Adjoint(dst, NoSlopes, true)
+		src = p.Gradient(0)
+		src.SetScaled(src, Pixels{1, in}, []float32{float32(1 / math.Sqrt(src.Power()))})
+	}
+	return gain
+}
+
+// A solid layer's corrections are fitted, so nothing but this test keeps them from amplifying. The resin here absorbs nothing.
+func TestNoFieldGainsPowerInASolidLayer(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		part := resinPart(16, 0.5, 0.5+float64(rapid.IntRange(1, 15).Draw(t, "relief"))/10)
+		part.Index, part.Cells = complex(float64(rapid.IntRange(14, 18).Draw(t, "index"))/10, 0), rapid.IntRange(0, 4).Draw(t, "cells")
+		hop := func(a, b Part) *Hop {
+			return NewHop(32, 32, Geometry{Wavelength: part.Wavelength, Pitch: part.Pitch, Gap: 8, Faces: FacesOf(a, b, false)})
+		}
+		stack := Stack{[]*Hop{hop(Part{}, part), hop(part, Part{})}, []Layer{new(Solid)}}
+		stack.Layers[0].Shape(part, randomHeights(part, rapid.Uint64().Draw(t, "seed")), 0)
+		if gain := largestGain(stack); !(gain < 1.002) {
+			t.Fatalf("gain %v", gain)
 		}
 	})
 }
