@@ -14,7 +14,7 @@ func stlCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "stl MODEL", Short: "Write the layers, objects, a holder and the alignment target as STL files", Args: cobra.ExactArgs(1)}
 	o := fabricate.Job{Target: thzlab.AlignmentTarget()}
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder for the files")
-	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits)")
+	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits, or none for a mapping)")
 	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -24,7 +24,7 @@ func stlCommand() *cobra.Command {
 			return err
 		}
 		return show(cmd, job, func(w io.Writer) {
-			fmt.Fprintln(w, "As printed, with solid layers, for the ten digits:")
+			fmt.Fprintln(w, "As printed, with solid layers, for the ten digits or a mapping's cases:")
 			fmt.Fprintln(w, "step height (mm)\tPCC with the model\tPCC with the object\tefficiency\tforward/backward")
 			for _, c := range job.StepCosts {
 				fmt.Fprintf(w, "%g\t%.4f\t%.4f\t%.2f%%\t%.3g\n", c.StepMM, c.PCCSimulation, c.PCCObject, 100*c.Efficiency, c.Suppression)

@@ -118,7 +118,7 @@ func (j *Summary) addTarget(kit *Kit, t AlignmentTarget) {
 
 func (j *Summary) addObjects(kit *Kit, d design.Design, specs []string) error {
 	asked := specs != nil
-	if !asked {
+	if !asked && d.Task != design.TaskMapping {
 		for digit := range 10 {
 			specs = append(specs, fmt.Sprint("digit:", digit))
 		}

@@ -11,7 +11,8 @@ import (
 	"github.com/thzlab/thzlab/design/metric"
 )
 
-// StepCost is what the printed stack does with the ten digits, on average, at a printer's step height. The PCCs are of the forward images.
+// StepCost is what the printed stack does with the ten digits or a mapping's cases, on average, at a printer's step height.
+// The PCCs are of the forward images.
 type StepCost struct {
 	StepMM        float64 `json:"step_mm"` // 0 for the model as it is
 	PCCSimulation float64 `json:"pcc_simulation"`
@@ -32,15 +33,11 @@ func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
 	if err != nil {
 		return nil, err
 	}
-	const digits = 10
-	var objects, ideals [digits]*mat.Dense
-	var exact [digits][]float64
-	for digit := range digits {
-		if objects[digit], err = design.LoadObject(fmt.Sprint("digit:", digit), d); err != nil {
-			return nil, err
-		}
-		ideals[digit] = d.Input.Ideal(mat.NewDense(d.Output.Pixels, d.Output.Pixels, nil), objects[digit])
+	pairs, err := samplePairs(d)
+	if err != nil {
+		return nil, err
 	}
+	exact, count := make([][]float64, len(pairs)), float64(len(pairs))
 	for _, step := range slices.Concat([]float64{0}, stepsMM) {
 		for i := range k.model.ThicknessMM {
 			heights := k.LayerHeights(i)
@@ -50,19 +47,40 @@ func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
 			simulator.SetThickness(i, heights)
 		}
 		cost, backward := StepCost{StepMM: step}, math.SmallestNonzeroFloat32
-		for digit, object := range objects {
+		for i, pair := range pairs {
+			if err := simulator.Set(design.Setup{WavelengthMM: pair.WavelengthMM}); err != nil {
+				return nil, err
+			}
+			object := mat.NewDense(d.Input.Pixels, d.Input.Pixels, pair.Object)
 			out := simulator.Run(object, design.Forward)
 			image := metric.Pixels(out.Image())
-			if exact[digit] == nil {
-				exact[digit] = slices.Clone(image)
+			if exact[i] == nil {
+				exact[i] = slices.Clone(image)
 			}
-			cost.PCCSimulation += metric.PCC(exact[digit], image) / digits
-			cost.PCCObject += metric.PCC(metric.Pixels(ideals[digit]), image) / digits
-			cost.Efficiency += out.Efficiency() / digits
-			backward += simulator.Run(object, design.Backward).Efficiency() / digits
+			cost.PCCSimulation += metric.PCC(exact[i], image) / count
+			cost.PCCObject += metric.PCC(pair.Target, image) / count
+			cost.Efficiency += out.Efficiency() / count
+			backward += simulator.Run(object, design.Backward).Efficiency() / count
 		}
 		cost.Suppression = cost.Efficiency / backward
 		costs = append(costs, cost)
 	}
 	return costs, nil
+}
+
+// samplePairs gives a mapping's first ten cases, and for any other design the ten digits with their ideal images.
+func samplePairs(d design.Design) (pairs []design.Pair, err error) {
+	const count = 10
+	if d.Task == design.TaskMapping {
+		return d.Pairs[:min(count, len(d.Pairs))], nil
+	}
+	for digit := range count {
+		object, err := design.LoadObject(fmt.Sprint("digit:", digit), d)
+		if err != nil {
+			return nil, err
+		}
+		ideal := d.Input.Ideal(mat.NewDense(d.Output.Pixels, d.Output.Pixels, nil), object)
+		pairs = append(pairs, design.Pair{Object: metric.Pixels(object), Target: metric.Pixels(ideal)})
+	}
+	return pairs, nil
 }

@@ -88,8 +88,10 @@ func (o Job) target(simulator *design.Simulator, object *mat.Dense, direction de
 	case o.RegionMM != nil:
 		return regionTarget(d, o.RegionMM)
 	case d.Task != design.TaskClassifier && o.Detector != nil:
-		return nil, "", errors.New("an imager has no detectors; give a region")
-	case d.Task != design.TaskClassifier:
+		return nil, "", errors.New("only a classifier has detectors; give a region")
+	case d.Task == design.TaskMapping:
+		return d.Ideal(mat.NewDense(d.Output.Pixels, d.Output.Pixels, nil), object, 0), "the wanted image", nil
+	case d.Task == design.TaskImager:
 		return object, "the object's image", nil
 	}
 	head, places := classifier.NewHead(d), d.DetectorPixels()
