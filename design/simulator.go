@@ -102,7 +102,7 @@ func (s *Simulator) Set(setup Setup) error {
 	if s.output == nil || s.output.Size() != window {
 		s.output = newOutput(window, *d)
 	}
-	s.setup.Misalignment.copyFrom(setup.Misalignment)
+	s.setup.copyFrom(setup.Misalignment)
 	setup.Misalignment = s.setup.Misalignment
 	s.setup = setup
 	s.setHops()

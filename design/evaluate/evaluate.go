@@ -35,7 +35,7 @@ type Job struct {
 // How many images are scored where all would take long.
 const (
 	FullWaveImages  = 5
-	AsPrintedImages = 300
+	AsPrintedImages = 50
 )
 
 // A Result holds a model's scores.
