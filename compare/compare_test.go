@@ -288,3 +288,21 @@ func TestAPassSaysIfBlockingWasNotJudged(t *testing.T) {
 		}
 	}
 }
+
+// The noise is a small part of the forward peak, and as large as the whole backward image.
+func TestAdditiveNoiseIsNotBlamedOnTheStack(t *testing.T) {
+	for shiftMM, want := range map[float64]string{0: Pass, 1.5: Fail} {
+		b := smallBench(t, 2)
+		if shiftMM > 0 {
+			b.shifted(shiftMM)
+		}
+		scans, rng := b.scans()[:2], b.random(6)
+		deviation := 0.002 * mat.Max(scans[0].Power)
+		for _, s := range scans {
+			s.Power.Apply(func(_, _ int, p float64) float64 { return p + deviation*rng.NormFloat64() }, s.Power)
+		}
+		if r := quickly(t, b.model, scans); r.Verdict != want {
+			t.Errorf("%g mm out: got %s at %.2f", shiftMM, r.Verdict, r.Distance)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"sort"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/calibrate"
@@ -101,6 +102,9 @@ func newView(d design.Design, s Scan) (*view, error) {
 	grid := scoreGrid(d)
 	v := &view{Scan: s}
 	v.RelativeNoise, v.WavelengthMM = cmp.Or(s.RelativeNoise, assumedNoise), cmp.Or(s.WavelengthMM, d.WavelengthMM)
+	if s.FloorPower == 0 {
+		v.FloorPower = additiveNoise(s.Power) / v.RelativeNoise
+	}
 	var columns, rows []int
 	v.XMM, columns = within(s.XMM, grid.SideMM()/2)
 	v.YMM, rows = within(s.YMM, grid.SideMM()/2)
@@ -131,6 +135,18 @@ func newView(d design.Design, s Scan) (*view, error) {
 		return nil, fmt.Errorf("%d points in the field of view are too few to judge by; scan at least %d, in finer steps", points, fewestPoints)
 	}
 	return v, nil
+}
+
+// additiveNoise is the standard deviation of the noise that a detector adds at any power. True power is never negative,
+// so the negative readings show it. It is 0 if there are too few of them.
+func additiveNoise(power *mat.Dense) float64 {
+	// Dark points are spread about evenly just above 0, and the mean square of their negative readings is then 2/3 of the variance.
+	const fewest, share = 5, 2.0 / 3
+	negative := filter(metric.Pixels(power), func(p float64) bool { return p < 0 })
+	if len(negative) < fewest {
+		return 0
+	}
+	return floats.Norm(negative, 2) / math.Sqrt(share*float64(len(negative)))
 }
 
 func (s Scan) coversOnly(share float64, field design.Grid) error {
