@@ -47,6 +47,8 @@ func TestDesignLimits(t *testing.T) {
 		{name: "features", command: train + "--set layers.features=100000", want: "from 1 to 4096"},
 		{name: "samples of a plane", command: train + "--set sampling_mm=0.01", want: "limit is 4096"},
 		{name: "memory", command: train + "--set layers.features=4000", want: "limit is 4 GB"},
+		{name: "solid layers", command: train + "--set layers.model=solid --set layers.cells=16 --set layers.slices=64", want: "limit is 4 GB"},
+		{name: "full-wave layers", command: simulate + "digit:1 --layers full-wave --wavelength-mm 0.1", want: "limit is 4 GB"},
 		{name: "batch", command: train + "--set training.batch=1000000", want: "from 1 to 4096"},
 		{name: "training samples", command: train + "--samples 100000000000", want: `to 1e\+10`},
 		{name: "classes", command: "design train classifier -o m.npz --set detectors.classes=1000000000", want: "from 2 to 256"},

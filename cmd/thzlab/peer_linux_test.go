@@ -19,7 +19,7 @@ func BenchmarkBesidePeers(b *testing.B) {
 	if len(peer) == 0 || data == "" {
 		b.Skip("set THZLAB_PEER and THZLAB_DATA")
 	}
-	best := peerRates(b, peer)
+	best := map[string]float64{}
 	for _, c := range []struct {
 		name, peer string
 		samples    float64
@@ -28,6 +28,7 @@ func BenchmarkBesidePeers(b *testing.B) {
 		{"train/imager", "imager train", 10000, "train imager --samples 10000"},
 		{"train/imager-ungrouped", "imager train", 10000, "train imager --samples 10000 --set training.group=1"},
 		{"train/imager-bench", "imager-bench train", 10000, "train imager-bench --samples 10000"},
+		{"train/imager-print", "imager-solid train", 10000, "train imager-print --samples 10000"},
 		{"train/overlap-d1d-short", "overlap train", 10000, "train overlap-d1d --samples 10000"},
 		{"train/overlap-d1d-long", "overlap train", 200000, "train overlap-d1d --samples 200000"},
 		{"eval/imager", "imager infer", 10000, "eval imager"},
@@ -36,6 +37,10 @@ func BenchmarkBesidePeers(b *testing.B) {
 	} {
 		for _, kernels := range []string{"fastest", "avx2"} {
 			b.Run(c.name+"/"+kernels, func(b *testing.B) {
+				if best[c.peer] == 0 {
+					workload, _, _ := strings.Cut(c.peer, " ")
+					timePeers(b, append(peer, workload), best)
+				}
 				var elapsed time.Duration
 				var megabytes float64
 				for b.Loop() {
@@ -55,9 +60,8 @@ func BenchmarkBesidePeers(b *testing.B) {
 	}
 }
 
-// peerRates gives the best samples a second by workload and mode.
-func peerRates(b *testing.B, peer []string) map[string]float64 {
-	best := map[string]float64{}
+// timePeers keeps the best samples a second by workload and mode.
+func timePeers(b *testing.B, peer []string, best map[string]float64) {
 	for _, framework := range []string{"torch", "jax"} {
 		output, err := exec.Command(peer[0], append(peer[1:], "--framework", framework)...).Output()
 		if err != nil {
@@ -75,7 +79,6 @@ func peerRates(b *testing.B, peer []string) map[string]float64 {
 			best[key] = max(best[key], row.Rate)
 		}
 	}
-	return best
 }
 
 // timeCommand runs thzlab in a folder. A failed verdict counts as success.

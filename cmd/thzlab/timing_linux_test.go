@@ -61,6 +61,8 @@ func commandJobs() (jobs []timedJob) {
 		{"demo", "", "demo --out demo", ""},
 		{"influx-dashboard", "", "influx dashboard", ""},
 		{"design-simulate", "", "design simulate imager-bench digit:8 -o one.npz", "design simulate imager-bench objects.npz -o ten.npz"},
+		{"design-simulate-solid", "", "design simulate imager-print digit:8 -o solid.npz", "design simulate imager-print objects.npz -o solid10.npz"},
+		{"design-simulate-full-wave", "", "design simulate imager-print digit:8 --layers full-wave -o maxwell.npz", ""},
 		{"design-import", "scan-step", "design import imager-bench step/model.npz --as thickness-mm -o copy.npz", ""},
 		{"design-train", "", "design train imager --samples 500 -o a.npz", "design train imager --samples 5000 -o b.npz"},
 		{"design-eval", "", "design eval imager --images 50", "design eval imager --images 500"},
