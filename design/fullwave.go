@@ -64,7 +64,7 @@ func WithFullWaveProgress(ctx context.Context, progress func(done, total int)) c
 	return context.WithValue(ctx, progressKey{}, progress)
 }
 
-// progress returns the function to call after each solved layer.
+// progress returns the function to call after each solved layer. Full-wave surveys have one worker, so it needs no lock.
 func (s Survey) progress(ctx context.Context) (solved func()) {
 	tell, _ := ctx.Value(progressKey{}).(func(done, total int))
 	if tell == nil || s.Model.Design.Layers.Model != FullWave {

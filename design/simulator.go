@@ -61,7 +61,11 @@ func newSimulator(m *Model, setup Setup) (*Simulator, error) {
 		s.forward.stack.Layers = append(s.forward.stack.Layers, s.layers[i].Layer)
 	}
 	s.backward.stack.Layers = s.forward.stack.Layers
-	return s, s.Set(setup)
+	err := s.Set(setup)
+	if err == nil && d.Layers.Model == FullWave { // to refuse at once what would not fit
+		_, err = wave.NewFullWave(s.partOf(&s.layers[0]), MaxBytes)
+	}
+	return s, err
 }
 
 // Design returns the design that is simulated.

@@ -53,13 +53,13 @@ func (s Survey) Run(ctx context.Context) error {
 	if !misaligned && s.suitsBasis() {
 		return s.runByBasis(ctx)
 	}
-	d, solved := s.Model.Design, s.progress(ctx)
+	d := s.Model.Design
 	if misaligned && d.Layers.Model != FullWave {
 		objectsPerDraw = 4 // as new kernels cost more than an object does
 	}
 	return each(ctx, newSimulator, s.Model, s.Setup, (s.Count+objectsPerDraw-1)/objectsPerDraw, func(simulator *Simulator) func(int) error {
 		object, take := s.Start()
-		drawn := s.Setup
+		drawn, solved := s.Setup, s.progress(ctx)
 		drawn.Misalignment = Aligned(d)
 		return func(draw int) error {
 			if misaligned {
