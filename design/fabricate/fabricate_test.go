@@ -115,8 +115,8 @@ func TestAdmeshFindsNoDefect(t *testing.T) {
 	kit := referenceKit()
 	eight := must(kit.ObjectHeights(must(design.LoadObject("digit:8", kit.model.Design))))
 	counts := regexp.MustCompile(`(Total disconnected facets|Degenerate facets|Edges fixed|Facets \w+|Backwards edges|Normals fixed|Number of parts)\s*:\s*(\d+)`)
-	for name, solid := range map[string]Solid{"layer": kit.Layer(1), "object": kit.Object(eight, "digit-8"), "holder": must(kit.Holder()),
-		"target": must(kit.Target(holes, 4))} {
+	for name, solid := range map[string]Solid{"layer": kit.Layer(1), "object": kit.Object(eight, "digit-8"), "holder": plainHolder(kit).Body,
+		"carrier": plainHolder(kit).Carrier, "target": must(kit.Target(holes, 4))} {
 		path := filepath.Join(t.TempDir(), name+".stl")
 		if err := os.WriteFile(path, stl(solid), 0o666); err != nil {
 			t.Fatal(err)
@@ -135,7 +135,7 @@ func TestAdmeshFindsNoDefect(t *testing.T) {
 
 func TestHolderKeepsTheGapsAndKeysThePlates(t *testing.T) {
 	kit := referenceKit()
-	holder := facets(must(kit.Holder()))
+	holder := facets(plainHolder(kit).Body)
 	open := func(x, z float64) bool { return heightAt(holder, x, z) == holderBase }
 	for i, layer := range kit.model.ThicknessMM {
 		face := 20*float64(i+1) - stat.Mean(metric.Pixels(layer), nil)
@@ -165,7 +165,7 @@ func TestTheTargetAndItsSlots(t *testing.T) {
 			t.Errorf("at (%g, %g): got %g, want %g", c.x, c.y, got, c.want)
 		}
 	}
-	holder := facets(must(kit.Holder()))
+	holder := facets(plainHolder(kit).Body)
 	open := func(z float64) bool { return heightAt(holder, kit.half-0.5, z) == holderBase }
 	for _, foil := range []float64{10, 70} {
 		if !open(foil) || !open(foil-targetHeight) || open(foil+0.15) || open(foil-frameHeight) {

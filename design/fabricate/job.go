@@ -101,11 +101,18 @@ func (j *Summary) addStack(kit *Kit, layers int) {
 	if kit.BackingMM > 0 {
 		j.Notes = append(j.Notes, fmt.Sprintf("Every layer has %.3g mm of backing added, as its thinnest features could not be printed.", kit.BackingMM))
 	}
-	if holder, err := kit.Holder(); err != nil {
-		j.Notes = append(j.Notes, fmt.Sprintf("There is no holder: %v.", err))
-	} else {
-		j.writers["holder.stl"] = holder.WriteSTL
+	j.addHolder(kit, "", design.Aligned(kit.model.Design))
+}
+
+func (j *Summary) addHolder(kit *Kit, prefix string, moves design.Misalignment) {
+	h, err := kit.Holder(moves)
+	if err != nil {
+		j.Notes = append(j.Notes, fmt.Sprintf("There is no %sholder: %v.", prefix, err))
+		return
 	}
+	j.writers[prefix+"holder.stl"], j.writers[prefix+"carrier.stl"] = h.Body.WriteSTL, h.Carrier.WriteSTL
+	j.Notes = append(j.Notes, fmt.Sprintf("The probe moves %.1f mm beyond the %sholder's end B, or %.1f mm beyond its end A. The object's carrier goes on the other end.",
+		h.RoomBMM, prefix, h.RoomAMM))
 }
 
 func (j *Summary) addTarget(kit *Kit, t AlignmentTarget) {

@@ -37,6 +37,8 @@ const (
 	thinnestWall = 0.6
 	holderBase   = 3
 	holderWall   = 4
+	probeRoom    = 2 // between the holder and either end plane, in which the probe moves
+	tenonLength  = 6 // of the carrier's, which drops into the holder's base
 )
 
 // MaxFeatures is the most features on the side of a plate; its file then has 400 MB.

@@ -14,8 +14,8 @@ import (
 // box is an upright block that stands on z = 0.
 type box struct{ x0, x1, y0, y1, height float64 }
 
-// Solid is a relief on a flat rectangular base: boxes, each of which replaces what was there before
-// it. The first spans the whole base. Every printed part has this form, so none needs supports.
+// Solid is a relief on a flat base: boxes, each of which replaces what was there before it. One of no
+// height cuts the base away. Every printed part has this form, so none needs supports.
 type Solid []box
 
 // draftMM sets the top of each cell in from its edges. With walls that lean by this little, the surface is
@@ -66,6 +66,9 @@ func (s Solid) WriteSTL(w io.Writer) error {
 	x, y = corners(x), corners(y)
 	top := func(i, j int) r3.Vec { return r3.Vec{X: x[i], Y: y[j], Z: heights[j/2*columns+i/2]} }
 	lastX, lastY := len(x)-1, len(y)-1
+	if slices.Contains(heights, 0) {
+		return writeCutOut(w, lastX, lastY, top)
+	}
 
 	var rim []r3.Vec // anticlockwise from above
 	for i := range lastX {
@@ -91,9 +94,38 @@ func (s Solid) WriteSTL(w io.Writer) error {
 	centre := r3.Vec{X: (x[0] + x[lastX]) / 2, Y: (y[0] + y[lastY]) / 2}
 	for k, a := range rim {
 		b := rim[(k+1)%len(rim)]
-		footA, footB := r3.Vec{X: a.X, Y: a.Y}, r3.Vec{X: b.X, Y: b.Y}
-		out.quad(footA, footB, b, a)
-		out.triangle(centre, footB, footA)
+		out.quad(foot(a), foot(b), b, a)
+		out.triangle(centre, foot(b), foot(a))
+	}
+	return out.err
+}
+
+func foot(v r3.Vec) r3.Vec { return r3.Vec{X: v.X, Y: v.Y} }
+
+// writeCutOut writes a solid whose outline is no rectangle. Its underside repeats the grid of its top, which would double a layer's file.
+func writeCutOut(w io.Writer, columns, rows int, top func(i, j int) r3.Vec) error {
+	filled := func(i, j int) bool {
+		return i >= 0 && j >= 0 && i < columns && j < rows && min(top(i, j).Z, top(i+1, j).Z, top(i+1, j+1).Z, top(i, j+1).Z) > 0
+	}
+	var quads [][4]r3.Vec
+	for j := range rows {
+		for i := range columns {
+			if !filled(i, j) {
+				continue
+			}
+			c := [4]r3.Vec{top(i, j), top(i+1, j), top(i+1, j+1), top(i, j+1)}
+			quads = append(quads, c, [4]r3.Vec{foot(c[3]), foot(c[2]), foot(c[1]), foot(c[0])})
+			for side, beside := range [4]bool{filled(i, j-1), filled(i+1, j), filled(i, j+1), filled(i-1, j)} {
+				if a, b := c[side], c[(side+1)%4]; !beside {
+					quads = append(quads, [4]r3.Vec{foot(a), foot(b), b, a})
+				}
+			}
+		}
+	}
+	out := stlWriter{w: w}
+	out.header(2 * len(quads))
+	for _, q := range quads {
+		out.quad(q[0], q[1], q[2], q[3])
 	}
 	return out.err
 }
