@@ -10,6 +10,7 @@ import (
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/figure"
+	"github.com/thzlab/thzlab/internal/figure/detector"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -62,7 +63,7 @@ func (l *Lab) CalibrateIn(ctx context.Context, work string, stepsDB []float64) (
 	path, err := l.store.KeepCalibration(cal)
 	stem := strings.TrimSuffix(path, filepath.Ext(path))
 	if err == nil && !l.options.Rehearse {
-		err = figure.Save(stem, cal.Figure())
+		err = figure.Save(stem, detector.Charts(cal))
 	}
 	return &CalibrationResult{cal, path, stem + ".png", l.Now().Sub(start).Seconds()}, err
 }

@@ -65,7 +65,7 @@ func classify(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	}
 	same := len(filter(r.Decisions, func(d Decision) bool { return slices.Equal(d.Measured, d.Simulated) }))
 	odd := len(filter(r.Decisions, func(d Decision) bool { return !d.Plausible }))
-	r.Reason = fmt.Sprintf("%d of %d decisions are the simulated ones, and %d scans are beyond noise and tolerance", same, len(scans), odd)
+	r.Reason = fmt.Sprintf("%d of %d scans look like those of a correctly built stack, and %d of %[2]d give the simulated answer", len(scans)-odd, len(scans), same)
 	if float64(odd) > implausibleMax*float64(len(scans)) {
 		r.Verdict = Fail
 	}

@@ -226,12 +226,13 @@ func TestReportKeepsNamesAsText(t *testing.T) {
 	b, dir := smallBench(t, 9), t.ArtifactDir()
 	scans := b.scans()[:1]
 	scans[0].Name, scans[0].ObjectName = "<script>", "<img src=x>"
-	report := Report{Model: "<script>", Result: quickly(t, b.model, scans), Diagnosis: must(Diagnose(t.Context(), b.model, scans, b.options()))}
+	report := Report{Model: "<script>", Sample: "<script>", Design: b.model.Design, Result: quickly(t, b.model, scans),
+		Diagnosis: must(Diagnose(t.Context(), b.model, scans, b.options()))}
 	if err := report.Save(dir); err != nil {
 		t.Fatal(err)
 	}
 	page := string(must(os.ReadFile(filepath.Join(dir, ReportFile))))
-	if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(page, `href="http`) || strings.Count(page, "<svg") != 4 {
+	if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(page, `href="http`) || strings.Count(page, "<svg") < 7 {
 		t.Error("the page has live markup, outside links or too few figures")
 	}
 }

@@ -64,6 +64,7 @@ type Fit struct {
 	Limit  float64 `json:"limit"`
 
 	label            string
+	xMM, yMM         []float64
 	measured, fitted *mat.Dense // each relative to its mean
 	power, gain      float64    // the measured mean, and that over the fitted one
 }
@@ -136,7 +137,7 @@ func (r *Diagnosis) recordFits(e *explanation, views []*view) error {
 		var measured, fitted float64
 		fit.measured, measured = relativeToMean(e.targets[i].Power)
 		fit.fitted, fitted = relativeToMean(readings)
-		fit.power, fit.gain = measured, measured/fitted
+		fit.power, fit.gain, fit.xMM, fit.yMM = measured, measured/fitted, e.targets[i].XMM, e.targets[i].YMM
 		r.Fits = append(r.Fits, fit)
 	}
 	return nil

@@ -12,7 +12,15 @@ import (
 	"github.com/thzlab/thzlab/internal/figure"
 )
 
-const panelsPerRow = 10
+// A card is a figure narrow enough for a phone. The page lets cards reflow, and the files set them in rows.
+const (
+	panelsPerRow = 10
+	cardWidth    = 300 // points
+	cardPanel    = 60
+	leastBoost   = 3 // an image that would be dimmer than the brightest by this factor is also shown brightened
+)
+
+var directions = []design.Direction{design.Forward, design.Backward}
 
 // column holds the images of one object, by direction.
 type column map[design.Direction]*Image
@@ -38,46 +46,12 @@ func (r *Result) columns() (columns []column) {
 	return columns
 }
 
-// imageRow is one row of panels for each direction that was scanned.
-type imageRow struct {
-	label string
-	panel func(*Image) figure.Panel
-}
-
-// grid lays out one column for each object, in blocks. Only the first block has the title.
-func (r *Result) grid(title string, withObjects bool, rows ...imageRow) figure.Figure {
-	var blocks figure.Column
-	severalWavelengths := slices.ContainsFunc(r.Images, func(image Image) bool { return image.WavelengthMM != r.Images[0].WavelengthMM })
-	for columns := range slices.Chunk(r.columns(), panelsPerRow) {
-		block := figure.Panels{Title: title}
-		objects, gray := []figure.Panel{}, &figure.Scale{Palette: figure.Gray}
-		for _, c := range columns {
-			label := shorten(c.either().Object)
-			if severalWavelengths {
-				label = fmt.Sprintf("%.8s, %.3g mm", label, c.either().WavelengthMM)
-			}
-			block.Columns, objects = append(block.Columns, label), append(objects, figure.Panel{Image: c.either().Ideal, Scale: gray})
-		}
-		if withObjects {
-			block.Rows, block.Cells = []string{"Object"}, [][]figure.Panel{objects}
-		}
-		for _, direction := range []design.Direction{design.Forward, design.Backward} {
-			if !slices.ContainsFunc(columns, func(c column) bool { return c[direction] != nil }) {
-				continue
-			}
-			for _, row := range rows {
-				cells := make([]figure.Panel, len(columns))
-				for i, c := range columns {
-					if c[direction] != nil {
-						cells[i] = row.panel(c[direction])
-					}
-				}
-				block.Rows, block.Cells = append(block.Rows, row.label+"\n"+string(direction)), append(block.Cells, cells)
-			}
-		}
-		blocks, title = append(blocks, block), ""
+// label names a column's object, and its wavelength if the scans have several.
+func (r *Result) label(c column) string {
+	if slices.ContainsFunc(r.Images, func(image Image) bool { return image.WavelengthMM != r.Images[0].WavelengthMM }) {
+		return fmt.Sprintf("%.8s, %.3g mm", shorten(c.either().Object), c.either().WavelengthMM)
 	}
-	return blocks
+	return shorten(c.either().Object)
 }
 
 // shorten keeps the end of a name, which for a path is the part that differs.
@@ -89,7 +63,7 @@ func shorten(name string) string {
 	return name
 }
 
-func peak(images []Image) (highest float64) {
+func peak(images ...Image) (highest float64) {
 	for _, image := range images {
 		for _, p := range slices.Concat(metric.Pixels(image.Simulated), metric.Pixels(image.Measured)) {
 			if p > highest {
@@ -100,71 +74,107 @@ func peak(images []Image) (highest float64) {
 	return highest
 }
 
-func (r *Result) panels(title string, withObjects bool, scale func(*Image) *figure.Scale, more ...imageRow) figure.Figure {
-	return r.grid(title, withObjects, append([]imageRow{
-		{"Simulated", func(i *Image) figure.Panel { return figure.Panel{Image: i.Simulated, Scale: scale(i)} }},
-		{"Measured", func(i *Image) figure.Panel {
-			return figure.Panel{Image: i.Measured, Scale: scale(i), Caption: fmt.Sprintf("PCC %.3f", i.PCCSimulation)}
-		}}}, more...)...)
+func (r *Result) intensityScale() *figure.Scale {
+	return &figure.Scale{Label: "Intensity (beam = 1)", Max: peak(r.Images...)}
 }
 
-// ImagesFigure shows each object with its simulated and measured images, both directions on one colour scale.
-// For a classifier it shows the signals.
-func (r *Result) ImagesFigure(title string) figure.Figure {
-	if r.Decisions != nil {
-		return r.decisionsFigure(title)
-	}
-	scale := &figure.Scale{Label: "Intensity (beam = 1)", Max: peak(r.Images)}
-	return r.panels(title, true, func(*Image) *figure.Scale { return scale })
+func (i *Image) objectPanel() figure.Panel {
+	return figure.Panel{Image: i.Ideal, Scale: &figure.Scale{Palette: figure.Gray}}
 }
 
-// residualsFigure gives each direction its own scale, which shows what the dim one holds.
-func (r *Result) residualsFigure(title string) figure.Figure {
-	scales, signed := map[design.Direction]*figure.Scale{}, map[design.Direction]*figure.Scale{}
-	for _, direction := range []design.Direction{design.Forward, design.Backward} {
-		highest := peak(filter(r.Images, func(i Image) bool { return i.Direction == direction }))
-		scales[direction] = &figure.Scale{Label: "Intensity (beam = 1)", Max: highest}
-		signed[direction] = &figure.Scale{Label: "Difference", Palette: figure.Diverging}
-	}
-	return r.panels(title, false, func(i *Image) *figure.Scale { return scales[i.Direction] }, imageRow{"Residual", func(i *Image) figure.Panel {
-		residual := new(mat.Dense)
-		residual.Sub(i.Measured, i.Simulated)
-		return figure.Panel{Image: residual, Scale: signed[i.Direction]}
-	}})
+func (i *Image) measuredPanel(scale *figure.Scale) figure.Panel {
+	return figure.Panel{Image: i.Measured, Scale: scale, Caption: fmt.Sprintf("PCC %.3f", i.PCCSimulation)}
 }
 
-// envelopeFigure shows each image, the power ratio and the joint statistic among correctly built stacks.
-func (r *Result) envelopeFigure(title string) figure.Figure {
-	const good = "98% of correctly built stacks"
-	var names []string
-	var pcc, low, high, distances []float64
-	for _, image := range r.Images {
-		names = append(names, shorten(image.Object)+" "+string(image.Direction))
-		pcc, low, high = append(pcc, image.PCCSimulation), append(low, image.PCCEnvelope.Low), append(high, image.PCCEnvelope.High)
-		distances = append(distances, image.Distance)
+// boost is the round factor that brings a dim image up to a scale, or 1 for an image that needs none.
+func (i *Image) boost(highest float64) float64 {
+	if own := peak(*i); own > 0 && highest/own >= leastBoost {
+		return figure.RoundDown(highest / own)
 	}
-	width := max(330, 16*float64(len(names)))
-	ends := []float64{-0.5, float64(len(names)) - 0.5}
-	shares := floats.Span(make([]float64, len(r.distances)), 100/float64(len(r.distances)), 100)
-	lower := figure.Row{figure.Chart{Title: "The verdict", XLabel: "Joint distance", YLabel: "Stacks within it (%)", LogX: true, Width: width, Series: []figure.Series{
-		{Name: "correctly built stacks", X: r.distances, Y: shares},
-		{Name: "measured", X: []float64{r.Distance, r.Distance}, Y: []float64{0, 100}},
-		{Name: "limit", X: []float64{1, 1}, Y: []float64{0, 100}, Style: figure.Dashed}}}}
-	if len(r.Ratios) > 0 {
-		chart := figure.Chart{Title: "Power ratio", YLabel: "Forward / backward", LogY: true, Width: width, Series: []figure.Series{
-			{Name: good, Style: figure.Points}, {Name: "measured", Style: figure.Points}, {Name: "aligned design", Style: figure.Points}}}
-		for _, ratio := range r.Ratios {
-			s := chart.Series
-			chart.Categories = append(chart.Categories, fmt.Sprintf("%.4g mm", ratio.WavelengthMM))
-			s[0].Low, s[0].High = append(s[0].Low, ratio.Envelope.Low), append(s[0].High, ratio.Envelope.High)
-			s[1].Y, s[2].Y = append(s[1].Y, ratio.Measured), append(s[2].Y, ratio.Simulated)
+	return 1
+}
+
+func times(factor float64, image *mat.Dense) *mat.Dense {
+	scaled := new(mat.Dense)
+	scaled.Scale(factor, image)
+	return scaled
+}
+
+// comparisonFigure is for a paper: a column for each object, both directions on one colour scale. Only its first block has the title.
+func (r *Result) comparisonFigure(title string, field figure.Extent) (blocks figure.Column) {
+	scale := r.intensityScale()
+	for columns := range slices.Chunk(r.columns(), panelsPerRow) {
+		block := figure.Panels{Title: title, Extent: field, Rows: []string{"Object"}, Cells: make([][]figure.Panel, 1)}
+		for _, c := range columns {
+			block.Columns, block.Cells[0] = append(block.Columns, r.label(c)), append(block.Cells[0], c.either().objectPanel())
 		}
-		lower = append(lower, chart)
+		for _, direction := range directions {
+			if !slices.ContainsFunc(columns, func(c column) bool { return c[direction] != nil }) {
+				continue
+			}
+			simulated, measured := make([]figure.Panel, len(columns)), make([]figure.Panel, len(columns))
+			for i, c := range columns {
+				if image := c[direction]; image != nil {
+					simulated[i], measured[i] = figure.Panel{Image: image.Simulated, Scale: scale}, image.measuredPanel(scale)
+				}
+			}
+			block.Rows = append(block.Rows, "Simulated\n"+string(direction), "Measured\n"+string(direction))
+			block.Cells = append(block.Cells, simulated, measured)
+		}
+		blocks, title = append(blocks, block), ""
 	}
-	return figure.Column{figure.Row{
-		figure.Chart{Title: title, YLabel: "PCC with the aligned simulation", Categories: names, Width: width, Height: 260, Series: []figure.Series{
-			{Name: good, Low: low, High: high, Style: figure.Points}, {Name: "measured", Y: pcc, Style: figure.Points}}},
-		figure.Chart{Title: "Distance of each image", YLabel: "Distance from the envelope", Categories: names, LogY: true, Width: width, Height: 260, Series: []figure.Series{
-			{Name: "99% of correctly built stacks lie below", X: ends, Y: []float64{1, 1}, Style: figure.Dashed}, {Name: "measured", Y: distances, Style: figure.Points}}},
-	}, lower}
+	return blocks
+}
+
+// imageCards has a card for each object, all on one colour scale. A dim image is followed by a brightened copy.
+func (r *Result) imageCards(field figure.Extent) (cards []figure.Figure) {
+	scale := r.intensityScale()
+	for _, c := range r.columns() {
+		card := figure.Panels{Title: r.label(c), Extent: field, Side: cardPanel, Columns: []string{"Object", "Simulated", "Measured"}}
+		for _, direction := range directions {
+			image := c[direction]
+			if image == nil {
+				continue
+			}
+			card.Rows = append(card.Rows, string(direction))
+			card.Cells = append(card.Cells, []figure.Panel{image.objectPanel(), {Image: image.Simulated, Scale: scale}, image.measuredPanel(scale)})
+			if boost := image.boost(scale.Max); boost > 1 {
+				card.Rows = append(card.Rows, fmt.Sprintf("%s\n× %g", direction, boost))
+				card.Cells = append(card.Cells, []figure.Panel{{}, {Image: times(boost, image.Simulated), Scale: scale}, {Image: times(boost, image.Measured), Scale: scale}})
+			}
+		}
+		cards = append(cards, card)
+	}
+	return cards
+}
+
+// residualCards brightens each residual as imageCards does its image.
+func (r *Result) residualCards(field figure.Extent) (cards []figure.Figure) {
+	highest := peak(r.Images...)
+	scale := &figure.Scale{Label: "Difference", Palette: figure.Diverging}
+	for _, c := range r.columns() {
+		card := figure.Panels{Title: r.label(c), Extent: field, Side: cardPanel, Cells: make([][]figure.Panel, 1)}
+		for _, direction := range directions {
+			image := c[direction]
+			if image == nil {
+				continue
+			}
+			residual, name, boost := new(mat.Dense), string(direction), image.boost(highest)
+			if residual.Sub(image.Measured, image.Simulated); boost > 1 {
+				name += fmt.Sprintf(" × %g", boost)
+			}
+			card.Columns, card.Cells[0] = append(card.Columns, name), append(card.Cells[0], figure.Panel{Image: times(boost, residual), Scale: scale})
+		}
+		cards = append(cards, card)
+	}
+	return cards
+}
+
+// envelopeCard shows the statistic that decides the verdict, among those of correctly built stacks.
+func (r *Result) envelopeCard() figure.Figure {
+	shares := floats.Span(make([]float64, len(r.distances)), 100/float64(len(r.distances)), 100)
+	return figure.Chart{XLabel: "Distance", YLabel: "Stacks within it (%)", LogX: true, Width: cardWidth, Height: 180, Series: []figure.Series{
+		{Name: "correctly built stacks", X: r.distances, Y: shares},
+		{Name: "these scans", X: []float64{r.Distance, r.Distance}, Y: []float64{0, 100}},
+		{Name: "limit", X: []float64{1, 1}, Y: []float64{0, 100}, Style: figure.Dashed}}}
 }

@@ -1,42 +1,58 @@
 package compare
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/thzlab/thzlab/design"
+)
 
 // The results in words and rows of text, headings first, for the terminal and the report alike.
+// They leave out each score's own range: a stack that passes may lie outside one, and a stack that fails within all.
 
 // Table lists the scores of each image, or a classifier's decisions.
 func (r *Result) Table() [][]string {
 	if r.Decisions != nil {
 		return r.decisionsTable()
 	}
-	rows := [][]string{{"object", "direction", "against", "PCC", "good stacks", "distance", "NMSE", "SSIM", "PSNR (dB)"}}
+	rows := [][]string{{"object", "direction", "against", "PCC", "NMSE", "SSIM", "PSNR (dB)"}}
 	for _, i := range r.Images {
-		distance := fmt.Sprintf("%.2f", i.Distance)
+		direction := string(i.Direction)
 		if i.AtFloor {
-			distance = "at the floor"
+			direction += ", at the floor"
 		}
 		rows = append(rows,
-			[]string{i.Object, string(i.Direction), "simulation", fmt.Sprintf("%.4f ± %.4f", i.PCCSimulation, i.PCCNoise),
-				fmt.Sprintf("%.2f to %.2f", i.PCCEnvelope.Low, i.PCCEnvelope.High), distance,
+			[]string{i.Object, direction, "simulation", fmt.Sprintf("%.4f ± %.4f", i.PCCSimulation, i.PCCNoise),
 				fmt.Sprintf("%.2e", i.NMSESimulation), fmt.Sprintf("%.3f", i.SSIMSimulation), fmt.Sprintf("%.1f", i.PSNRSimulation)},
-			[]string{"", "", "object", fmt.Sprintf("%.4f", i.PCCObject), "", "",
+			[]string{"", "", "object", fmt.Sprintf("%.4f", i.PCCObject),
 				fmt.Sprintf("%.2e", i.NMSEObject), fmt.Sprintf("%.3f", i.SSIMObject), fmt.Sprintf("%.1f", i.PSNRObject)})
 	}
 	return rows
+}
+
+// Basis says what the verdict takes for a correctly built stack, and how its layers were simulated.
+func (r *Result) Basis() string {
+	built := "A correctly built stack has no error of assembly, as the design allows none."
+	if r.LateralToleranceMM > 0 || r.AxialToleranceMM > 0 {
+		built = fmt.Sprintf("A correctly built stack has each layer within ±%.2g mm in x and y, and each gap within ±%.2g mm.",
+			r.LateralToleranceMM, r.AxialToleranceMM)
+	}
+	if r.Layers == design.Thin {
+		return built + " Its layers were simulated as thin sheets, which leaves out the height of a printed relief."
+	}
+	return built + " Its layers were simulated as solid, with the height of their relief."
 }
 
 func (r Ratio) String() string {
 	measured := fmt.Sprintf("%.3g ± %.2g (noise) ± %.2g (calibration)", r.Measured, r.Noise, r.Systematic)
 	switch r.Bound {
 	case "lower":
-		measured = fmt.Sprintf("at least %.3g, as backward is at the floor", r.Measured)
+		measured = fmt.Sprintf("at least %.3g, as backward is at the detector's floor", r.Measured)
 	case "unknown":
-		measured = "unknown, as each direction has a scan at the floor"
+		measured = "unknown, as each direction has a scan at the detector's floor"
 	case "upper":
-		measured = fmt.Sprintf("at most %.3g, as forward is at the floor", r.Measured)
+		measured = fmt.Sprintf("at most %.3g, as forward is at the detector's floor", r.Measured)
 	}
-	return fmt.Sprintf("Forward/backward power at %.4g mm: %s; the aligned design gives %.3g, and good stacks %.3g to %.3g.",
-		r.WavelengthMM, measured, r.Simulated, r.Envelope.Low, r.Envelope.High)
+	return fmt.Sprintf("Forward/backward power at %.4g mm: %s; a flawless stack gives %.3g.", r.WavelengthMM, measured, r.Simulated)
 }
 
 // Table lists the estimates with one standard deviation. It is empty if the scans are not explained.

@@ -74,18 +74,19 @@ func (r *Result) judge(ctx context.Context, subjects []*subject) error {
 }
 
 func (r *Result) explain(byPower bool, oddestPower *subject) {
-	built := fmt.Sprintf("stacks built within ±%.2g mm sideways and ±%.2g mm in each gap", r.LateralToleranceMM, r.AxialToleranceMM)
+	const built = "a correctly built stack"
 	outside := filter(r.Images, func(image Image) bool { return image.Distance > 1 })
 	r.Verdict = Fail
 	switch {
 	case r.Distance <= 1:
 		r.Verdict, r.Reason = Pass, "the scans look like those of "+built
 	case byPower:
-		r.Reason = fmt.Sprintf("the scans' powers are out of proportion for %s, most of all %s; check that they share one linear power scale", built, oddestPower.label())
+		r.Reason = fmt.Sprintf("the scans' powers are out of proportion for %s, most of all %s; check that they share one linear power scale",
+			built, oddestPower.label())
 	case len(outside) == 1 && len(r.Images) > 1:
-		r.Reason = fmt.Sprintf("the image of %s %s is unlike those of %s; `thzlab diagnose` looks for the cause", outside[0].Object, outside[0].Direction, built)
+		r.Reason = fmt.Sprintf("the image of %s %s is unlike that of %s", outside[0].Object, outside[0].Direction, built)
 	default:
-		r.Reason = fmt.Sprintf("the images are unlike those of %s (%d of %d lie outside their own envelope); `thzlab diagnose` looks for the cause", built, len(outside), len(r.Images))
+		r.Reason = "the images are unlike those of " + built
 	}
 }
 

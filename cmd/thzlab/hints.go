@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/experiment"
 )
 
@@ -14,6 +15,9 @@ var hints = map[error]string{
 	thzlab.ErrNoModel:             "--model",
 	thzlab.ErrFrequency:           "--frequency-ghz, or set_source in a script",
 	thzlab.ErrCalibrationMismatch: "--uncalibrated",
+	runs.ErrNameModel:             "--model",
+	runs.ErrImportModel:           "--model",
+	runs.ErrImportSubject:         "--object and --direction",
 	experiment.ErrTwoScripts:      "--script",
 }
 

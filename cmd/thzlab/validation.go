@@ -108,6 +108,10 @@ func showComparison(cmd *cobra.Command, c *runs.Comparison) error {
 			fmt.Fprintln(w, efficiency)
 		}
 		fmt.Fprintf(w, "Fitted before scoring: %s.\n", c.Fitted)
+		fmt.Fprintln(w, c.Basis())
+		if c.Decisions == nil {
+			fmt.Fprintf(w, "The images lie at a distance of %.2f from those of such stacks, 99%% of which lie within 1.\n", c.Distance)
+		}
 		if c.Diagnosis != nil {
 			fmt.Fprintln(w, c.Diagnosis.Summary)
 			printLines(w, "- ", c.Diagnosis.Advice)
@@ -118,11 +122,10 @@ func showComparison(cmd *cobra.Command, c *runs.Comparison) error {
 		if c.Report != "" {
 			fmt.Fprintln(w, "Report:", c.Report)
 		}
-		distance := ""
-		if c.Decisions == nil {
-			distance = fmt.Sprintf(", at distance %.2f (limit 1)", c.Distance)
+		fmt.Fprintf(w, "\n%s for %s%s: %s.\n", c.Headline(), c.Model, simulatedNote(c.Simulated), c.Reason)
+		if !c.Passed() && c.Report == "" {
+			fmt.Fprintln(w, "`thzlab report` looks for the cause, and says what to do.")
 		}
-		fmt.Fprintf(w, "\n%s for %s%s%s: %s.\n", c.Headline(), c.Model, simulatedNote(c.Simulated), distance, c.Reason)
 	})
 	if err == nil && !c.Passed() {
 		return errVerdictFailed

@@ -10,13 +10,12 @@ import (
 
 	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/internal/figure"
 	"github.com/thzlab/thzlab/internal/version"
 )
 
 // Options says which scans Compare, Diagnose and Report look at. Only Runs is required.
 type Options struct {
-	Runs        []string // scan folders and experiment folders
+	Runs        []string // scan folders, experiment folders, and plain folders that hold those
 	Model       string   // takes the place of the scans' own
 	Calibration string   // a calibration file that takes the place of the scans' own
 	// Layers is design.Thin for scans that were simulated elsewhere with thin layers. The default is each scan's Parts.Layers.
@@ -73,13 +72,13 @@ func judgeRuns(ctx context.Context, o Options) (*Comparison, *evidence, error) {
 
 // Compare scores scans against their model, judges them, and draws them. A failed verdict is not an error.
 func Compare(ctx context.Context, o Options) (*Comparison, error) {
-	c, _, err := judgeRuns(ctx, o)
+	c, e, err := judgeRuns(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	err = figure.Save(filepath.Join(o.folder(), compare.FigureName), c.ImagesFigure(compare.Title(c.Model, c.Simulated)))
+	err = c.report(e).SaveImages(o.folder())
 	if err != nil && o.Out == "" { // an archived run may be read-only, and still deserves its verdict
-		c.Figure, c.Notes, err = "", append(c.Notes, fmt.Sprintf("There is no figure (%v); name another folder for it.", err)), nil
+		c.Figure, c.Notes, err = "", append(c.Notes, fmt.Sprintf("There is no figure: %v.", err)), nil
 	}
 	return c, err
 }
@@ -115,13 +114,20 @@ func Report(ctx context.Context, o Options) (*Comparison, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	report := c.report(e)
 	if err != nil {
-		c.Notes = append(c.Notes, fmt.Sprintf("There is no diagnosis: %v.", err))
+		report.WhyNoDiagnosis, c.Notes = err.Error(), append(c.Notes, fmt.Sprintf("There is no diagnosis: %v.", err))
 	}
 	c.Report = filepath.Join(o.folder(), compare.ReportFile)
-	return c, compare.Report{
-		Model: c.Model, Simulated: c.Simulated, Result: c.Result, Diagnosis: c.Diagnosis,
+	return c, report.Save(o.folder())
+}
+
+func (c *Comparison) report(e *evidence) compare.Report {
+	id := e.identity
+	return compare.Report{
+		Run: firstFew(id.runs), Sample: firstFew(id.samples), Note: firstFew(id.notes), Date: id.date(),
+		Model: c.Model, Design: e.model.Design, Simulated: c.Simulated, Result: c.Result, Diagnosis: c.Diagnosis,
 		Calibrations: e.calibrations, Notes: c.Notes, Provenance: e.provenance,
 		Footer: fmt.Sprintf("Model %s: design %s, layers %s. Report made by %s.", c.Model, e.model.Design.Name, layersHash(e.model), version.Program()),
-	}.Save(o.folder())
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/thzlab/thzlab/compare"
@@ -25,6 +26,7 @@ type Entry struct {
 	State          State     `json:"state"`
 	// Verdict is the worst that its scans were last given. A run has none until it is complete, and no pass until all its objects have been judged.
 	Verdict       string `json:"verdict,omitempty"`
+	Headline      string `json:"headline,omitempty"` // the verdict in capitals, which says if a pass leaves blocking open
 	VerdictReason string `json:"verdict_reason,omitempty"`
 	Report        bool   `json:"report"`
 	Simulated     bool   `json:"simulated"`
@@ -58,7 +60,8 @@ func Describe(dir string) Entry {
 		e.add(folder.Header)
 	}
 	if e.State == Complete {
-		e.Verdict, e.VerdictReason = worstVerdict(folders)
+		worst := worstScore(folders)
+		e.Verdict, e.Headline, e.VerdictReason = worst.Verdict, cmp.Or(worst.Headline, strings.ToUpper(worst.Verdict)), worst.Reason
 	}
 	return e
 }
@@ -73,7 +76,7 @@ func (e *Entry) add(h scan.Header) {
 	}
 }
 
-func worstVerdict(folders []*scan.Folder) (verdict, reason string) {
+func worstScore(folders []*scan.Folder) ScoreRecord {
 	var records []ScoreRecord
 	for _, folder := range folders {
 		if object := folder.Header.Object; object != instruments.OpenBeam && object != instruments.AlignmentTarget {
@@ -81,14 +84,15 @@ func worstVerdict(folders []*scan.Folder) (verdict, reason string) {
 		}
 	}
 	if len(records) == 0 {
-		return "", ""
+		return ScoreRecord{}
 	}
 	const qualified = 1 // any other verdict is worse than none, and better than a fail
 	rank := func(r ScoreRecord) int {
 		return cmp.Or(map[string]int{compare.Pass: -2, "": -1, compare.Fail: 2}[r.Verdict], qualified)
 	}
-	worst := slices.MaxFunc(records, func(a, b ScoreRecord) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.UnixNS, b.UnixNS)) })
-	return worst.Verdict, worst.Reason
+	return slices.MaxFunc(records, func(a, b ScoreRecord) int { // a longer headline is one with a reservation
+		return cmp.Or(rank(a)-rank(b), len(a.Headline)-len(b.Headline), cmp.Compare(a.UnixNS, b.UnixNS))
+	})
 }
 
 // lastScore is empty for a scan that has not been compared, or whose scores cannot be read.

@@ -8,12 +8,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/compare"
@@ -35,13 +35,21 @@ type evidence struct {
 	calibrations []*calibrate.Calibration
 	notes        []string
 	provenance   [][]string
+	identity     identity
 }
+
+// The advice with which an error may end. A command or a script adds how to follow it.
+var (
+	ErrNameModel     = errors.New("name the stack's model")
+	ErrImportModel   = errors.New("import it again with its model")
+	ErrImportSubject = errors.New("import it again with its object and direction")
+)
 
 // maxComparedPoints bounds the memory that the scans of one comparison take.
 const maxComparedPoints = 2 * scan.MaxPoints
 
 func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
-	e := &evidence{notes: []string{}, provenance: [][]string{{"scan", "object", "taken (UTC)", "how", "probe", "calibration", "program"}}}
+	e := &evidence{notes: []string{}, provenance: [][]string{provenanceHeadings}}
 	calibration, err := optionalCalibration(o.Calibration)
 	if err != nil {
 		return nil, err
@@ -78,6 +86,9 @@ func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
 			return nil, err
 		}
 	}
+	if samples := e.identity.samples; len(samples) > 1 {
+		e.notes = append(e.notes, fmt.Sprintf("The scans are of %d samples (%s), but were judged as one stack.", len(samples), firstFew(samples)))
+	}
 	return e, nil
 }
 
@@ -101,7 +112,11 @@ func optionalCalibration(path string) (*calibrate.Calibration, error) {
 
 // imageFolders lists the runs' scans of objects, each once, without an experiment's attempts that were redone.
 func (e *evidence) imageFolders(runs []string) (images []*scan.Folder, err error) {
-	for _, run := range runs {
+	var opened []string
+	for _, dir := range runs {
+		opened = append(opened, runsIn(dir)...)
+	}
+	for _, run := range opened {
 		folders, err := logbook.CurrentScans(run)
 		if err != nil {
 			return nil, err
@@ -117,6 +132,22 @@ func (e *evidence) imageFolders(runs []string) (images []*scan.Folder, err error
 		}
 	}
 	return images, checkImageFolders(images)
+}
+
+// runsIn opens a plain folder to the scans and experiments that lie directly in it. Anything else stands for itself.
+func runsIn(dir string) (runs []string) {
+	if len(logbook.ScanDirs(dir)) == 0 && !logbook.IsExperiment(dir) {
+		entries, _ := os.ReadDir(dir) // reading it as a run reports the error
+		for _, entry := range entries {
+			if path := filepath.Join(dir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && (len(logbook.ScanDirs(path)) > 0 || logbook.IsExperiment(path)) {
+				runs = append(runs, path)
+			}
+		}
+	}
+	if runs == nil {
+		return []string{dir}
+	}
+	return runs
 }
 
 func checkImageFolders(images []*scan.Folder) error {
@@ -158,11 +189,11 @@ func (e *evidence) findModel(folders []*scan.Folder) error {
 		if e.model == nil {
 			e.model, e.modelName, first = model, name, data
 		} else if !sameStack(model, e.model) {
-			return fmt.Errorf("%s is of another stack than the scans before it (%s, not %s); compare them apart, or name one model with --model", folder.Dir, name, e.modelName)
+			return fmt.Errorf("%s is of another stack than the scans before it (%s, not %s); compare them apart, or %w", folder.Dir, name, e.modelName, ErrNameModel)
 		}
 	}
 	if e.model == nil {
-		return fmt.Errorf("%s does not say which stack was scanned; name it with --model", folders[0].Dir)
+		return fmt.Errorf("%s does not say which stack was scanned; %w", folders[0].Dir, ErrNameModel)
 	}
 	return nil
 }
@@ -191,11 +222,11 @@ func (e *evidence) partsOf(folder *scan.Folder) (Parts, error) {
 	parts, err := LoadParts(folder, e.model)
 	switch {
 	case err != nil && h.Import != nil && h.Model == "":
-		return parts, fmt.Errorf("%w, or import it again with --model", err)
+		return parts, fmt.Errorf("%w, or %w", err, ErrImportModel)
 	case err != nil:
 		return parts, err
 	case parts.Direction == "" || parts.Object == nil && !isBuiltInObject(h.Object):
-		return parts, fmt.Errorf("%s does not say what was scanned; import it again with --object and --direction", folder.Dir)
+		return parts, fmt.Errorf("%s does not say what was scanned; %w", folder.Dir, ErrImportSubject)
 	case parts.Object == nil: // imported without a model
 		parts.Object, err = design.LoadObject(h.Object, e.model.Design)
 	}
@@ -242,23 +273,7 @@ func (e *evidence) add(folder *scan.Folder, m *calibrate.Measurement, ownScale b
 		e.notes = append(e.notes, folder.Dir+": "+warning)
 	}
 	e.scans, e.simulated = append(e.scans, s), e.simulated || h.Simulated
-	e.provenance = append(e.provenance, []string{folder.Dir + " (" + h.ID + ")", h.Object + ", " + h.Direction,
-		h.Created.UTC().Format(time.DateTime), howTaken(m), describeProbe(parts.Probe), calibrationID, h.Program})
+	e.provenance = append(e.provenance, provenanceOf(folder.Dir, m, parts.Probe, calibrationID))
+	e.identity.add(folder)
 	return nil
-}
-
-func howTaken(m *calibrate.Measurement) string {
-	h, size := m.Header, fmt.Sprintf("%d x %d points", len(m.XMM), len(m.YMM))
-	if h.Import != nil {
-		return fmt.Sprintf("%s imported from %s: %s", size, h.Import.Source, h.Import.Note)
-	}
-	return fmt.Sprintf("%s scan of %s on %s (%s) at %g GHz, %g dB, %g ms; drift reference: %s; origin: %s; %d faults", h.Plan.Mode, size,
-		h.Bench, h.Instruments.LockIn, h.FrequencyGHz, h.AttenuationDB, h.LockIn.TimeConstantMS, m.Drift, h.FrameSource, m.Status.Faults)
-}
-
-func describeProbe(p design.Probe) string {
-	if p.Kind == "" || p.Kind == design.ProbePoint {
-		return design.ProbePoint
-	}
-	return fmt.Sprintf("%s, %g mm", p.Kind, p.SizeMM)
 }

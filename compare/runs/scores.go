@@ -17,6 +17,7 @@ type ScoreRecord struct {
 	UnixNS      int64    `json:"unix_ns"` // the same in all the scans of one comparison
 	Model       string   `json:"model"`
 	Verdict     string   `json:"verdict"`
+	Headline    string   `json:"headline,omitempty"` // the verdict as it is shown
 	Reason      string   `json:"reason"`
 	Suppression *float64 `json:"suppression"`
 	Scores      any      `json:"scores"` // the scan's compare.Image or compare.Decision
@@ -25,7 +26,8 @@ type ScoreRecord struct {
 // keepScores adds the comparison to each of its scans' folders. An archived run may be read-only
 // and still deserves its verdict, so a failure only gives a note.
 func (c *Comparison) keepScores() {
-	record := ScoreRecord{UnixNS: time.Now().UnixNano(), Model: c.Model, Verdict: c.Verdict, Reason: c.Reason, Suppression: c.Suppression}
+	record := ScoreRecord{UnixNS: time.Now().UnixNano(), Model: c.Model, Verdict: c.Verdict, Headline: c.Headline(),
+		Reason: c.Reason, Suppression: c.Suppression}
 	var failure error
 	keep := func(dir string, scores any) {
 		record.Scores = scores

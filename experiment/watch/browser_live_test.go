@@ -109,7 +109,7 @@ func TestBrowserFollowsPausesAndStopsAScan(t *testing.T) {
 	b.await(`filled("measured") == 1100 && text("state") == "running"`)
 
 	b.follow("runs", "earlier")
-	b.await(`text("scan-title").startsWith("digit:4") && filled("measured") == 1369 && text("verdict-word") == "PASS"`)
+	b.await(`text("scan-title").startsWith("digit:4") && filled("measured") == 1369 && text("verdict-word") == "IMAGES PASS, BLOCKING NOT JUDGED"`)
 	b.await(`text("state") == "running" && text("pause") && text("viewing").includes("earlier/scan-001, which is complete")`)
 	b.look("past")
 	b.click("back")
@@ -223,5 +223,37 @@ func TestBrowserTellsOfAFaultOnce(t *testing.T) {
 	close(seen)
 	b.await(`text("state") == "complete" && !text("trouble")`)
 	b.await(`text("messages").split("Finding the axis: lock-in").length == 2 && text("messages").split("recovered").length == 2`)
+	(<-live.closing)()
+}
+
+func TestBrowserRunsRightToLeftTextInItsOwnDirection(t *testing.T) {
+	t.Parallel()
+	const hebrew, english = "הרכיבו שכבה 2 (B)!", "Mount layer 2!"
+	b := startBrowser(t)
+	l := labtest.New(t, "sim", fmt.Sprintf("note(%q)\nprompt(%q)", hebrew, hebrew+"\n"+english))
+	live := startScript(l, thzlab.LabOptions{Bench: "sim"})
+	b.do(chromedp.Navigate(live.url.String()))
+	b.await(`text("prompt-text").includes("Mount") && text("messages")`)
+	// In a paragraph that ran left to right, the closing mark would stand to the right of the first letter.
+	const leftOf = `((holder, a, b) => {
+		const node = [...holder.querySelectorAll("span"), holder].find((e) => e.textContent.includes(a)).firstChild;
+		const x = (letter) => { const r = new Range(), i = node.data.indexOf(letter); r.setStart(node, i); r.setEnd(node, i + 1); return r.getBoundingClientRect().x; };
+		return x(a) < x(b);
+	})`
+	b.await(leftOf + `($("prompt-text"), "!", "ה") && ` + leftOf + `($("messages"), "!", "ה") && ` + leftOf + `($("prompt-text"), "M", "y")`)
+	b.look("right-to-left")
+}
+
+func TestBrowserSaysWhatFollowsTheLastPoint(t *testing.T) {
+	t.Parallel()
+	b := startBrowser(t)
+	l := labtest.New(t, "sim", "scan('digit:1', mode = 'fly', width_mm = 10)")
+	live := startScript(l, thzlab.LabOptions{Bench: "sim", Operator: byItself})
+	live.allowed <- 11 * 11
+	b.do(chromedp.Navigate(live.url.String()))
+	b.await(`text("points") == "121 of 121 points" && text("left") == "checking the position" && text("state") == "running"`)
+	b.look("checking")
+	live.allowed <- allPoints
+	b.await(`text("left") == "complete" && text("state") == "complete"`)
 	(<-live.closing)()
 }

@@ -44,7 +44,9 @@ type Bars struct {
 	Title, XLabel, YLabel string
 	Labels                []string
 	Values                []float64
-	Width, Height         float64 // in points; 320 x 220 by default
+	Beside                []float64 // optional: a second bar for each label
+	Names                 [2]string // of Values and Beside, in the legend
+	Width, Height         float64   // in points; 320 x 220 by default
 }
 
 func plotSize(width, height float64) vg.Point {
@@ -149,16 +151,20 @@ func addSpread(p *plot.Plot, low, high plotter.XYs, style Style, colour color.NR
 
 func (b Bars) draw(c draw.Canvas) error {
 	p := newPlot(b.Title, b.XLabel, b.YLabel)
-	if len(b.Values) > 0 {
-		bars, err := plotter.NewBarChart(plotter.Values(b.Values), 0.55*c.Size().X/vg.Length(len(b.Values)+1))
+	sets := slices.DeleteFunc([][]float64{b.Values, b.Beside}, func(values []float64) bool { return len(values) == 0 })
+	var legend []legendEntry
+	for i, values := range sets {
+		bars, err := plotter.NewBarChart(plotter.Values(values), 0.55*c.Size().X/vg.Length(len(sets)*(len(values)+1)))
 		if err != nil {
 			return err
 		}
-		bars.Color, bars.LineStyle.Width = seriesColour(0), 0
-		p.Add(bars)
+		bars.Color, bars.LineStyle.Width, bars.Offset = seriesColour(i), 0, bars.Width*vg.Length(2*i+1-len(sets))/2
+		if p.Add(bars); b.Names[i] != "" {
+			legend = append(legend, legendEntry{b.Names[i], bars})
+		}
 	}
 	nameCategories(p, b.Labels, c.Size().X)
-	p.Draw(draw.Crop(c, margin, -2*margin, margin, -margin))
+	p.Draw(drawLegend(draw.Crop(c, margin, -2*margin, margin, -margin), legend))
 	return nil
 }
 

@@ -1,11 +1,12 @@
 // Package figure draws the project's pictures: grids of images (Panels), line and scatter plots
-// (Chart) and bar charts (Bars), alone or arranged by Row and Column, as PNG and SVG.
+// (Chart), bar charts (Bars) and sketches of a stack (SideView, FaceView), alone or arranged by Row and Column, as PNG and SVG.
 package figure
 
 import (
 	"bytes"
 	"image/color"
 	"image/png"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -106,6 +107,15 @@ func (col Column) size() (total vg.Point) {
 }
 
 func (col Column) draw(c draw.Canvas) error { return drawInTurn(c, col, vg.Point{Y: 1}) }
+
+// Wrap sets figures in rows of at most n, under a title.
+func Wrap(title string, n int, figures []Figure) Figure {
+	all := Column{Panels{Title: title}}
+	for row := range slices.Chunk(figures, n) {
+		all = append(all, Row(row))
+	}
+	return all
+}
 
 // drawInTurn starts at the top left and advances by each figure's size along one axis.
 func drawInTurn(c draw.Canvas, figures []Figure, axis vg.Point) error {

@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"cmp"
 	"image"
 	"image/color"
 	"math"
@@ -47,6 +48,7 @@ type Panels struct {
 	Columns []string // labels at the top
 	Cells   [][]Panel
 	Side    float64 // of one panel in points; 72 by default
+	Extent  Extent  // of every image; unless it is zero, the grid has axes
 }
 
 const (
@@ -59,6 +61,7 @@ const (
 // layout places the parts of Panels, measured from the top left corner.
 type layout struct {
 	left, top, side, pitchX, pitchY vg.Length
+	yAxis, xAxis                    vg.Length // the room for them, left of the first column and below the last row
 	columns                         int
 	bars                            []bar
 	barColumns                      int
@@ -78,6 +81,10 @@ func (p Panels) layout() layout {
 	for _, label := range p.Rows {
 		l.left = max(l.left, textStyle(labelSize, 0, 0).Width(label)+2*margin)
 	}
+	if p.Extent != (Extent{}) {
+		l.yAxis, l.xAxis = yAxisWidth, xAxisHeight
+		l.left += l.yAxis
+	}
 	if p.Title != "" {
 		l.top += titleSize + margin
 	}
@@ -88,7 +95,7 @@ func (p Panels) layout() layout {
 		l.columns = max(l.columns, len(row))
 		for _, cell := range row {
 			if cell.Caption != "" {
-				l.pitchY = l.side + panelGap + smallSize + 3
+				l.pitchY = l.side + panelGap + smallSize + 4
 			}
 			l.extendBar(cell.Scale, y)
 		}
@@ -118,7 +125,7 @@ func (p Panels) size() vg.Point {
 	width := l.left + vg.Length(l.columns)*l.pitchX + vg.Length(l.barColumns)*barColumn
 	return vg.Point{
 		X: max(width, margin+textStyle(titleSize, 0, 0).Width(p.Title)) + margin,
-		Y: l.top + vg.Length(len(p.Cells))*l.pitchY + margin,
+		Y: l.top + vg.Length(len(p.Cells))*l.pitchY + l.xAxis + margin,
 	}
 }
 
@@ -131,10 +138,11 @@ func (p Panels) draw(c draw.Canvas) error {
 		c.FillText(textStyle(labelSize, text.XCenter, text.YBottom), vg.Point{X: left(x) + l.side/2, Y: top(0) + 2}, label)
 	}
 	for y, label := range p.Rows {
-		c.FillText(textStyle(labelSize, text.XRight, text.YCenter), vg.Point{X: left(0) - margin, Y: top(y) - l.side/2}, label)
+		c.FillText(textStyle(labelSize, text.XRight, text.YCenter), vg.Point{X: left(0) - l.yAxis - margin, Y: top(y) - l.side/2}, label)
 	}
 	shared := p.sharedScales()
 	for y, row := range p.Cells {
+		first, last := slices.IndexFunc(row, func(cell Panel) bool { return cell.Image != nil }), y == len(p.Cells)-1
 		for x, cell := range row {
 			if cell.Image != nil {
 				scale, ok := shared[cell.Scale]
@@ -142,11 +150,17 @@ func (p Panels) draw(c draw.Canvas) error {
 					scale = Scale{}.fitted(cell.Image)
 				}
 				rows, cols := cell.Image.Dims()
-				pixel := l.side / vg.Length(max(rows, cols))
-				width, height := pixel*vg.Length(cols), pixel*vg.Length(rows)
-				paint(c, below(left(x)+(l.side-width)/2, top(y)-(l.side-height)/2, width, height), cell.Image, scale)
+				width, height := vg.Length(cmp.Or(p.Extent.Right-p.Extent.Left, float64(cols))), vg.Length(cmp.Or(p.Extent.Bottom-p.Extent.Top, float64(rows)))
+				width, height = l.side*width/max(width, height), l.side*height/max(width, height)
+				area := below(left(x)+(l.side-width)/2, top(y)-(l.side-height)/2, width, height)
+				paint(c, area, cell.Image, scale)
+				p.Extent.drawAxes(c, area, last, x == first)
 			}
-			c.FillText(textStyle(smallSize, text.XCenter, text.YTop), vg.Point{X: left(x) + l.side/2, Y: top(y) - l.side - 2}, cell.Caption)
+			caption := vg.Point{X: left(x) + l.side/2, Y: top(y) - l.side - 3}
+			if last {
+				caption.Y -= l.xAxis
+			}
+			c.FillText(textStyle(smallSize, text.XCenter, text.YTop), caption, cell.Caption)
 		}
 	}
 	for _, b := range l.bars {

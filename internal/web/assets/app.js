@@ -15,7 +15,7 @@ function drawVerdict({ run, state, entry }) {
   const verdict = state === "complete" && entry?.verdict;
   $("verdict").hidden = !verdict && !entry?.report;
   $("verdict").className = verdict || "";
-  show("verdict-word", verdict ? verdict.toUpperCase() : "No verdict on the whole run");
+  show("verdict-word", verdict ? entry.headline : "No verdict on the whole run");
   show("verdict-reason", verdict && entry.verdict_reason);
   Object.assign($("report"), { hidden: !entry?.report, href: link("report", { run }) });
 }

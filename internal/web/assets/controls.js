@@ -20,7 +20,7 @@ function badgeOf(state) {
   if (state.state === "waiting") return ["needs you", "waiting"];
   if (state.state === "running" && state.trouble) return ["retrying", "stopped"];
   const verdict = state.state === "complete" && state.entry?.verdict;
-  return verdict ? [`complete: ${verdict}`, verdict] : [state.state, state.state];
+  return verdict ? [`complete: ${state.entry.headline.toLowerCase()}`, verdict] : [state.state, state.state];
 }
 
 // drawHeader names the run under way if this page can control that, and otherwise the one being looked at.

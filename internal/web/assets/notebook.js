@@ -12,7 +12,7 @@ function runRow(run) {
   const open = () => { choose({ run: run.run }); scrollTo(0, 0); };
   const row = holding("li", element("button", run.run, { className: "link", onclick: open }));
   if (run.report) row.append(element("a", "report", { href: link("report", { run: run.run }), target: "_blank" }));
-  row.append(element("span", outcome, { className: `outcome ${outcome}` }), element("p", facts.filter(Boolean).join(" · "), { className: "quiet" }));
+  row.append(element("span", run.headline?.toLowerCase() ?? outcome, { className: `outcome ${outcome}` }), element("p", facts.filter(Boolean).join(" · "), { className: "quiet" }));
   return row;
 }
 

@@ -1,15 +1,18 @@
-package calibrate
+// Package detector plots a calibration, for its own figure and for reports.
+package detector
 
 import (
 	"fmt"
+	"math"
 
+	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/internal/figure"
 )
 
-// Figure plots the steps, the curve and the residuals.
-func (c *Calibration) Figure() figure.Figure {
+// Charts plots the steps, the curve and the residuals.
+func Charts(c *calibrate.Calibration) figure.Row {
 	if c.Detector.Proportional() {
-		return c.proportionalFigure()
+		return figure.Row{proportionalChart(c)}
 	}
 	var levels, volts, residuals, curveLevels, curveVolts []float64
 	for i, step := range c.Steps {
@@ -18,11 +21,11 @@ func (c *Calibration) Figure() figure.Figure {
 	top, lowest := c.Steps[0].Volts, min(c.Curve.FloorDB-10, levels[len(levels)-1])
 	for i := range 2001 {
 		v := top * float64(i) / 2000
-		if level := toDB(c.Curve.Power(v)); level >= lowest {
+		if level := 10 * math.Log10(c.Curve.Power(v)); level >= lowest {
 			curveLevels, curveVolts = append(curveLevels, level), append(curveVolts, v)
 		}
 	}
-	title := c.title(fmt.Sprintf("%.2f mV/dB", 1000*c.Curve.VoltsPerDB))
+	title := titleOf(c, fmt.Sprintf("%.2f mV/dB", 1000*c.Curve.VoltsPerDB))
 	const power = "power at the detector (dB from the open beam)"
 	return figure.Row{
 		figure.Chart{Title: title, XLabel: power, YLabel: "lock-in R (V)", Series: []figure.Series{
@@ -37,14 +40,14 @@ func (c *Calibration) Figure() figure.Figure {
 	}
 }
 
-func (c *Calibration) title(figures string) string {
+func titleOf(c *calibrate.Calibration, figures string) string {
 	if c.Simulated {
 		figures += " (simulated)"
 	}
 	return fmt.Sprintf("Calibration %s: %s", c.ID, figures)
 }
 
-func (c *Calibration) proportionalFigure() figure.Figure {
+func proportionalChart(c *calibrate.Calibration) figure.Figure {
 	const points = 500
 	beam := c.Steps[0]
 	var powers, millivolts []float64
@@ -53,7 +56,7 @@ func (c *Calibration) proportionalFigure() figure.Figure {
 		power, _ := c.Power(volts, beam.MarkedDB)
 		powers, millivolts = append(powers, power), append(millivolts, 1000*volts)
 	}
-	title := c.title(string(c.Detector) + " response")
+	title := titleOf(c, string(c.Detector)+" response")
 	return figure.Chart{Title: title, XLabel: "power (fraction of the open beam)", YLabel: "reading (mV)", Series: []figure.Series{
 		{Name: "assumed response", X: powers, Y: millivolts},
 		{Name: "blocked and open beam", X: []float64{0, 1}, Y: []float64{millivolts[0], millivolts[points]}, Style: figure.Points},
