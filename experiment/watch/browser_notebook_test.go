@@ -39,7 +39,7 @@ func TestBrowserKeepsTheLabsNotebook(t *testing.T) {
 	record(l, "2026/march/week 2/day 3/first", "calibrate()\n"+both+"plot('curve', [1, 2, 3], [1, 4, 9])", runs.Label{Sample: "resin A", Note: "first print"})
 	record(l, "second", both+"compare()", runs.Label{Sample: "resin A"})
 	record(l, "sweep", "for ghz in [390, 410]:\n  set_source(ghz)\n  scan('digit:1', width_mm = 4)", runs.Label{Sample: "resin B"})
-	b.await(`$("runs").children.length == 3 && /second\s+pass\s+.*\d{4}.* · resin A · imager-bench · 400 GHz/.test(text("runs"))`)
+	b.await(`$("runs").children.length == 3 && /second\s+pass\s+.*\d{4}.* · resin A · imager-print · 400 GHz/.test(text("runs"))`)
 	b.do(chromedp.SendKeys(chromedp.CSS(`#filter [name="find"]`), "FIRST p"))
 	b.await(`$("runs").children.length == 1`)
 
