@@ -219,6 +219,7 @@ func (r *run) recoverFrom(ctx context.Context, fault error) error {
 	if err := r.recovery.From(ctx, fault); err != nil {
 		return err
 	}
+	r.mustCheck = true // the stages have been halted, and someone may have been at the cables
 	return r.event(Event{Kind: EventRecovered})
 }
 

@@ -29,9 +29,9 @@ func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 	}
 	check()
 	segments := h.Plan.Segments()
-	if h.Plan.Mode == Fly { // the return sweep, somewhere in the middle
-		middle := segments[len(segments)/2]
-		segments = append(segments, Segment{middle.Grid, -1, middle.Row, !middle.Reversed})
+	if h.Plan.Mode == Fly { // the return sweep, somewhere near the end
+		back := segments[len(segments)*7/8]
+		segments = append(segments, Segment{back.Grid, -1, back.Row, !back.Reversed})
 	}
 	chained := false
 	for i, s := range segments {

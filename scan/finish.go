@@ -10,8 +10,8 @@ import (
 
 // finish makes the checks that end a scan, and measures again whatever they give up.
 func (r *run) finish(ctx context.Context) error {
-	if brightest := r.brightest(); r.Plan.Mode == Fly && !r.rows[brightest].returned {
-		if err := r.flyBack(ctx, brightest); err != nil {
+	if row := r.lastBright(); r.Plan.Mode == Fly && !r.rows[row].returned {
+		if err := r.flyBack(ctx, row); err != nil {
 			return err
 		}
 	}
@@ -38,6 +38,15 @@ func (r *run) finish(ctx context.Context) error {
 		}
 	}
 	return r.warnIfBlind()
+}
+
+// lastBright is the segment nearest to the scan's end that has enough light to measure lag by.
+func (r *run) lastBright() int {
+	peakDB, last := r.levelDB(r.rows[r.brightest()].peakV), len(r.rows)-1
+	for r.levelDB(r.rows[last].peakV) < min(peakDB, max(peakDB-brightDB, 2*brightDB)) {
+		last--
+	}
+	return last
 }
 
 // checkAfterHoming stands in for the home check where homing cannot be timed: steps that were lost before the landmark was placed

@@ -140,19 +140,20 @@ func (m *Mover) locate(ctx context.Context) error {
 	return nil
 }
 
-// awaitRest asks again while a report may be out of date: if the stage was moving, or has only just arrived somewhere else.
+// awaitRest wants two reports that agree, unless the first is of a stage at rest where it should be. One may be garbled or out of date.
 func (m *Mover) awaitRest(ctx context.Context, i AxisIndex) (instruments.AxisStatus, error) {
 	const maxPolls = 100
 	s, lastMM := m.stages[i], math.NaN()
-	unsure := s.underWay()
-	for range maxPolls {
+	mayBeMoving := s.underWay() || m.bench.Clock.Now().Sub(m.heard) < trustedFor
+	for poll := range maxPolls {
 		status, err := m.poll(ctx, i)
-		outdated := m.bench.Clock.Now().Sub(m.heard) < trustedFor && math.Abs(status.PositionMM-s.targetMM) > arrivedMM
-		unsure = unsure || status.Moving || outdated
-		if err != nil || !unsure || math.Abs(status.PositionMM-lastMM) < arrivedMM/10 {
+		expected := poll == 0 && !s.underWay() && !status.Moving && status.Homed && math.Abs(status.PositionMM-s.targetMM) <= arrivedMM
+		if err != nil || expected || math.Abs(status.PositionMM-lastMM) < arrivedMM/10 {
 			return status, err
 		}
-		lastMM = status.PositionMM
+		if lastMM, mayBeMoving = status.PositionMM, mayBeMoving || status.Moving; !mayBeMoving {
+			continue
+		}
 		if err := m.bench.Clock.Sleep(ctx, longestPoll); err != nil {
 			return status, err
 		}
@@ -204,7 +205,7 @@ func (m *Mover) Start(ctx context.Context, i AxisIndex, toMM float64, profile in
 		return move, err
 	}
 	_, announced := s.device.(instruments.Announcer)
-	s.targetMM, s.trip = toMM, newTrip(move, m.bench.Clock.Now(), announced)
+	s.targetMM, s.trip = toMM, newTrip(move, m.bench.Clock.Now(), announced, m.driver.Sweeps)
 	return move, m.about(i, m.device(i).Start(ctx, move))
 }
 

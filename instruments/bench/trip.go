@@ -29,6 +29,7 @@ type trip struct {
 	instruments.Move
 	started, due time.Time
 	announced    bool // the controller should say when it ends
+	punctual     bool // the stage follows the profile
 	nextPoll     time.Time
 
 	ended     bool // it has said so
@@ -39,8 +40,8 @@ type trip struct {
 	neared    time.Time // when it last came closer to its target
 }
 
-func newTrip(move instruments.Move, now time.Time, announced bool) *trip {
-	t := &trip{Move: move, started: now, due: now.Add(instruments.Seconds(move.Seconds())), announced: announced}
+func newTrip(move instruments.Move, now time.Time, announced, punctual bool) *trip {
+	t := &trip{Move: move, started: now, due: now.Add(instruments.Seconds(move.Seconds())), announced: announced, punctual: punctual}
 	t.lastMM, t.changed, t.closestMM, t.neared = move.FromMM, now, math.Abs(move.ToMM-move.FromMM), now
 	t.schedule(now)
 	return t
@@ -89,9 +90,10 @@ func (t *trip) judge(s instruments.AxisStatus, now time.Time) (arrived bool, err
 	case t.leewayMM(s.PositionMM) < 0:
 		return false, strayed{t.Move, s.PositionMM}
 	case math.Abs(s.PositionMM-t.ToMM) <= arrivedMM:
-		begun := math.Abs(t.ToMM-t.FromMM) > 2*arrivedMM || now.After(t.due) // a tiny move is near its target from the start
+		// A tiny move is near its target from the start, and a stage that follows its profile is near it before it has stopped.
+		possible := now.After(t.due) || !t.punctual && math.Abs(t.ToMM-t.FromMM) > 2*arrivedMM
 		atRest := t.resting > 1 || t.resting == 1 && math.Abs(s.PositionMM-t.ToMM) < sameMM
-		return t.ended || overdue || atRest && begun, nil
+		return t.ended || overdue || atRest && possible, nil
 	case s.AtLimit && now.Sub(t.changed) > settlingTime:
 		return false, fault("hit a limit switch")
 	case now.Sub(t.changed) > settlingTime:

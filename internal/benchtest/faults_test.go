@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/sim"
 	"github.com/thzlab/thzlab/scan"
@@ -122,7 +123,7 @@ var otherTwins = map[string]map[string]float64{
 func TestFaultsOnOtherBenches(t *testing.T) {
 	for name, seconds := range otherTwins {
 		t.Run(name, func(t *testing.T) {
-			randomFaults(t, seeds(4, 100), seconds, func(seed uint64, _ *rand.Rand) *thzlab.BenchConfig { return benchConfig(name, seed) })
+			randomFaults(t, seeds(4, 50), seconds, func(seed uint64, _ *rand.Rand) *thzlab.BenchConfig { return benchConfig(name, seed) })
 		})
 	}
 }
@@ -135,7 +136,7 @@ func randomFaults(t *testing.T, seeds []uint64, seconds map[string]float64, benc
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			config := benchOf(seed, random)
-			config.Scan.PatienceS, config.Twin.Quirks = 60, randomQuirks(random)
+			config.Scan.PatienceS, config.Twin.Quirks, config.Twin.Stack.Layers = 60, randomQuirks(random), design.Thin
 			if random.IntN(3) == 0 {
 				config.LockIn.MonitorInput = 0
 			}

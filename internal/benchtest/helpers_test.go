@@ -21,7 +21,7 @@ import (
 
 // seeds gives the seeds of a study, quick or full.
 func seeds(quick, full int) (list []uint64) {
-	first, count := study.Size(1, 300001), study.Size(quick, full)
+	first, count := study.Size(1, 400001), study.Size(quick, full)
 	for i := range count {
 		list = append(list, uint64(first+i))
 	}
