@@ -54,7 +54,7 @@ func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 	}
 	check()
 	if can.ChecksHome {
-		total += stages.HomeCheckSeconds(at, can.HomeOffsetMM)
+		total += stages.HomeCheckSeconds(at, can)
 	} else if stages.PathClear {
 		goTo(stages.Park)
 		total += max(at.XMM-min(stages.X.MinMM, 0), at.YMM-min(stages.Y.MinMM, 0)) / stages.HomeSpeedMMS // if home is at the low ends

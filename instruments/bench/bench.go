@@ -54,6 +54,7 @@ type Abilities struct {
 	// Sweeps says that the stages follow a move's trapezoid, and ChecksHome that they can be checked at their home switches.
 	Sweeps, ChecksHome bool
 	HomeOffsetMM       float64 // from those switches to position 0
+	KnowsHoming        bool    // a check has timed a good homing, so the next needs only one
 	// The lock-in's choices, increasing. They are empty if it is not adjustable.
 	RangesV, TimeConstantsMS []float64
 	// Buffer is zero if the lock-in has none. Its rates are those that the link can carry.

@@ -86,7 +86,7 @@ func (s Stages) timedHomings(from instruments.Point) (speedMMS float64, groups [
 }
 
 // HomeCheckSeconds is how long CheckHome usually takes from a place that has a route to the park position.
-func (s Stages) HomeCheckSeconds(from instruments.Point, homeOffsetMM float64) float64 {
+func (s Stages) HomeCheckSeconds(from instruments.Point, can Abilities) float64 {
 	const handshakeS = 0.2
 	total, slower := 0.0, s
 	for _, next := range s.wayHome(from) {
@@ -96,7 +96,10 @@ func (s Stages) HomeCheckSeconds(from instruments.Point, homeOffsetMM float64) f
 	}
 	back, _ := s.TravelSeconds(instruments.Point{}, from)
 	speedMMS, groups := s.timedHomings(from)
-	homingS := (from.XMM+from.YMM)/speedMMS + float64(len(groups))*(2*homeOffsetMM/speedMMS+handshakeS)
+	homingS := (from.XMM+from.YMM)/speedMMS + float64(len(groups))*(2*can.HomeOffsetMM/speedMMS+handshakeS)
+	if can.KnowsHoming {
+		return total + homingS
+	}
 	return total + back + 2*homingS
 }
 
@@ -141,7 +144,7 @@ func (m *Mover) compareHomings(ctx context.Context, from instruments.Point, firs
 			return err
 		}
 		if max(again[X].mostMM-again[X].leastMM, again[Y].mostMM-again[Y].leastMM) < toleranceMM { // no reply was late
-			m.goodHoming = &again
+			m.goodHoming, m.bench.abilities.KnowsHoming = &again, true
 		}
 		usual[X].add(again[X])
 		usual[Y].add(again[Y])

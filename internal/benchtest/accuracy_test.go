@@ -59,7 +59,7 @@ func TestOrientationAgainstReference(t *testing.T) {
 	data := must(os.ReadFile("../../design/testdata/expected.npz"))
 	expected := must(must(ndarray.DecodeNPZ(data)).Arrays["aligned_backward_image"].Planes())[2]
 	config := benchConfig("sim", 1)
-	config.Twin.Stack = twin.Stack{}
+	config.Twin.Stack = twin.Stack{Layers: design.Thin} // as the reference has them
 	s := openCalibrated(t, thzlab.LabOptions{Config: config})
 	im := s.scan(thzlab.ScanRequest{Object: "digit:2", Direction: "backward", Mode: "fly"})
 	got := calibrate.NewResampler(im.XMM, im.YMM, 15, 2.4).Resample(im.Power)

@@ -154,7 +154,7 @@ func lens(t *testing.T) (model, object string) {
 func TestAFocusThatSaturatesGetsMoreAttenuation(t *testing.T) {
 	slow(t)
 	config := benchConfig("sim", 1)
-	config.Twin.Stack = twin.Stack{}
+	config.Twin.Stack, config.Twin.Detector.Noise = twin.Stack{}, 0.01 // so that one point, the peak, can be judged
 	model, object := lens(t)
 	c := openCareless(t, config)
 	isTurn := func(p instruments.Prompt) bool { return p.Kind == instruments.PromptAttenuate }
@@ -166,7 +166,7 @@ func TestAFocusThatSaturatesGetsMoreAttenuation(t *testing.T) {
 			want := im.truth(config, im.Raster)
 			must(0, im.RequirePower("focus"))
 			if peak, power := mat.Max(im.Power)/mat.Max(want), mat.Sum(im.Power)/mat.Sum(want); mat.Max(want) < 200 ||
-				math.Abs(peak-1) > 0.2 || math.Abs(power-1) > 0.1 {
+				math.Abs(peak-1) > 0.1 || math.Abs(power-1) > 0.05 {
 				t.Errorf("%s about %v: the peak is %.2f of the true %.0f, and the power %.2f", mode, centre, peak, mat.Max(want), power)
 			}
 			if !c.wasAsked("The detector saturates. Turn the attenuator to 20 dB") || !c.wasAsked("Once more") ||
