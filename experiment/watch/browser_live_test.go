@@ -141,7 +141,7 @@ func TestBrowserLetsNoLateTapAnswerTheNextPrompt(t *testing.T) {
 	if err != nil || reply.Body.Close() != nil {
 		t.Fatal(err)
 	}
-	b.await(`text("prompt-text") == "second\nline" && text("prompt-earlier").startsWith("“first” has been answered on a page at")`)
+	b.await(`text("prompt-text") == "second\nline" && text("prompt-earlier").startsWith("“\u2068first\u2069” has been answered on a page at")`)
 	b.look("answered-elsewhere")
 	b.click("answer")
 	b.await(`text("answer") == "Done" && $("answer").ariaDisabled == "false" && text("prompt-text") == "second\nline"`)
@@ -237,10 +237,16 @@ func TestBrowserRunsRightToLeftTextInItsOwnDirection(t *testing.T) {
 	// In a paragraph that ran left to right, the closing mark would stand to the right of the first letter.
 	const leftOf = `((holder, a, b) => {
 		const node = [...holder.querySelectorAll("span"), holder].find((e) => e.textContent.includes(a)).firstChild;
-		const x = (letter) => { const r = new Range(), i = node.data.indexOf(letter); r.setStart(node, i); r.setEnd(node, i + 1); return r.getBoundingClientRect().x; };
+		const x = (letter) => {
+			const range = new Range(), i = node.data.indexOf(letter);
+			range.setStart(node, i);
+			range.setEnd(node, i + 1);
+			return range.getBoundingClientRect().x;
+		};
 		return x(a) < x(b);
 	})`
 	b.await(leftOf + `($("prompt-text"), "!", "ה") && ` + leftOf + `($("messages"), "!", "ה") && ` + leftOf + `($("prompt-text"), "M", "y")`)
+	b.await(leftOf + `($("step"), "!", "ה") && ` + leftOf + `($("step"), "A", "!")`)
 	b.look("right-to-left")
 }
 
@@ -252,6 +258,7 @@ func TestBrowserSaysWhatFollowsTheLastPoint(t *testing.T) {
 	live.allowed <- 11 * 11
 	b.do(chromedp.Navigate(live.url.String()))
 	b.await(`text("points") == "121 of 121 points" && text("left") == "checking the position" && text("state") == "running"`)
+	b.await(`text("overall-left") == "almost done"`)
 	b.look("checking")
 	live.allowed <- allPoints
 	b.await(`text("left") == "complete" && text("state") == "complete"`)

@@ -1,5 +1,5 @@
 // The page polls the JSON API, and draws the run that is being looked at.
-import { $, Refusal, api, choose, chosen, dateAndTime, duration, element, fill, holding, link, show, sleep } from "./base.js?token={{token}}";
+import { $, Refusal, api, choose, chosen, dateAndTime, duration, element, fill, holding, isolated, link, show, sleep } from "./base.js?token={{token}}";
 import { drawControls, drawHeader, drawNoContact } from "./controls.js?token={{token}}";
 import { drawScan, scanName } from "./images.js?token={{token}}";
 import { drawBesideChoice, drawRuns } from "./notebook.js?token={{token}}";
@@ -27,18 +27,20 @@ function whenNeeded(state) {
   return seconds < 1 ? "needs you soon" : `needs you in ${duration(seconds)}`;
 }
 
+const stepWords = (text) => text.replace(/(?<=^Ask: ).*/s, isolated);
+
 function drawOutlook(state) {
   const { step, outlook } = state;
   $("outlook").hidden = !step;
   if (!step) return;
-  show("step", outlook ? `Step ${outlook.step} of ${outlook.steps}: ${step.text}` : step.text);
+  show("step", outlook ? `Step ${outlook.step} of ${outlook.steps}: ${stepWords(step.text)}` : stepWords(step.text));
   show("step-line", `line ${step.line}: ${step.call}`);
   $("overall").hidden = !outlook;
   if (!outlook) return;
   $("overall-progress").value = outlook.done;
-  show("overall-left", `about ${duration(outlook.left_seconds)} left in all`);
+  show("overall-left", outlook.left_seconds < 1 ? "almost done" : `about ${duration(outlook.left_seconds)} left in all`);
   show("needed", whenNeeded(state));
-  show("next", outlook.next.length > 0 && `Then: ${outlook.next.join(" · ")}`);
+  show("next", outlook.next.length > 0 && `Then: ${outlook.next.map(stepWords).join(" · ")}`);
 }
 
 function instrumentRows(bench) {

@@ -70,4 +70,7 @@ export function duration(seconds) {
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+// isolated lets each line of a user's text run in its own direction, within a sentence of the page's.
+export const isolated = (text) => text.split("\n").map((line) => `\u2068${line}\u2069`).join(" ");
+
 export const dateAndTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

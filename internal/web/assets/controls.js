@@ -1,5 +1,5 @@
 // The header, the buttons and the prompt. They belong to the run under way, whichever run is being looked at.
-import { $, Refusal, api, duration, show } from "./base.js?token={{token}}";
+import { $, Refusal, api, duration, isolated, show } from "./base.js?token={{token}}";
 
 const DEAD_MS = 1000; // for which a button that has just changed takes no tap
 const RECENT_MS = 5000; // for which a finger may still be on its way to a prompt that has gone
@@ -67,7 +67,7 @@ function drawPrompt(waiting, answered) {
   if (waiting?.id && waiting.id !== prompt.id) {
     const justSeen = prompt.id !== "" && (prompt.goneAt === 0 || Date.now() - prompt.goneAt < RECENT_MS);
     const needsReading = justSeen && !prompt.answeredHere;
-    show("prompt-earlier", needsReading && answered && `“${answered.text}” has been answered ${answered.by}. This is the next step:`);
+    show("prompt-earlier", needsReading && answered && `“${isolated(answered.text)}” has been answered ${answered.by}. This is the next step:`);
     Object.assign(prompt, { id: waiting.id, answeredHere: false, goneAt: 0, needsReading, liveAt: Date.now() + DEAD_MS });
     if (navigator.userActivation?.hasBeenActive) navigator.vibrate?.(200);
   }
