@@ -9,8 +9,8 @@ import (
 	"github.com/thzlab/thzlab/internal/figure"
 )
 
-// Figure shows the object with its relevance laid over it, and each layer's relevance and defect map.
-func (m *Map) Figure(title string, object *mat.Dense) figure.Figure {
+// figure shows the object with its relevance laid over it, and each layer's relevance and defect map.
+func (m *Map) figure(title string, object *mat.Dense) figure.Figure {
 	side, _ := m.Input.Dims()
 	pixels, _ := object.Dims()
 	// The object shows as a dim ground under the map.
@@ -34,8 +34,8 @@ func (m *Map) Figure(title string, object *mat.Dense) figure.Figure {
 	return panels
 }
 
-// Figure compares the methods at each ratio.
-func (s *Study) Figure() figure.Figure {
+// SaveFigure compares the methods at each ratio, in stem.png and stem.svg.
+func (s *Study) SaveFigure(stem string) error {
 	percent := floats.ScaleTo(make([]float64, len(s.Ratios)), 100, s.Ratios)
 	chart := func(title, label string, of func(Measures) []float64) figure.Chart {
 		c := figure.Chart{Title: title, XLabel: "top pixels, %", YLabel: label}
@@ -44,9 +44,9 @@ func (s *Study) Figure() figure.Figure {
 		}
 		return c
 	}
-	return figure.Row{
+	return figure.Save(stem, figure.Row{
 		chart("Top pixels against the object", "IoU", func(m Measures) []float64 { return m.IoU }),
 		chart("Top pixels masked", "confidence", func(m Measures) []float64 { return m.Confidence }),
 		chart("Top pixels masked", "accuracy", func(m Measures) []float64 { return m.Accuracy }),
-	}
+	})
 }

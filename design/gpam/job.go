@@ -77,7 +77,7 @@ func (o Job) Run() (*Explanation, error) {
 	}}.Write); err != nil {
 		return nil, err
 	}
-	return e, figure.Save(figureStem, m.Figure("Relevance for "+e.Target, object))
+	return e, figure.Save(figureStem, m.figure("Relevance for "+e.Target, object))
 }
 
 func (o Job) target(simulator *design.Simulator, object *mat.Dense, direction design.Direction) (weights *mat.Dense, name string, err error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/thzlab/thzlab/design/decoder"
 	"github.com/thzlab/thzlab/design/gpam"
 	"github.com/thzlab/thzlab/design/task"
-	"github.com/thzlab/thzlab/internal/figure"
 )
 
 // The sizes of a classifier's studies.
@@ -85,7 +84,7 @@ func (s *ClassifierScores) Main() task.Scores { return &ClassifierScores{Perform
 func (s *ClassifierScores) SaveFigures(prefix string) error {
 	err := s.Performance.SaveFigures(prefix)
 	if s.GPAM != nil {
-		err = errors.Join(err, figure.Save(prefix+"gpam", s.GPAM.Figure()))
+		err = errors.Join(err, s.GPAM.SaveFigure(prefix+"gpam"))
 	}
 	if s.SameClass != nil {
 		err = errors.Join(err, classifier.SaveCrowds(prefix, s.DifferentClasses, s.SameClass))
