@@ -112,3 +112,8 @@ func drawArrow(c draw.Canvas, from, to vg.Point) {
 	c.StrokeLine2(draw.LineStyle{Color: colour, Width: 1.8}, from.X, from.Y, neck.X, neck.Y)
 	c.FillPolygon(colour, []vg.Point{to, neck.Add(across), neck.Sub(across)})
 }
+
+var (
+	_ Figure = SideView{}
+	_ Figure = FaceView{}
+)
