@@ -86,7 +86,7 @@ func Replay(log []byte) (*Playback, error) {
 		e := entry{line: number}
 		_, err := fmt.Sscanf(string(line), "%f %q %s %q", &seconds, &e.port, &e.mark, &data)
 		if err != nil || !(seconds >= 0 && seconds <= longestS) || !slices.Contains([]string{markWrite, markRead, markError}, e.mark) {
-			return nil, fmt.Errorf("line %d is not from a wire log; record one with --wire-log", e.line)
+			return nil, fmt.Errorf("line %d is not from a wire log; replay a log that thzlab has recorded", e.line)
 		}
 		e.at, e.data = instruments.Seconds(seconds), []byte(data)
 		p.entries = append(p.entries, e)

@@ -59,13 +59,13 @@ func (t *Twin) load() error {
 		return nil
 	}
 	if err := os.MkdirAll(t.dir, 0o777); err != nil {
-		return fmt.Errorf("cannot keep the twin's state (%w); give a writable folder as --lab", err)
+		return fmt.Errorf("cannot keep the twin's state (%w); use a writable lab folder", err)
 	}
 	t.lock = flock.New(filepath.Join(t.dir, "lock"))
 	if locked, err := t.lock.TryLock(); err != nil {
 		return err
 	} else if !locked {
-		return fmt.Errorf("the twin in %s is in use by another process; wait for it, or give another --lab", t.dir)
+		return fmt.Errorf("the twin in %s is in use by another process; wait for it, or use another lab folder", t.dir)
 	}
 	for name, into := range map[string]any{stateFile: &t.state, mountFile: &t.state.Mount} {
 		data, err := safefile.Read(filepath.Join(t.dir, name))
