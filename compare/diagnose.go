@@ -101,7 +101,11 @@ func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	if len(views) == 0 {
 		return nil, errors.New("no scan shows an image above its noise; check the source, or scan with less attenuation")
 	}
-	best, err := (&search{model, o.Tolerance, views, anchorPairs(views), corrections(d, views)}).run(ctx)
+	search, err := newSearch(model, o.Tolerance, views)
+	if err != nil {
+		return nil, err
+	}
+	best, err := search.run(ctx)
 	if err != nil {
 		return nil, err
 	}

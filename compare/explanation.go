@@ -23,8 +23,9 @@ type explanation struct {
 	imperfect       []*optics // the stack with the stated model error, once a limit has needed it
 }
 
-// maxLimit caps what noise and model error may excuse. Unrelated images have a misfit near 2, false minima from 0.5 up.
-const maxLimit = 0.8
+// Unrelated images have a misfit near 2, and false minima from 0.5 up. So no margin takes a limit past usualLimit.
+// Only a well blocked image, of which the stated model error alone spoils more than that, may go on to maxLimit.
+const usualLimit, maxLimit = 0.8, 1.3
 
 func (e *explanation) fits(scan int) bool { return e.misfits[scan] <= e.limits[scan] }
 
@@ -45,22 +46,30 @@ func (e *explanation) settled() bool {
 	return e.explained() || fitting > 2 && 4*fitting >= 3*len(e.misfits)
 }
 
+// narrow reports a scan that only just fits, as one in a false minimum may.
+func (e *explanation) narrow() bool {
+	const comfortable = 0.75
+	for i, misfit := range e.misfits {
+		if e.fits(i) && misfit > comfortable*e.limits[i] {
+			return true
+		}
+	}
+	return false
+}
+
 // atNoise reports a fit that nothing could better: what is left is noise, and the error of the layer model.
 func (e *explanation) atNoise() (bool, error) {
-	if !e.explained() {
+	if !e.explained() || e.narrow() {
 		return false, nil
 	}
-	exact, err := newOptics(e.model, nil)
-	if err != nil {
-		return false, err
-	}
-	erring, err := modelErrorStack(e.model)
+	errorOf, err := layerModelError(e.model)
 	if err != nil {
 		return false, err
 	}
 	for i, t := range e.targets {
-		seen, err := erring.asTarget(e.state, t)
-		if err != nil || e.misfits[i] > 3*t.noise+0.02+mostModelError*mostModelError*exact.misfitOf(e.state, seen) {
+		const margin = 1.7
+		expected, err := errorOf(e.state, t)
+		if err != nil || e.misfits[i] > 3*t.noise+0.02+margin*expected {
 			return false, err
 		}
 	}
@@ -125,7 +134,11 @@ func (e *explanation) limit(t *target, readings *mat.Dense) (float64, error) {
 		modelError = max(modelError, seen.misfit(readings))
 	}
 	const margin, rippleAndBeam = 1.5, 0.1 // the second also covers a fly scan's timing and an uneven beam
-	return min(margin*(modelError+t.noise)+rippleAndBeam, maxLimit), nil
+	most := usualLimit
+	if modelErrorMM(e.model.Design) > 0 {
+		most = min(max(most, modelError), maxLimit)
+	}
+	return min(margin*(modelError+t.noise)+rippleAndBeam, most), nil
 }
 
 // correct looks for a correction, and if need be an origin of its own, under which a scan fits the stack.

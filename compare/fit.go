@@ -59,7 +59,7 @@ func (f *fitter) misfit(s, gradient state) (misfit float64) {
 	return misfit
 }
 
-// misfitOf is the misfit of one target, whose weight is 1.
+// misfitOf is the misfit of one target, times its weight.
 func (o *optics) misfitOf(s state, t *target) float64 {
 	return (&fitter{optics: o, targets: []*target{t}}).misfit(s, nil)
 }

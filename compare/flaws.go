@@ -25,7 +25,7 @@ const (
 // the cost varies by the two factors. As it is the same for each layer, a dim blocked image has far more of it than a bright one.
 const (
 	solidErrorWaves                 = 0.031
-	leastModelError, mostModelError = 0.7, 1.3
+	leastModelError, mostModelError = 0.7, 1.5
 	// A part of the error looks like another material, by this share of the index above 1, and by this much extinction.
 	solidIndexError, solidExtinctionError = 0.03, 0.003
 )
@@ -66,13 +66,24 @@ func imperfectStacks(model *design.Model, patterns ...uint64) (stacks []*optics,
 	return stacks, nil
 }
 
-// modelErrorStack simulates a flawless stack with the error of the layer model alone.
-func modelErrorStack(model *design.Model) (*optics, error) {
-	stack, err := newOptics(model, nil)
-	if err == nil {
-		stack.roughen(newTurnedLayers(model, 0, 1), modelErrorMM(model.Design), rand.New(rand.NewPCG(0, 6)))
+// layerModelError returns a function for the misfit that the layer model's error alone would leave in a scan of a flawless stack.
+func layerModelError(model *design.Model) (func(s state, t *target) (float64, error), error) {
+	exact, err := newOptics(model, nil)
+	if err != nil {
+		return nil, err
 	}
-	return stack, err
+	erring, err := newOptics(model, nil)
+	if err != nil {
+		return nil, err
+	}
+	erring.roughen(newTurnedLayers(model, 0, 1), modelErrorMM(model.Design), rand.New(rand.NewPCG(0, 6)))
+	return func(s state, t *target) (float64, error) {
+		seen, err := erring.asTarget(s, t)
+		if err != nil {
+			return 0, err
+		}
+		return exact.misfitOf(s, seen), nil
+	}, nil
 }
 
 // roughen spoils each layer without turning it.

@@ -69,11 +69,11 @@ func TestStudyModelError(t *testing.T) {
 			views := must(newViews(model.Design, b.scans()))
 			b.stack.Layers = design.Solid
 			onTwin := must(newViews(model.Design, b.scans()))
-			o, rough := must(newOptics(model, views)), must(modelErrorStack(model))
+			o, errorOf := must(newOptics(model, views)), must(layerModelError(model))
 			for i, v := range views {
 				solid := must(o.read(s, v))
 				beyondNoise := func(v *view) float64 { return newTarget(v).misfit(solid) - newTarget(v).noise }
-				maxwell, standIn := beyondNoise(v), must(rough.asTarget(s, newTarget(v))).misfit(solid)
+				maxwell, standIn := beyondNoise(v), must(errorOf(s, newTarget(v)))
 				t.Logf("%s: misfit %.3f to Maxwell's equations, %.3f to the stand-in, %.3f to the twin; PCC %.3f; power %.2f of Maxwell's", v.Direction,
 					maxwell, standIn, beyondNoise(onTwin[i]), metric.PCC(metric.Pixels(v.Power), metric.Pixels(solid)), mat.Sum(solid)/mat.Sum(v.Power))
 				if factor := math.Sqrt(maxwell / standIn); factor < leastModelError || factor > mostModelError {

@@ -22,6 +22,35 @@ type search struct {
 	views       []*view
 	pairs       [][]int // of views, to serve as anchors
 	corrections []correction
+	trust       map[channel]float64 // the weight of such a scan in a descent
+}
+
+// A channel is a way through the stack.
+type channel struct {
+	direction    design.Direction
+	wavelengthMM float64
+}
+
+func newSearch(model *design.Model, tolerance design.Vaccination, views []*view) (*search, error) {
+	s := &search{model, tolerance, views, anchorPairs(views), corrections(model.Design, views), map[channel]float64{}}
+	errorOf, err := layerModelError(model)
+	if err != nil {
+		return nil, err
+	}
+	// The darker an image, the more of it is the layer model's error, and past this misfit it counts for less.
+	const harmless = 0.2
+	for _, declared := range views {
+		for _, v := range []*view{declared, correction{otherWay: true}.apply(declared)} {
+			if key := (channel{v.Direction, v.WavelengthMM}); s.trust[key] == 0 {
+				misfit, err := errorOf(newState(model.Design), newTarget(v))
+				if err != nil {
+					return nil, err
+				}
+				s.trust[key] = harmless / max(misfit, harmless)
+			}
+		}
+	}
+	return s, nil
 }
 
 // hypothesis is where an attempt starts.
@@ -34,11 +63,12 @@ type hypothesis struct {
 }
 
 const (
-	farStepWaves = 1.6  // between the starts of a search from afar
-	searchPrior  = 0.03 // of the coarse descent
-	anchorPrior  = 0.002
-	maxAttempts  = 40
-	batchSize    = 4 // fixed, so that the answer does not depend on the number of cores
+	farStepWaves  = 1.6  // between the starts of a search from afar
+	searchPrior   = 0.03 // of the coarse descent
+	anchorPrior   = 0.002
+	maxAttempts   = 40
+	narrowBatches = 4 // of rivals to a fit that is only just within its limits
+	batchSize     = 4 // fixed, so that the answer does not depend on the number of cores
 )
 
 // anchorPairs prefers one object in both directions: a forward image hardly sees the first layer, nor a backward one the last.
@@ -88,7 +118,7 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 		if best, err = s.bestOf(ctx, best, batch); err != nil {
 			return nil, err
 		}
-		if tried++; best.settled() {
+		if tried++; best.settled() && (!best.narrow() || tried >= narrowBatches) {
 			break
 		}
 	}
@@ -230,7 +260,9 @@ func (s *search) sort(ctx context.Context, all []hypothesis) error {
 func (s *search) anchorTargets(h hypothesis) (coarse, fine []*target) {
 	for i, anchor := range h.anchors {
 		v := h.applied[i].apply(s.views[anchor])
-		coarse, fine = append(coarse, v.coarse(s.model.Design)), append(fine, newTarget(v))
+		blurred, sharp, trust := v.coarse(s.model.Design), newTarget(v), s.trust[channel{v.Direction, v.WavelengthMM}]
+		blurred.weight, sharp.weight = trust, trust
+		coarse, fine = append(coarse, blurred), append(fine, sharp)
 	}
 	return coarse, fine
 }
