@@ -68,30 +68,6 @@ func (r *Diagnosis) advise(model *design.Model, e *explanation, all []*view) err
 	return nil
 }
 
-func (r *Diagnosis) adviseMoves(d design.Design, within design.Vaccination) {
-	r.Moves = new(design.Aligned(d))
-	way := func(mm float64, negative, positive string) string {
-		if mm < 0 {
-			return fmt.Sprintf("%.2f mm %s", -mm, negative)
-		}
-		return fmt.Sprintf("%.2f mm %s", mm, positive)
-	}
-	for i, x := range r.ShiftXMM {
-		y := r.ShiftYMM[i]
-		if beyond(x, r.Uncertainty.ShiftXMM[i], within.LateralMM) || beyond(y, r.Uncertainty.ShiftYMM[i], within.LateralMM) {
-			r.Moves.ShiftXMM[i], r.Moves.ShiftYMM[i] = -x, -y
-			r.Advice = append(r.Advice, fmt.Sprintf("Move layer %d by %s and %s, as seen from plane A.",
-				i+1, way(-x, "to the left (-x)", "to the right (+x)"), way(-y, "up (-y)", "down (+y)")))
-		}
-	}
-	for i, gap := range r.GapErrorMM {
-		if beyond(gap, r.Uncertainty.GapErrorMM[i], within.AxialMM) {
-			r.Moves.GapErrorMM[i] = -gap
-			r.Advice = append(r.Advice, fmt.Sprintf("Make the gap from %s %s.", gapName(i, d.Layers.Count), way(-gap, "shorter", "longer")))
-		}
-	}
-}
-
 // adviseBench covers what lies outside the envelope and is not a move, and takes it out of the state.
 func (r *Diagnosis) adviseBench(d design.Design, after state) {
 	u := r.Uncertainty

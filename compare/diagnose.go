@@ -31,12 +31,14 @@ type Diagnosis struct {
 	PCCNow      *float64 `json:"pcc_now"`
 	PCCAfter    *float64 `json:"pcc_after"`
 	Inseparable []string `json:"inseparable"`
+	WaysOut     *WaysOut `json:"ways_out,omitempty"` // set by SaveAsBuilt
 
 	Fits       []Fit             `json:"fits"`
 	Ignored    []string          `json:"ignored"` // scans with too little signal
 	Layers     design.LayerModel `json:"layers"`
 	ModelError string            `json:"model_error"`
 
+	model     *design.Model
 	tolerance design.Vaccination
 }
 
@@ -88,7 +90,7 @@ func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options)
 		return nil, err
 	}
 	result := &Diagnosis{Mistakes: []Mistake{}, Advice: []string{}, Inseparable: []string{}, Ignored: []string{}, tolerance: o.Tolerance,
-		Layers: d.Layers.Model, ModelError: describeModelError(d)}
+		model: model, Layers: d.Layers.Model, ModelError: describeModelError(d)}
 	var views []*view
 	for _, v := range all {
 		const mostlyNoise = 0.3

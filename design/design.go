@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/internal/tomlfile"
 	"github.com/thzlab/thzlab/internal/wave"
@@ -49,6 +51,7 @@ type Design struct {
 	Detectors    Detectors   `toml:"detectors,omitempty"`
 	Vaccination  Vaccination `toml:"vaccination"`
 	Training     Training    `toml:"training"`
+	AsBuilt      *AsBuilt    `toml:"as_built,omitempty" json:",omitempty"`
 	// Cases are a mapping's, as its file lists them, and Pairs has their pictures.
 	Cases []Case `toml:"cases,omitempty" json:",omitempty"`
 	Pairs []Pair `toml:"-" json:",omitempty"`
@@ -146,6 +149,17 @@ func Parse(name string, data []byte, changes ...string) (Design, error) {
 		return Design{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return d, nil
+}
+
+// With returns the design with some keys replaced, as Load takes them.
+func (d Design) With(changes ...string) (Design, error) {
+	text, err := toml.Marshal(d)
+	if err != nil {
+		return Design{}, err
+	}
+	changed, err := Parse(d.Name, text, changes...)
+	changed.Pairs = d.Pairs
+	return changed, cmp.Or(err, changed.Check())
 }
 
 // decode sets the keys that a text has. A frequency takes the place of an earlier wavelength.

@@ -45,6 +45,10 @@ type Provenance struct {
 	Seconds      float64       `json:"seconds,omitempty"`
 	Probe        *Probe        `json:"probe,omitempty"`
 	Illumination *Illumination `json:"illumination,omitempty"`
+	// Retrained lists the layers, counted from 1, that were trained while the others stayed as they were.
+	Retrained []int `json:"retrained,omitempty"`
+	// Diagnosed is how far an as-built stack stands from where these layers belong. It is nil once they are trained for where they stand.
+	Diagnosed *Misalignment `json:"diagnosed,omitempty"`
 }
 
 // LoadModel reads a built-in model or a model file.
@@ -119,6 +123,9 @@ func (m *Model) Check() error {
 	l := m.Design.Layers
 	if len(m.ThicknessMM) != l.Count {
 		return fmt.Errorf("there are %d layers and the design has layers.count = %d", len(m.ThicknessMM), l.Count)
+	}
+	if e := m.Provenance.Diagnosed; e != nil && (len(e.ShiftXMM) != l.Count || len(e.ShiftYMM) != l.Count || len(e.GapErrorMM) != l.Count+1) {
+		return fmt.Errorf("the diagnosed errors in its provenance are not those of %d layers", l.Count)
 	}
 	for i, layer := range m.ThicknessMM {
 		if rows, cols := layer.Dims(); rows != l.Features || cols != l.Features {

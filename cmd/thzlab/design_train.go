@@ -18,8 +18,8 @@ const dataHelp = "folder of IDX files or PNGs, or a fetched set's name (default:
 func trainCommand() *cobra.Command {
 	var o train.Job
 	cmd := &cobra.Command{
-		Use:   "train DESIGN",
-		Short: "Train a design's layers; after an interruption, the same command continues",
+		Use:   "train DESIGN|MODEL",
+		Short: "Train a design's layers, or go on from a model's; after an interruption, the same command continues",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, key := range []string{"samples", "seed"} {
@@ -37,7 +37,8 @@ func trainCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&o.Data, "data", "", dataHelp)
-	cmd.Flags().Int("samples", 0, "how many samples to train on (default: the design's)")
+	cmd.Flags().IntSliceVar(&o.OnlyLayers, "only-layers", nil, "train only these layers of a model, counted from 1, as in 2 or 1,3")
+	cmd.Flags().Int("samples", 0, "how many samples to train on (default: the design's, and for a model at most 4800)")
 	cmd.Flags().Uint64("seed", 0, "seed of all random draws (default: the design's)")
 	cmd.Flags().StringArrayVar(&o.Changes, "set", nil, "change a key of the design, as in training.rate=0.1")
 	cmd.Flags().String("bench", "", "train through this bench's illumination and probe")

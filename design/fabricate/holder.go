@@ -43,7 +43,7 @@ func (k *Kit) Holder(moves design.Misalignment) (*Holder, error) {
 		return nil, fmt.Errorf("a slot would move by %.2f mm, and the frames allow %g mm", most, mostSlotShift)
 	}
 	r := rails{half: k.half, inner: k.half - grip - sideways, outer: k.half + holderWall + sideways, floor: holderBase + max(0, floats.Max(moves.ShiftYMM))}
-	gaps := floats.AddTo(make([]float64, len(moves.GapErrorMM)), k.model.Design.GapsMM, moves.GapErrorMM)
+	gaps := floats.AddTo(make([]float64, len(moves.GapErrorMM)), k.model.Design.Drawn().GapsMM, moves.GapErrorMM)
 	faces, length, object := k.faces(gaps), floats.Sum(gaps), k.objectPlane()
 	// The object's frame is equally far from the body at either end, so that one carrier serves both.
 	reach := probeRoom + max(0, object-frameHeight)

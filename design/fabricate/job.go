@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
@@ -102,6 +103,13 @@ func (j *Summary) addStack(kit *Kit, layers int) {
 		j.Notes = append(j.Notes, fmt.Sprintf("Every layer has %.3g mm of backing added, as its thinnest features could not be printed.", kit.BackingMM))
 	}
 	j.addHolder(kit, "", design.Aligned(kit.model.Design))
+	if errs := kit.model.Provenance.Diagnosed; errs != nil {
+		back := func(mm []float64) []float64 { return floats.ScaleTo(make([]float64, len(mm)), -1, mm) }
+		j.addHolder(kit, "corrected-", design.Misalignment{ShiftXMM: back(errs.ShiftXMM), ShiftYMM: back(errs.ShiftYMM), GapErrorMM: back(errs.GapErrorMM)})
+	}
+	for _, layer := range kit.model.Provenance.Retrained {
+		j.Notes = append(j.Notes, fmt.Sprintf("Layer %d is new. Print it, and put it where the old one stood.", layer))
+	}
 }
 
 func (j *Summary) addHolder(kit *Kit, prefix string, moves design.Misalignment) {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/thzlab/thzlab/internal/ndarray"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
@@ -29,7 +30,11 @@ func (t *trainer) job() [sha256.Size]byte {
 	if t.Data != nil {
 		data = t.Data.Checksum()
 	}
-	description, _ := json.Marshal([]any{t.Design, t.Probe, t.Illumination, data}) // checked values always encode
+	job := []any{t.Design, t.Probe, t.Illumination, data}
+	if t.Start != nil {
+		job = append(job, ndarray.Stack(t.Start).Data, t.OnlyLayers)
+	}
+	description, _ := json.Marshal(job) // checked values always encode
 	return sha256.Sum256(description)
 }
 
@@ -67,7 +72,9 @@ func (t *trainer) restore() error {
 	}
 	for layer, phases := range t.state.Phases {
 		copy(phases, saved.Phases[layer])
-		t.reliefAfter(saved.Step).shape(t.thickness[layer], phases)
+		if t.trains(layer) {
+			t.reliefAfter(saved.Step).shape(t.thickness[layer], phases)
+		}
 	}
 	saved.Phases = t.state.Phases
 	t.state = saved

@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/thzlab/thzlab/configs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/dataset"
 	"github.com/thzlab/thzlab/design/decoder"
@@ -21,11 +23,13 @@ import (
 
 // Job says what to train.
 type Job struct {
-	Design  string
-	Changes []string       // to the design's keys, such as "training.samples=1000"
-	Data    string         // as dataset.Load takes it
-	Bench   *design.Optics // to train through its illumination and probe, if any
-	Out     string         // the model file to make
+	// Design is a design, or a model to go on from. A built-in name that is both means the design, unless there are OnlyLayers.
+	Design     string
+	OnlyLayers []int          // counted from 1; the others stay as they are
+	Changes    []string       // to the design's keys, such as "training.samples=1000"
+	Data       string         // as dataset.Load takes it
+	Bench      *design.Optics // to train through its illumination and probe, if any
+	Out        string         // the model file to make
 	// Progress, if not nil, is told how many of all the samples are done.
 	Progress func(done, total int)
 }
@@ -87,10 +91,10 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 }
 
 func (o Job) options() (job Options, err error) {
-	job.Checkpoint = o.Out + ".checkpoint"
-	if job.Design, err = design.Load(o.Design, o.Changes...); err != nil {
+	if job, err = o.load(); err != nil {
 		return job, err
 	}
+	job.Checkpoint, job.OnlyLayers = o.Out+".checkpoint", o.OnlyLayers
 	if o.Bench != nil {
 		job.Probe, job.Illumination = &o.Bench.Probe, o.Bench.Illumination
 	}
@@ -105,6 +109,22 @@ func (o Job) options() (job Options, err error) {
 		return job, err
 	}
 	return job, safefile.CheckWritable(o.Out)
+}
+
+func (o Job) load() (job Options, err error) {
+	isModel := strings.EqualFold(filepath.Ext(o.Design), ".npz") ||
+		slices.Contains(configs.Models.Names(), o.Design) && (o.OnlyLayers != nil || !slices.Contains(configs.Designs.Names(), o.Design))
+	if !isModel {
+		job.Design, err = design.Load(o.Design, o.Changes...)
+		return job, err
+	}
+	model, err := design.LoadModel(o.Design)
+	if err != nil {
+		return job, err
+	}
+	job = From(model)
+	job.Design, err = job.Design.With(o.Changes...)
+	return job, err
 }
 
 // DecoderJob says which model gets a decoder.

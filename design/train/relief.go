@@ -27,6 +27,13 @@ func reliefAt(d design.Design, progress float64) relief {
 	return r
 }
 
+// read sets the thickness and the phases from a layer's heights.
+func (r relief) read(thicknessMM, phases []float32, heightsMM []float64) {
+	for i, mm := range heightsMM {
+		thicknessMM[i], phases[i] = float32(mm), (float32(mm)-r.meanMM)/r.mmPerRadian
+	}
+}
+
 // shape brings the phases back into the relief and sets the thickness from them.
 // Gradients pass straight through the rounding to levels.
 func (r relief) shape(thicknessMM, phases []float32) {

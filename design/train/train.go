@@ -2,6 +2,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/dataset"
+	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/design/task"
 	"github.com/thzlab/thzlab/design/tasks"
 	"github.com/thzlab/thzlab/internal/wave"
@@ -22,6 +24,9 @@ import (
 type Options struct {
 	Design design.Design
 	Data   *dataset.Set // nil for an objective that needs none
+	// Start, if not nil, holds the heights to go on from; see From. OnlyLayers, counted from 1, then freezes the others.
+	Start      []*mat.Dense
+	OnlyLayers []int
 	// NewObjective gives the samples and their loss. Nil is the objective of the design's task.
 	NewObjective task.NewObjective
 	// Probe and Illumination are those of a bench to train through, if any.
@@ -98,7 +103,7 @@ type part struct {
 
 func newTrainer(o Options) (*trainer, error) {
 	d := o.Design
-	if err := d.Check(); err != nil {
+	if err := cmp.Or(d.Check(), o.checkStart()); err != nil {
 		return nil, err
 	}
 	if o.NewObjective == nil {
@@ -117,6 +122,12 @@ func newTrainer(o Options) (*trainer, error) {
 	for layer := range d.Layers.Count {
 		t.state.Phases = append(t.state.Phases, make([]float32, features))
 		t.thickness = append(t.thickness, make([]float32, features))
+		if o.Start != nil {
+			t.reliefAfter(0).read(t.thickness[layer], t.state.Phases[layer], metric.Pixels(o.Start[layer]))
+		}
+		if !o.trains(layer) {
+			continue
+		}
 		t.reliefAfter(0).shape(t.thickness[layer], t.state.Phases[layer])
 		for first := 0; first < features; first += partSize {
 			end := min(first+partSize, features)
@@ -206,7 +217,7 @@ func (t *trainer) adamStep() wave.AdamStep {
 
 func (t *trainer) model() *design.Model {
 	m := &design.Model{Design: t.Design, Provenance: design.Provenance{
-		Source: "trained", Samples: t.samplesDone(), Seconds: math.Round(t.state.Seconds), Probe: t.Probe,
+		Source: "trained", Samples: t.samplesDone(), Seconds: math.Round(t.state.Seconds), Probe: t.Probe, Retrained: t.OnlyLayers,
 	}}
 	if t.Data != nil {
 		m.Provenance.Data = t.Data.Name
@@ -215,7 +226,11 @@ func (t *trainer) model() *design.Model {
 		m.Provenance.Illumination = &t.Illumination
 	}
 	n := t.Design.Layers.Features
-	for _, thickness := range t.thickness {
+	for layer, thickness := range t.thickness {
+		if !t.trains(layer) {
+			m.ThicknessMM = append(m.ThicknessMM, mat.DenseCopyOf(t.Start[layer]))
+			continue
+		}
 		values := make([]float64, n*n)
 		for i, h := range thickness {
 			values[i] = float64(h)

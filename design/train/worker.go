@@ -132,7 +132,7 @@ func (w *worker) differentiate() {
 	end := (w.index + 1) * batch / len(w.workers)
 	for first := w.index * batch / len(w.workers); first < end; first += w.groupSize {
 		w.seed.Seed(w.recipe.Seed, uint64(done+first)*seedStride) // so a checkpoint needs no generator's state
-		w.errors.Draw(w.Design, w.Design.Vaccination, w.rng)
+		w.drawErrors()
 		w.view = nil
 		w.objective.Draw(w, min(w.groupSize, end-first))
 	}

@@ -43,7 +43,9 @@ type Truth struct {
 
 // Build makes the true stack of a model, which it leaves unchanged. It propagates nothing, so it is cheap.
 func (s Stack) Build(model *design.Model, seed uint64) (Truth, error) {
-	d := model.Design
+	// The errors count from the drawing. What a diagnosis has fitted is only an estimate of them, and must not become the truth.
+	d := model.Design.Drawn()
+	model = &design.Model{Design: d, ThicknessMM: model.ThicknessMM}
 	if err := s.check(d); err != nil {
 		return Truth{}, err
 	}
@@ -167,12 +169,9 @@ func reorient(layer *mat.Dense, degrees float64, mirror bool, waveMM float64) *m
 
 // remove takes a layer out, which joins the gaps on either side of it.
 func (t *Truth) remove(layer int) {
-	d, errs := &t.Model.Design, &t.Setup.Misalignment
-	join := func(gaps []float64) []float64 {
-		return slices.Concat(gaps[:layer], []float64{gaps[layer] + gaps[layer+1]}, gaps[layer+2:])
-	}
-	d.Layers.Count--
-	d.GapsMM, errs.GapErrorMM = join(d.GapsMM), join(errs.GapErrorMM)
+	errs := &t.Setup.Misalignment
+	t.Model.Design = t.Model.Design.Without(layer)
+	errs.GapErrorMM = slices.Replace(errs.GapErrorMM, layer, layer+2, errs.GapErrorMM[layer]+errs.GapErrorMM[layer+1])
 	t.Model.ThicknessMM = slices.Delete(t.Model.ThicknessMM, layer, layer+1)
 	if t.Model.TurnedOver = slices.DeleteFunc(t.Model.TurnedOver, func(i int) bool { return i == layer }); len(t.Model.TurnedOver) > 0 && t.Model.TurnedOver[0] > layer {
 		t.Model.TurnedOver[0]--
