@@ -69,6 +69,7 @@ func (d Design) Check() error {
 		c.require(plane.grid.SideMM()/d.SamplingMM < MaxSamples+0.5, "%s x %s is %.0f samples; the limit is %d, so use fewer or a coarser sampling_mm",
 			plane.count, plane.size, plane.grid.SideMM()/d.SamplingMM, MaxSamples)
 	}
+	d.checkPrinter(&c)
 	d.checkAsBuilt(&c)
 	d.checkInput(&c)
 	d.checkDetectors(&c)

@@ -51,6 +51,7 @@ type Design struct {
 	Detectors    Detectors   `toml:"detectors,omitempty"`
 	Vaccination  Vaccination `toml:"vaccination"`
 	Training     Training    `toml:"training"`
+	Printer      Printer     `toml:"printer,omitempty" json:",omitzero"`
 	AsBuilt      *AsBuilt    `toml:"as_built,omitempty" json:",omitempty"`
 	// Cases are a mapping's, as its file lists them, and Pairs has their pictures.
 	Cases []Case `toml:"cases,omitempty" json:",omitempty"`

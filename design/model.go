@@ -97,6 +97,10 @@ func decodeModel(data []byte) (*Model, error) {
 	if m.ThicknessMM, err = archive.Arrays["thickness_mm"].Planes(); err != nil {
 		return nil, fmt.Errorf("thickness_mm: %w", err)
 	}
+	// Imported heights may lie between the printer's steps. Rounded here, they are the same for every command.
+	for i, layer := range m.ThicknessMM {
+		m.ThicknessMM[i] = m.Design.Printer.Round(layer)
+	}
 	if err := json.Unmarshal([]byte(archive.Texts["provenance"]), &m.Provenance); err != nil {
 		return nil, fmt.Errorf("provenance: %w", err)
 	}

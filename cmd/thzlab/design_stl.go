@@ -15,7 +15,7 @@ func stlCommand() *cobra.Command {
 	o := fabricate.Job{Target: thzlab.AlignmentTarget()}
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder for the files")
 	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits, or none for a mapping)")
-	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report")
+	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report, if the design has no printer.layer_height_mm")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Model = args[0]
@@ -24,15 +24,30 @@ func stlCommand() *cobra.Command {
 			return err
 		}
 		return show(cmd, job, func(w io.Writer) {
-			fmt.Fprintln(w, "As printed, with solid layers, for the ten digits or a mapping's cases:")
-			fmt.Fprintln(w, "step height (mm)\tPCC with the model\tPCC with the object\tefficiency\tforward/backward")
-			for _, c := range job.StepCosts {
-				fmt.Fprintf(w, "%g\t%.4f\t%.4f\t%.2f%%\t%.3g\n", c.StepMM, c.PCCSimulation, c.PCCObject, 100*c.Efficiency, c.Suppression)
-			}
-			fmt.Fprintln(w)
+			printStepCosts(w, job.StepCosts)
 			printLines(w, "", job.Notes)
 			fmt.Fprintf(w, "Wrote %d files to %s. In the PNGs, white is %.4f mm.\n", len(job.Files), job.Out, job.WhiteMM)
 		})
 	}
 	return cmd
+}
+
+func printStepCosts(w io.Writer, costs []fabricate.StepCost) {
+	switch {
+	case len(costs) == 0:
+		return
+	case costs[0].Accuracy != nil:
+		fmt.Fprintln(w, "As printed, with solid layers, for 200 test digits:")
+		fmt.Fprintln(w, "step height (mm)\taccuracy\tpower on the detectors")
+		for _, c := range costs {
+			fmt.Fprintf(w, "%g\t%.1f%%\t%.2f%%\n", c.StepMM, 100**c.Accuracy, 100*c.Efficiency)
+		}
+	default:
+		fmt.Fprintln(w, "As printed, with solid layers, for the ten digits or a mapping's cases:")
+		fmt.Fprintln(w, "step height (mm)\tPCC with the model\tPCC with the object\tefficiency\tforward/backward")
+		for _, c := range costs {
+			fmt.Fprintf(w, "%g\t%.4f\t%.4f\t%.2f%%\t%.3g\n", c.StepMM, c.PCCSimulation, c.PCCObject, 100*c.Efficiency, c.Suppression)
+		}
+	}
+	fmt.Fprintln(w)
 }

@@ -194,7 +194,7 @@ func TestObjects(t *testing.T) {
 }
 
 func TestCoarserStepsCostMore(t *testing.T) {
-	costs := must(referenceKit().StepCosts([]float64{0.01, 0.4}))
+	costs := must(referenceKit().StepCosts(t.Context(), []float64{0.01, 0.4}))
 	if costs[0].PCCSimulation < 0.999999 || costs[1].PCCSimulation < 0.999 || costs[2].Efficiency > 0.6*costs[0].Efficiency {
 		t.Errorf("got %+v", costs)
 	}

@@ -62,6 +62,9 @@ func (k *Kit) Holder(moves design.Misalignment) (*Holder, error) {
 	if back-front < tenonLength+holderWall {
 		return nil, errors.New("the stack is too short for the joint with the object's carrier")
 	}
+	if !k.model.Design.Printer.Fits(2*r.outer, back-front) {
+		return nil, fmt.Errorf("it would measure %.1f x %.1f mm, and not fit printer.bed_mm", 2*r.outer, back-front)
+	}
 	body := r.span(front, back)
 	for i, z := range faces {
 		body = append(body, r.slot(z, frameHeight, design.Point{XMM: moves.ShiftXMM[i], YMM: moves.ShiftYMM[i]})...)

@@ -106,3 +106,21 @@ func TestSlotsMove(t *testing.T) {
 		t.Error("a rail covers a layer")
 	}
 }
+
+func TestPartsMustFitThePrinter(t *testing.T) {
+	model := referenceKit().model // its plates are 64 mm wide, and its holder 72 x 74.4 mm
+	model.Design.Printer = design.Printer{BedMM: []float64{75, 73}, LayerHeightMM: 0.2}
+	model.ThicknessMM[0].Set(0, 0, 0)
+	kit := must(NewKit(model))
+	if plainHolder(kit); kit.BackingMM != 0.4 {
+		t.Errorf("got %g mm of backing, want two steps", kit.BackingMM)
+	}
+	model.Design.Printer.BedMM = []float64{73, 73}
+	if _, err := kit.Holder(design.Aligned(model.Design)); err == nil {
+		t.Error("the holder overhangs the bed")
+	}
+	model.Design.Printer.BedMM = []float64{60, 200}
+	if _, err := NewKit(model); err == nil {
+		t.Error("the plates overhang the bed")
+	}
+}

@@ -24,7 +24,7 @@ const maxPrintedObjects = 256
 type Job struct {
 	Model, Out string
 	Objects    []string         // as design.LoadObject takes them; nil is the ten digits
-	StepsMM    []float64        // printers' step heights, whose cost is reported
+	StepsMM    []float64        // printers' step heights, whose cost is reported unless the design has its own
 	Target     *AlignmentTarget // nil is none
 }
 
@@ -78,7 +78,12 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 			return nil, err
 		}
 	}
-	if job.StepCosts, err = kit.StepCosts(o.StepsMM); err != nil {
+	if model.Design.Printer.LayerHeightMM > 0 {
+		o.StepsMM = nil // the model is in its printer's steps already
+	}
+	if job.StepCosts, err = kit.StepCosts(ctx, o.StepsMM); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
 		job.Notes = append(job.Notes, fmt.Sprintf("There are no figures for the printed stack: %v.", err))
 	} else if model.Design.Layers.Model == design.Thin {
 		job.Notes = append(job.Notes, "This model was trained with thin layers, and printed ones have height, so expect the figures above and not those of its training.")

@@ -65,6 +65,12 @@ func NewKit(model *design.Model) (*Kit, error) {
 	for _, layer := range model.ThicknessMM {
 		k.BackingMM = max(k.BackingMM, thinnest-mat.Min(layer))
 	}
+	if step := d.Printer.LayerHeightMM; step > 0 {
+		k.BackingMM = step * math.Ceil(k.BackingMM/step-1e-6)
+	}
+	if !d.Printer.Fits(2*k.half, 2*k.half) {
+		return nil, fmt.Errorf("the plates of %s are %.1f mm wide with their frames, and do not fit printer.bed_mm", d.Name, 2*k.half)
+	}
 	return k, nil
 }
 

@@ -1,6 +1,7 @@
 package fabricate
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -9,26 +10,32 @@ import (
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/metric"
+	"github.com/thzlab/thzlab/design/tasks"
 )
 
 // StepCost is what the printed stack does with the ten digits or a mapping's cases, on average, at a printer's step height.
-// The PCCs are of the forward images.
+// The PCCs are of the forward images. A classifier has instead its accuracy on test digits, and the efficiency onto its detectors.
 type StepCost struct {
-	StepMM        float64 `json:"step_mm"` // 0 for the model as it is
-	PCCSimulation float64 `json:"pcc_simulation"`
-	PCCObject     float64 `json:"pcc_object"`
-	Efficiency    float64 `json:"efficiency"`
-	Suppression   float64 `json:"suppression"` // forward over backward power
+	StepMM        float64  `json:"step_mm"` // 0 for the model as it is
+	PCCSimulation float64  `json:"pcc_simulation,omitzero"`
+	PCCObject     float64  `json:"pcc_object,omitzero"`
+	Efficiency    float64  `json:"efficiency"`
+	Suppression   float64  `json:"suppression,omitzero"` // forward over backward power
+	Accuracy      *float64 `json:"accuracy,omitempty"`
 }
 
 // StepCosts simulates the printed layers as solid ones, however they were trained: first as they are, and then rounded to each step height.
-func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
+func (k *Kit) StepCosts(ctx context.Context, stepsMM []float64) (costs []StepCost, err error) {
 	d := k.model.Design
 	printed := &design.Model{Design: d}
 	for i := range k.model.ThicknessMM {
 		printed.ThicknessMM = append(printed.ThicknessMM, k.LayerHeights(i))
 	}
 	printed.Design.Layers.Model = design.Solid
+	stepsMM = slices.Concat([]float64{0}, stepsMM)
+	if d.Task == design.TaskClassifier {
+		return k.classifierCosts(ctx, printed, stepsMM)
+	}
 	simulator, err := design.NewSimulator(printed, design.Setup{})
 	if err != nil {
 		return nil, err
@@ -38,13 +45,9 @@ func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
 		return nil, err
 	}
 	exact, count := make([][]float64, len(pairs)), float64(len(pairs))
-	for _, step := range slices.Concat([]float64{0}, stepsMM) {
+	for _, step := range stepsMM {
 		for i := range k.model.ThicknessMM {
-			heights := k.LayerHeights(i)
-			if step > 0 {
-				heights.Apply(func(_, _ int, mm float64) float64 { return step * math.Round(mm/step) }, heights)
-			}
-			simulator.SetThickness(i, heights)
+			simulator.SetThickness(i, design.Printer{LayerHeightMM: step}.Round(k.LayerHeights(i)))
 		}
 		cost, backward := StepCost{StepMM: step}, math.SmallestNonzeroFloat32
 		for i, pair := range pairs {
@@ -64,6 +67,20 @@ func (k *Kit) StepCosts(stepsMM []float64) (costs []StepCost, err error) {
 		}
 		cost.Suppression = cost.Efficiency / backward
 		costs = append(costs, cost)
+	}
+	return costs, nil
+}
+
+func (k *Kit) classifierCosts(ctx context.Context, printed *design.Model, stepsMM []float64) (costs []StepCost, err error) {
+	for _, step := range stepsMM {
+		for i := range printed.ThicknessMM {
+			printed.ThicknessMM[i] = design.Printer{LayerHeightMM: step}.Round(k.LayerHeights(i))
+		}
+		brief, err := tasks.Briefly(ctx, printed)
+		if err != nil {
+			return nil, err
+		}
+		costs = append(costs, StepCost{StepMM: step, Accuracy: brief.Accuracy, Efficiency: brief.Efficiency})
 	}
 	return costs, nil
 }

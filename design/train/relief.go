@@ -11,6 +11,7 @@ type relief struct {
 	meanMM, mmPerRadian float32
 	limit               float32 // the phase at the top of the relief
 	levelRadians        float32 // 0 if continuous
+	lowest, highest     float32 // the phases of the end levels
 	wraps               bool    // leaving the relief at the top is entering at the bottom, which needs it to span nearly a wave
 }
 
@@ -21,8 +22,13 @@ func reliefAt(d design.Design, progress float64) relief {
 		meanMM: float32(l.BaseMM + l.ReliefMM/2), mmPerRadian: float32(mmPerRadian),
 		limit: float32(l.ReliefMM / 2 / mmPerRadian), wraps: l.ReliefMM > 0.9*d.WaveMM() && progress <= d.Training.WrapUntil,
 	}
-	if l.Bits > 0 && progress >= d.Training.RoundFrom {
-		r.levelRadians = 2 * r.limit / float32(int(1)<<l.Bits-1)
+	switch step := d.Printer.LayerHeightMM; {
+	case progress < d.Training.RoundFrom:
+	case l.Bits > 0:
+		r.levelRadians, r.lowest, r.highest = 2*r.limit/float32(int(1)<<l.Bits-1), -r.limit, r.limit
+	case step > 0:
+		low, high := d.PrintableRelief()
+		r.levelRadians, r.lowest, r.highest = float32(step/mmPerRadian), (float32(low)-r.meanMM)/r.mmPerRadian, (float32(high)-r.meanMM)/r.mmPerRadian
 	}
 	return r
 }
@@ -51,7 +57,7 @@ func (r relief) shape(thicknessMM, phases []float32) {
 		}
 		phase = clamp(phase, r.limit)
 		if r.levelRadians > 0 {
-			phase = float32(int32((phase+r.limit)/r.levelRadians+0.5))*r.levelRadians - r.limit
+			phase = float32(int32((min(max(phase, r.lowest), r.highest)-r.lowest)/r.levelRadians+0.5))*r.levelRadians + r.lowest
 		}
 		thicknessMM[i] = r.meanMM + phase*r.mmPerRadian
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/thzlab/thzlab/design"
 )
 
@@ -36,6 +38,11 @@ func (o Options) checkStart() error {
 	for _, layer := range o.OnlyLayers {
 		if layer < 1 || layer > o.Design.Layers.Count {
 			return fmt.Errorf("there is no layer %d; the model has layers 1 to %d", layer, o.Design.Layers.Count)
+		}
+	}
+	for i, layer := range o.Start {
+		if !o.trains(i) && !mat.EqualApprox(layer, o.Design.Printer.Round(layer), 1e-6) {
+			return fmt.Errorf("layer %d is to stay as it is, but its heights are no multiples of printer.layer_height_mm", i+1)
 		}
 	}
 	return (&design.Model{Design: o.Design, ThicknessMM: o.Start}).Check()

@@ -235,7 +235,7 @@ func (t *trainer) model() *design.Model {
 		for i, h := range thickness {
 			values[i] = float64(h)
 		}
-		m.ThicknessMM = append(m.ThicknessMM, mat.NewDense(n, n, values))
+		m.ThicknessMM = append(m.ThicknessMM, t.Design.Printer.Round(mat.NewDense(n, n, values)))
 	}
 	return m
 }

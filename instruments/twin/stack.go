@@ -22,7 +22,7 @@ type Stack struct {
 	Index      float64 `toml:"index"`      // 0 is the design's
 	Extinction float64 `toml:"extinction"` // likewise
 
-	RoughnessMM float64 `toml:"roughness_mm"` // rms, of each feature's height
+	RoughnessMM float64 `toml:"roughness_mm"` // rms, of each feature's height; 0 is that of the design's printer
 	RotationDeg float64 `toml:"rotation_deg"` // each layer is turned by this, one way or the other
 	Ripple      float64 `toml:"ripple"`       // amplitude of standing-wave fringes, as a fraction of the power
 
@@ -115,7 +115,7 @@ func (s Stack) check(d design.Design) error {
 // print returns the layers as printed and slotted in.
 func (s Stack) print(model *design.Model, seed uint64) []*mat.Dense {
 	layers := slices.Clone(model.ThicknessMM)
-	roughnessMM := s.RoughnessMM
+	roughnessMM := cmp.Or(s.RoughnessMM, model.Design.Printer.RoughnessMM)
 	if cmp.Or(s.Layers, design.Solid) == design.Solid {
 		roughnessMM = math.Hypot(roughnessMM, solidErrorWaves*model.Design.WaveMM())
 	}
