@@ -42,10 +42,7 @@ func wrongAssemblies(model *design.Model) (all []assembly) {
 			}
 		}
 		if d.Layers.Count > 1 {
-			fewer := d
-			fewer.Layers.Count--
-			fewer.GapsMM = slices.Concat(d.GapsMM[:i], []float64{d.GapsMM[i] + d.GapsMM[i+1]}, d.GapsMM[i+2:])
-			add(fewer, slices.Delete(slices.Clone(model.ThicknessMM), i, i+1),
+			add(d.Without(i), slices.Delete(slices.Clone(model.ThicknessMM), i, i+1),
 				Mistake{Kind: LayerMissing, Layers: []int{i + 1}, Text: fmt.Sprintf("Layer %d is missing; put it in.", i+1)})
 		}
 	}
@@ -97,7 +94,7 @@ func wrongOrders(d design.Design) (orders [][]int) {
 func reversible(d design.Design) bool {
 	gaps := slices.Clone(d.GapsMM)
 	slices.Reverse(gaps)
-	return d.Layers.Model == design.Thin && slices.Equal(gaps, d.GapsMM)
+	return d.Layers.Model == design.Thin && d.AsBuilt == nil && slices.Equal(gaps, d.GapsMM)
 }
 
 // restore gives a state of the assembly the entries of the whole model.

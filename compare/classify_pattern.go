@@ -102,9 +102,10 @@ const modelErrorDraws = 24
 // simulatePatterns fills in each pattern's stacks. It goes stack by stack, so that one set of kernels serves all scans.
 func simulatePatterns(ctx context.Context, model *design.Model, patterns []*pattern, tolerance design.Vaccination) error {
 	d, stacks := model.Design, classifierDraws
+	roughnessMM := math.Hypot(mostModelError*modelErrorMM(d), errorMargin*d.Printer.RoughnessMM)
 	if tolerance == (design.Vaccination{}) {
 		stacks = 1
-		if modelErrorMM(d) > 0 {
+		if roughnessMM > 0 {
 			stacks = modelErrorDraws
 		}
 	}
@@ -116,8 +117,8 @@ func simulatePatterns(ctx context.Context, model *design.Model, patterns []*patt
 		o, built := &optics{Simulator: simulator, spoiled: make([][]float32, d.Layers.Count)}, 0
 		return func(job int) error {
 			stack, p := job/len(patterns), patterns[job%len(patterns)]
-			if stack != built && modelErrorMM(d) > 0 { // a worker meets the stacks in order, the aligned one first
-				o.roughen(layers, mostModelError*modelErrorMM(d), rand.New(rand.NewPCG(uint64(stack), 1)))
+			if stack != built && roughnessMM > 0 { // a worker meets the stacks in order, the aligned one first
+				o.roughen(layers, roughnessMM, rand.New(rand.NewPCG(uint64(stack), 1)))
 				built = stack
 			}
 			setup := design.Setup{Misalignment: design.Aligned(d), Illumination: p.Illumination, WavelengthMM: p.WavelengthMM,

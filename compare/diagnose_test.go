@@ -32,7 +32,8 @@ func TestAdviceMendsAStack(t *testing.T) {
 	if lateral, axial := b.errors(d); lateral > 0.02 || axial > 0.02 {
 		t.Fatalf("off by %g mm sideways and %g mm in gap", lateral, axial)
 	}
-	want := []string{"Move layer 2 by 1.20 mm to the right (+x) and 0.30 mm up (-y), as seen from plane A.", "Make the gap from layer 2 to layer 3 2.10 mm shorter."}
+	want := []string{"Move layer 2 by 1.20 mm to the right (+x) and 0.30 mm up (-y), as seen from plane A.",
+		"Move layer 3 together with plane B (the probe, or the object of a backward scan) by 2.10 mm towards plane A."}
 	if !slices.Equal(d.Advice, want) {
 		t.Errorf("got %q, want %q", d.Advice, want)
 	}

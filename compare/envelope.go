@@ -24,8 +24,8 @@ const (
 // never less than careful hands achieve, so that a model trained without vaccination can pass too.
 func Tolerance(d design.Design) design.Vaccination {
 	return design.Vaccination{
-		LateralMM: max(d.Vaccination.LateralMM, d.WavelengthMM*2/15),
-		AxialMM:   max(d.Vaccination.AxialMM, d.WavelengthMM/3),
+		LateralMM: max(d.Vaccination.LateralMM, d.Careful().LateralMM),
+		AxialMM:   max(d.Vaccination.AxialMM, d.Careful().AxialMM),
 	}
 }
 
@@ -50,7 +50,7 @@ func (b *builder) build(number int, views []*view) ([][]float64, error) {
 	for i := atForwardX; i <= atBackwardY; i++ {
 		s[i] = within(originWaves * d.WavelengthMM)
 	}
-	curvature, roughness := within(errorMargin/2), errorMargin*roughnessWaves*d.WavelengthMM*rng.Float64()
+	curvature, roughness := within(errorMargin/2), errorMargin*printRoughnessMM(d)*rng.Float64()
 	if modelError := modelErrorMM(d); modelError > 0 {
 		roughness = math.Hypot(roughness, modelError*(leastModelError+(mostModelError-leastModelError)*rng.Float64()))
 		s[atIndex] += within(solidIndexError * (d.Layers.Index - 1))

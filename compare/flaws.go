@@ -38,9 +38,14 @@ func modelErrorMM(d design.Design) float64 {
 	return solidErrorWaves * d.WaveMM()
 }
 
+// printRoughnessMM is the roughness that a well-made print may have: the stated one, and that of the design's printer.
+func printRoughnessMM(d design.Design) float64 {
+	return math.Hypot(roughnessWaves*d.WavelengthMM, d.Printer.RoughnessMM)
+}
+
 // describeModelError lists the stated model error.
 func describeModelError(d design.Design) string {
-	text := fmt.Sprintf("%.3g µm of print roughness, %g° of layer rotation and %g%% of ripple", 1000*roughnessWaves*d.WavelengthMM, twistDeg, 100*ripple)
+	text := fmt.Sprintf("%.3g µm of print roughness, %g° of layer rotation and %g%% of ripple", 1000*printRoughnessMM(d), twistDeg, 100*ripple)
 	if modelErrorMM(d) > 0 {
 		return "the difference between solid layers and Maxwell's equations, " + text
 	}
@@ -59,7 +64,7 @@ func imperfectStacks(model *design.Model, patterns ...uint64) (stacks []*optics,
 		rng := rand.New(rand.NewPCG(pattern, 5))
 		for i, layer := range layers {
 			way := 2*float64(pattern>>(i%3)&1) - 1
-			stack.spoil(i, layer.turned(way), math.Hypot(roughnessWaves*model.Design.WavelengthMM, modelErrorMM(model.Design)), rng)
+			stack.spoil(i, layer.turned(way), math.Hypot(printRoughnessMM(model.Design), modelErrorMM(model.Design)), rng)
 		}
 		stacks = append(stacks, stack)
 	}

@@ -129,7 +129,7 @@ func (s *Simulator) setHops() {
 		for i, gap := range d.GapsMM {
 			nextSize, next, nextLead, nextPart := ends.sizeB, ends.centreB, 0.0, wave.Part{}
 			if i < layers {
-				nextSize, next, nextLead = d.featurePixels().Side(), Point{setup.ShiftXMM[i], setup.ShiftYMM[i]}, s.layers[i].leadMM
+				nextSize, next, nextLead = d.featurePixels().Side(), d.centre(i, setup.Misalignment), s.layers[i].leadMM
 				if d.Layers.Model != Thin && d.Layers.Model != FullWave {
 					nextPart = s.partOf(&s.layers[i])
 				}
