@@ -3,6 +3,7 @@ package compare
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/thzlab/thzlab/design"
 )
@@ -11,11 +12,11 @@ import (
 // The origin and the beam belong to the bench, and are left out.
 func (r *Diagnosis) AsBuilt() (*design.Model, error) {
 	if !r.Explained {
-		return nil, errors.New("the scans are not explained")
+		return nil, errors.New("the scans are not explained; a diagnosis without --as-built says what to check")
 	}
 	for _, m := range r.Mistakes {
 		if m.Layers != nil {
-			return nil, fmt.Errorf("a mistake of assembly has to be put right first, and the stack scanned again (%s)", m.Kind)
+			return nil, fmt.Errorf("a mistake of assembly has to be put right first, and the stack scanned again: %s", strings.TrimSuffix(m.Text, "."))
 		}
 	}
 	built := *r.model

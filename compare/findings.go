@@ -63,7 +63,7 @@ func (r *Diagnosis) unexplainedFindings() findings {
 }
 
 func (r *Diagnosis) explainedFindings() findings {
-	f := findings{Steps: slices.Clone(r.Advice)}
+	f := findings{Steps: slices.Concat(r.Advice, r.WaysOut.Lines())}
 	for _, m := range r.Mistakes {
 		if len(m.Layers) == 0 {
 			f.Causes = append(f.Causes, "A scan "+mistakeWords[m.Kind]+".")

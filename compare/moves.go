@@ -51,7 +51,8 @@ func (r *Diagnosis) adviseMoves(d design.Design, within design.Vaccination) {
 			continue
 		}
 		if moves[first] != 0 {
-			r.Advice = append(r.Advice, fmt.Sprintf("Move %s by %s.", partNames(first+1, end, d.Layers.Count), way(moves[first], "towards plane A", "away from plane A")))
+			parts := partNames(first+1, end, d.Layers.Count)
+			r.Advice = append(r.Advice, fmt.Sprintf("Move %s by %s.", parts, way(moves[first], "towards plane A", "away from plane A")))
 		}
 		first = end
 	}

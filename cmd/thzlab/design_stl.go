@@ -15,7 +15,7 @@ func stlCommand() *cobra.Command {
 	o := fabricate.Job{Target: thzlab.AlignmentTarget()}
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder for the files")
 	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits, or none for a mapping)")
-	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report, if the design has no printer.layer_height_mm")
+	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report, unless the design has one")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Model = args[0]

@@ -35,6 +35,9 @@ func commandOnRuns(name, short string, o *runs.Options) *cobra.Command {
 	flags.Float64Var(&o.Tolerance.LateralMM, "lateral-mm", 0, "tolerance of each layer's x and y (default the model's vaccination)")
 	flags.Float64Var(&o.Tolerance.AxialMM, "axial-mm", 0, "tolerance of each gap (default the model's vaccination)")
 	layersFlag(cmd, &o.Layers, "solid (the default), or thin for scans that were simulated so", design.Thin, design.Solid)
+	if name != "compare" {
+		flags.StringVar(&o.AsBuilt, "as-built", "", "also write the stack as it stands to this model file, and weigh moving parts against reprinting a layer")
+	}
 	flags.BoolVar(&o.SeparateScales, "separate-scales", false, "each scan was normalized by itself, so judge no power ratio")
 	return cmd
 }
@@ -115,6 +118,7 @@ func showComparison(cmd *cobra.Command, c *runs.Comparison) error {
 		if c.Diagnosis != nil {
 			fmt.Fprintln(w, c.Diagnosis.Summary)
 			printLines(w, "- ", c.Diagnosis.Advice)
+			printLines(w, "", c.Diagnosis.WaysOut.Lines())
 		}
 		if c.Figure != "" {
 			fmt.Fprintln(w, "Figure:", c.Figure)
@@ -150,6 +154,7 @@ func diagnoseCommand() *cobra.Command {
 			}
 			fmt.Fprintf(w, "%s%s: %s\n", d.Model, simulatedNote(d.Simulated), d.Summary)
 			printLines(w, "- ", d.Advice)
+			printLines(w, "", d.WaysOut.Lines())
 		})
 	}
 	return cmd

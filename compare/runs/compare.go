@@ -10,6 +10,7 @@ import (
 
 	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/version"
 )
 
@@ -24,10 +25,18 @@ type Options struct {
 	SeparateScales bool
 	Tolerance      design.Vaccination // a zero range is the model's
 	Out            string             // the folder for figures and the report; the first run by default
+	AsBuilt        string             // a new model file, in which Diagnose and Report save the stack as it stands
 	ReadOnlyCache  bool               // use envelopes that are cached, and add none
 }
 
 func (o Options) folder() string { return cmp.Or(o.Out, o.Runs[0]) }
+
+func (o Options) checkAsBuilt() error {
+	if o.AsBuilt == "" {
+		return nil
+	}
+	return safefile.CheckWritable(o.AsBuilt)
+}
 
 // forCompare keeps envelopes in THZLAB_CACHE or else the user's cache folder, if there is one.
 func (o Options) forCompare(e *evidence) compare.Options {
@@ -58,6 +67,9 @@ type Comparison struct {
 func (c *Comparison) Passed() bool { return c.Verdict == compare.Pass }
 
 func judgeRuns(ctx context.Context, o Options) (*Comparison, *evidence, error) {
+	if err := o.checkAsBuilt(); err != nil {
+		return nil, nil, err
+	}
 	e, err := gatherEvidence(ctx, o)
 	if err != nil {
 		return nil, nil, err
@@ -91,8 +103,11 @@ type Diagnosis struct {
 	Notes     []string `json:"notes"`
 }
 
-// Diagnose fits the stack's errors to scans. It writes nothing.
+// Diagnose fits the stack's errors to scans. It writes nothing but AsBuilt.
 func Diagnose(ctx context.Context, o Options) (*Diagnosis, error) {
+	if err := o.checkAsBuilt(); err != nil {
+		return nil, err
+	}
 	e, err := gatherEvidence(ctx, o)
 	if err != nil {
 		return nil, err
@@ -100,6 +115,11 @@ func Diagnose(ctx context.Context, o Options) (*Diagnosis, error) {
 	d, err := compare.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
 	if err != nil {
 		return nil, err
+	}
+	if o.AsBuilt != "" {
+		if err := d.SaveAsBuilt(ctx, o.AsBuilt); err != nil {
+			return nil, err
+		}
 	}
 	return &Diagnosis{d, e.modelName, e.simulated, e.notes}, nil
 }
@@ -111,6 +131,11 @@ func Report(ctx context.Context, o Options) (*Comparison, error) {
 		return nil, err
 	}
 	c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
+	if err == nil && o.AsBuilt != "" {
+		if err := c.Diagnosis.SaveAsBuilt(ctx, o.AsBuilt); err != nil {
+			c.Notes = append(c.Notes, fmt.Sprintf("With --as-built: %v.", err))
+		}
+	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

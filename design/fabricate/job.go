@@ -120,12 +120,12 @@ func (j *Summary) addStack(kit *Kit, layers int) {
 func (j *Summary) addHolder(kit *Kit, prefix string, moves design.Misalignment) {
 	h, err := kit.Holder(moves)
 	if err != nil {
-		j.Notes = append(j.Notes, fmt.Sprintf("There is no %sholder: %v.", prefix, err))
+		j.Notes = append(j.Notes, fmt.Sprintf("There is no %sholder.stl: %v.", prefix, err))
 		return
 	}
 	j.writers[prefix+"holder.stl"], j.writers[prefix+"carrier.stl"] = h.Body.WriteSTL, h.Carrier.WriteSTL
-	j.Notes = append(j.Notes, fmt.Sprintf("The probe moves %.1f mm beyond the %sholder's end B, or %.1f mm beyond its end A. The object's carrier goes on the other end.",
-		h.RoomBMM, prefix, h.RoomAMM))
+	j.Notes = append(j.Notes, fmt.Sprintf("The probe moves %.1f mm beyond end B of %sholder.stl, or %.1f mm beyond its end A. "+
+		"The object's carrier goes on the other end.", h.RoomBMM, prefix, h.RoomAMM))
 }
 
 func (j *Summary) addTarget(kit *Kit, t AlignmentTarget) {
