@@ -12,7 +12,7 @@ import (
 // The origin and the beam belong to the bench, and are left out.
 func (r *Diagnosis) AsBuilt() (*design.Model, error) {
 	if !r.Explained {
-		return nil, errors.New("the scans are not explained; a diagnosis without --as-built says what to check")
+		return nil, errors.New("the scans are not explained; a plain diagnosis says what to check")
 	}
 	for _, m := range r.Mistakes {
 		if m.Layers != nil {

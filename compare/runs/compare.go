@@ -133,7 +133,7 @@ func Report(ctx context.Context, o Options) (*Comparison, error) {
 	c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
 	if err == nil && o.AsBuilt != "" {
 		if err := c.Diagnosis.SaveAsBuilt(ctx, o.AsBuilt); err != nil {
-			c.Notes = append(c.Notes, fmt.Sprintf("With --as-built: %v.", err))
+			c.Notes = append(c.Notes, fmt.Sprintf("On mending the stack: %v.", err))
 		}
 	}
 	if ctx.Err() != nil {
