@@ -7,6 +7,7 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/design/dataset"
 	"github.com/thzlab/thzlab/experiment"
 )
 
@@ -18,6 +19,7 @@ var hints = map[error]string{
 	runs.ErrNameModel:             "--model",
 	runs.ErrImportModel:           "--model",
 	runs.ErrImportSubject:         "--object and --direction",
+	dataset.ErrTryMirror:          "--url",
 	experiment.ErrTwoScripts:      "--script",
 }
 

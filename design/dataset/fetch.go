@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,9 @@ import (
 
 	"github.com/thzlab/thzlab/internal/safefile"
 )
+
+// ErrTryMirror is the advice in the error of a failed download.
+var ErrTryMirror = errors.New("try again, or name a mirror")
 
 // A Public data set can be downloaded.
 type Public struct {
@@ -76,10 +80,10 @@ func (p Public) Fetch(ctx context.Context, folder string) error {
 		url := strings.TrimSuffix(p.URL, "/") + "/" + name
 		data, err := download(ctx, url)
 		if err != nil {
-			return fmt.Errorf("cannot download %s: %w; try again, or name a mirror with --url", name, err)
+			return fmt.Errorf("cannot download %s: %w; %w", name, err, ErrTryMirror)
 		}
 		if checksum(data) != p.SHA256[i] {
-			return fmt.Errorf("%s has the wrong checksum and was not saved; try again, or name a mirror with --url", url)
+			return fmt.Errorf("%s has the wrong checksum and was not saved; %w", url, ErrTryMirror)
 		}
 		if err := safefile.Create(path, safefile.Bytes(data)); err != nil {
 			return err
