@@ -152,6 +152,9 @@ func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) 
 		return nil, err
 	}
 	r.judgeEfficiency(throughputs)
+	if err := r.judgeByFit(ctx, model, subjects, o.Tolerance); err != nil {
+		return nil, err
+	}
 	if model.Design.Task != design.TaskImager {
 		return r, nil
 	}

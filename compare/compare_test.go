@@ -307,3 +307,22 @@ func TestAdditiveNoiseIsNotBlamedOnTheStack(t *testing.T) {
 		}
 	}
 }
+
+func TestAFitFailsAPartThatIsFarOut(t *testing.T) {
+	slow(t)
+	for shiftMM, want := range map[float64]string{0.45: "", 1.2: "layer 2 off the axis by 1.2 mm"} {
+		b := newBench(t, filamentModel(), design.Solid, 20, aperture)
+		b.digits, b.stack.ShiftXMM[1], b.stack.ShiftYMM[1] = []int{3}, shiftMM, 0
+		var subjects []*subject
+		for _, v := range must(newViews(b.model.Design, b.scans())) {
+			subjects = append(subjects, &subject{view: v})
+		}
+		r := Result{Verdict: Pass}
+		if err := r.judgeByFit(t.Context(), b.model, subjects, Tolerance(b.model.Design)); err != nil {
+			t.Fatal(err)
+		}
+		if (r.Verdict == Pass) != (want == "") || !strings.Contains(r.Reason, want) {
+			t.Errorf("%g mm out: got %s: %s", shiftMM, r.Verdict, r.Reason)
+		}
+	}
+}

@@ -91,13 +91,10 @@ func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	}
 	result := &Diagnosis{Mistakes: []Mistake{}, Advice: []string{}, Inseparable: []string{}, Ignored: []string{}, tolerance: o.Tolerance,
 		model: model, Layers: d.Layers.Model, ModelError: describeModelError(d)}
-	var views []*view
+	views := filter(all, (*view).fittable)
 	for _, v := range all {
-		const mostlyNoise = 0.3
-		if v.AtFloor || newTarget(v).noise > mostlyNoise {
+		if !slices.Contains(views, v) {
 			result.Ignored = append(result.Ignored, v.Name)
-		} else {
-			views = append(views, v)
 		}
 	}
 	if len(views) == 0 {
@@ -169,10 +166,7 @@ func (r *Diagnosis) failure(e *explanation) string {
 }
 
 func (r *Diagnosis) recordEstimates(e *explanation, covariance *mat.Dense) {
-	deviations := make(state, len(e.state))
-	for i := range deviations {
-		deviations[i] = math.Sqrt(max(covariance.At(i, i), 0))
-	}
+	deviations := deviationsOf(covariance)
 	nominal := e.model.Design.Layers
 	estimate := func(s state, from design.Layers) Estimate {
 		s = e.restore(s)

@@ -97,7 +97,7 @@ func TestStudyModelError(t *testing.T) {
 func TestStudyFullWaveStacks(t *testing.T) {
 	study.Only(t)
 	const stacks, first = 10, 40000
-	for _, name := range []string{"testdata/filament.npz", "imager-print"} {
+	for i, name := range []string{"testdata/filament.npz", "imager-print"} {
 		model := must(design.LoadModel(name))
 		next := func(n int, seed uint64) *bench {
 			b := newBench(t, model, design.FullWave, seed+uint64(n), []design.Probe{aperture, point}[n/2%2])
@@ -120,7 +120,7 @@ func TestStudyFullWaveStacks(t *testing.T) {
 		t.Run(model.Design.Name+"-bad", func(t *testing.T) {
 			caught := 0
 			for n := range stacks {
-				b, want := next(n, first+1000), Mistake{}
+				b, want := next(n, first+1000*uint64(i+1)), Mistake{}
 				if n < stacks/2 {
 					b.shifted(1.5)
 				} else {

@@ -60,6 +60,9 @@ type hypothesis struct {
 	applied []correction // to each anchor
 	start   state
 	rank    float64 // the misfit there
+	// doubtsBench lets the descent on blurred images move the origins and the beam freely. Those images hardly tell that from a
+	// shift of all the layers, so such a descent often ends on the wrong grain of speckle, and most attempts trust the bench.
+	doubtsBench bool
 }
 
 const (
@@ -99,13 +102,31 @@ func (s *search) asDeclared(n int) hypothesis {
 	return hypothesis{assembly: assembly{model: s.model}, anchors: anchors, applied: make([]correction, len(anchors)), start: newState(s.model.Design)}
 }
 
-// run returns the best explanation that it finds, good or not.
-func (s *search) run(ctx context.Context) (*explanation, error) {
-	best, err := s.attempt(s.asDeclared(0))
-	if err != nil {
+// begin makes the first attempt, and reports whether nothing could better it.
+func (s *search) begin() (first *explanation, done bool, err error) {
+	if first, err = s.attempt(s.asDeclared(0)); err == nil {
+		done, err = first.atNoise()
+	}
+	return first, done, err
+}
+
+// runNearby is a short search, which tries no gross mistakes.
+func (s *search) runNearby(ctx context.Context) (*explanation, error) {
+	best, done, err := s.begin()
+	if err != nil || done {
+		return best, err
+	}
+	starts := filter(s.farStarts(), func(h hypothesis) bool { return !h.doubtsBench })
+	if err := s.sort(ctx, starts); err != nil {
 		return nil, err
 	}
-	if done, err := best.atNoise(); err != nil || done {
+	return s.bestOf(ctx, best, starts[:batchSize])
+}
+
+// run returns the best explanation that it finds, good or not.
+func (s *search) run(ctx context.Context) (*explanation, error) {
+	best, done, err := s.begin()
+	if err != nil || done {
 		return best, cmp.Or(err, context.Cause(ctx))
 	}
 	mistakes, starts := s.mistakes(), s.farStarts()
@@ -166,6 +187,7 @@ func (s *search) queue(mistakes, starts []hypothesis) (queue []hypothesis) {
 		if again.mistake.Kind == "" || round+1 >= len(s.pairs) {
 			again.start.misalignment().Draw(again.model.Design, s.tolerance, rng)
 		}
+		fresh.doubtsBench, again.doubtsBench = round%2 == 0, round%2 == 0
 		queue = append(queue, fresh, mistakes[round], far, again)
 	}
 	return queue
@@ -201,6 +223,7 @@ func (s *search) farStarts() (all []hypothesis) {
 	add := func(change func(start state)) {
 		h := s.asDeclared(0)
 		change(h.start)
+		h.doubtsBench = h.start[atForwardX] != 0 || h.start[atForwardY] != 0
 		all = append(all, h)
 	}
 	step := farStepWaves * d.WavelengthMM
@@ -279,7 +302,7 @@ func (s *search) attempt(h hypothesis) (*explanation, error) {
 	}
 	coarse, fine := s.anchorTargets(h)
 	defer func() { e.imperfect = nil }() // of many attempts, few are looked at again
-	if err := e.fitAnchors(o, coarse, fine); err != nil {
+	if err := e.fitAnchors(o, coarse, fine, h.doubtsBench); err != nil {
 		return nil, err
 	}
 	if err := e.test(o, s.views); err != nil || !slices.ContainsFunc(h.anchors, e.fits) {
@@ -295,10 +318,15 @@ func (s *search) attempt(h hypothesis) (*explanation, error) {
 }
 
 // fitAnchors descends on blurred images, and finishes on the scans themselves.
-func (e *explanation) fitAnchors(o *optics, coarse, fine []*target) error {
+func (e *explanation) fitAnchors(o *optics, coarse, fine []*target, doubtsBench bool) error {
 	// Misfits: of blurred images, beyond which a descent has failed; and of a scan, below which it has arrived.
 	const hopeless, arrived = 0.6, 0.1
 	blurred, sharp := newFitter(o, coarse, searchPrior), newFitter(o, fine, anchorPrior)
+	if !doubtsBench {
+		const tighter = 0.1
+		floats.Scale(tighter, blurred.spread[atForwardX:atBackwardY+1])
+		floats.Scale(tighter, blurred.spread[atTiltX:atTiltY+1])
+	}
 	if math.IsInf(blurred.misfit(e.state, nil), 1) {
 		return nil
 	}

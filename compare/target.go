@@ -50,6 +50,12 @@ func newTarget(v *view) *target {
 	return t
 }
 
+// fittable reports a scan that shows an image above its noise.
+func (v *view) fittable() bool {
+	const mostlyNoise = 0.3
+	return !v.AtFloor && newTarget(v).noise <= mostlyNoise
+}
+
 // residuals fills r with simulated less measured amplitude, scaled so that its squares sum to the misfit:
 // the share of the scan's contrast that the simulation leaves unexplained. If slope is not nil, it gets
 // the misfit's derivative with respect to each reading.

@@ -53,6 +53,15 @@ func (f *fitter) covariance(s state, imperfect []*optics) (*mat.Dense, error) {
 	return &covariance, nil
 }
 
+// deviationsOf gives each entry's standard deviation.
+func deviationsOf(covariance *mat.Dense) state {
+	deviations := make(state, covariance.RawMatrix().Rows)
+	for i := range deviations {
+		deviations[i] = math.Sqrt(max(covariance.At(i, i), 0))
+	}
+	return deviations
+}
+
 // asTarget is the scan that this stack would have given in place of t, without noise.
 func (o *optics) asTarget(s state, t *target) (*target, error) {
 	readings, err := o.read(s, t.view)

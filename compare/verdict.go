@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/parallel"
 )
 
@@ -71,6 +72,54 @@ func (r *Result) judge(ctx context.Context, subjects []*subject) error {
 	r.Distance, r.distances = joint.measured(), slices.Sorted(slices.Values(joint.stacks()))
 	r.explain(byPower, oddest)
 	return nil
+}
+
+// judgeByFit fails a stack that passes among the envelope's, but in which a fit finds a part far out of place. The error of
+// solid layers widens the envelope so much that it would pass one in ten stacks with a layer two wavelengths out.
+// Such a stack is still close enough to its design for a short search to find that.
+func (r *Result) judgeByFit(ctx context.Context, model *design.Model, subjects []*subject, tolerance design.Vaccination) error {
+	var views []*view
+	for _, s := range subjects {
+		if s.fittable() {
+			views = append(views, s.view)
+		}
+	}
+	if r.Verdict != Pass || modelErrorMM(model.Design) == 0 || len(views) == 0 {
+		return nil
+	}
+	search, err := newSearch(model, tolerance, views)
+	if err != nil {
+		return err
+	}
+	e, err := search.runNearby(ctx)
+	if err != nil || !e.explained() || farOut(model.Design, tolerance, e.state, newState(model.Design)) == "" {
+		return err
+	}
+	covariance, err := e.polish(views)
+	if err != nil || !e.explained() {
+		return err
+	}
+	if part := farOut(model.Design, tolerance, e.state, deviationsOf(covariance)); part != "" {
+		r.Verdict, r.Reason = Fail, "a fit to the scans finds "+part+", which is far beyond the tolerance"
+	}
+	return nil
+}
+
+// farOut names an error that is beyond its tolerance by a wide margin, or nothing.
+func farOut(d design.Design, tolerance design.Vaccination, s, deviations state) string {
+	const lateralWaves, axialWaves = 0.4, 1
+	m, unsure := s.misalignment(), deviations.misalignment()
+	for i, x := range m.ShiftXMM {
+		if most := tolerance.LateralMM + lateralWaves*d.WavelengthMM; beyond(x, unsure.ShiftXMM[i], most) || beyond(m.ShiftYMM[i], unsure.ShiftYMM[i], most) {
+			return fmt.Sprintf("layer %d off the axis by %.1f mm", i+1, math.Hypot(x, m.ShiftYMM[i]))
+		}
+	}
+	for i, gap := range m.GapErrorMM {
+		if beyond(gap, unsure.GapErrorMM[i], tolerance.AxialMM+axialWaves*d.WavelengthMM) {
+			return fmt.Sprintf("the gap from %s off by %.1f mm", gapName(i, d.Layers.Count), math.Abs(gap))
+		}
+	}
+	return ""
 }
 
 func (r *Result) explain(byPower bool, oddestPower *subject) {
