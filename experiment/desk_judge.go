@@ -7,13 +7,15 @@ import (
 	"fmt"
 
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/script"
 	"github.com/thzlab/thzlab/scan"
 )
 
 type judgeArgs struct {
-	Scans scanRefs `json:"scans,omitzero"`
-	Model string   `json:"model,omitzero"`
+	Scans  scanRefs `json:"scans,omitzero"`
+	Model  string   `json:"model,omitzero"`
+	Layers string   `json:"layers,omitzero"`
 }
 
 // scanRefs is a list of scans, or one by itself.
@@ -56,7 +58,7 @@ func judge[R any](d *desk, name string, job func(context.Context, runs.Options) 
 }
 
 func (d *desk) compareOptions(a judgeArgs) (runs.Options, error) {
-	o := runs.Options{Model: d.path(a.Model), Out: d.dir, ReadOnlyCache: d.rehearsal}
+	o := runs.Options{Model: d.path(a.Model), Layers: design.LayerModel(a.Layers), Out: d.dir, ReadOnlyCache: d.rehearsal}
 	numbers := d.journal.CurrentScans()
 	if a.Scans != nil {
 		var err error

@@ -53,7 +53,7 @@ func printScan(w io.Writer, s runs.Summary) {
 	}
 	cells := []string{
 		s.Dir, s.Created.Local().Format("2006-01-02 15:04"), s.Sample, strings.Join(s.Models, " "), strings.Trim(fmt.Sprint(s.FrequenciesGHz), "[]"),
-		s.Object, s.Direction, s.Mode, fmt.Sprintf("%d/%d", s.Points, s.Total), s.Verdict, state,
+		s.Object, s.Direction, s.Mode, fmt.Sprintf("%d/%d", s.Points, s.Total), strings.ToLower(s.Headline), state,
 	}
 	for i, cell := range cells { // a tab or a line break in a user's text would break the table
 		cells[i] = cmp.Or(strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " "), "-")

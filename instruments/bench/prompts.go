@@ -34,7 +34,7 @@ func (b *Bench) MountPrompt(m instruments.Mount) instruments.Prompt {
 	case instruments.OpenBeam:
 		text = "Take the assembly out of the beam."
 	case instruments.AlignmentTarget:
-		text = fmt.Sprintf("Mount the holder %s, with only the alignment target in it, at the end next to the probe.", way)
+		text = fmt.Sprintf("Mount the holder %s, with only the alignment target in it, at the end next to the probe. Take the object's carrier off that end.", way)
 	}
 	receiver, state := b.config.Receiver, " Leave the beam unblocked."
 	if !receiver.Response.Proportional() || receiver.AttenuationDB != 0 {
