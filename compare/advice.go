@@ -94,8 +94,13 @@ func (r *Diagnosis) adviseBench(d design.Design, after state) {
 	}
 }
 
-// oddPower is a factor beyond what calibration, drift and light scattered by roughness explain.
-const oddPower = 2.5
+// isOdd reports a factor in power beyond what calibration, drift and light scattered by roughness explain.
+func isOdd(factor float64) bool {
+	const most = 2.5
+	return factor > most || factor < 1/most
+}
+
+const checkScale = "Check that the attenuator was set as stated, and calibrate again with nothing in the beam."
 
 // adviseExtinction tells a resin that absorbs otherwise than designed from a wrong power scale. Both change how much light
 // arrives, but the resin also dims tall features more than low ones, which the fit sees in the images' shapes.
@@ -108,23 +113,34 @@ func (r *Diagnosis) adviseExtinction(d design.Design, views []*view) {
 	}
 	// The logarithm of the power falls by this much for each unit of extinction.
 	perExtinction := 4 * math.Pi / d.WavelengthMM * float64(d.Layers.Count) * (d.Layers.BaseMM + d.Layers.ReliefMM/2)
+	designed, byShape, unsure := d.Layers.Extinction, *r.Extinction, *r.Uncertainty.Extinction
+	shapesRuleOut := func(extinction float64) bool { return math.Abs(byShape-extinction) > 2.5*unsure }
+	if !shapesRuleOut(designed) {
+		*r.Extinction = designed
+	}
+	factor := math.Exp((designed - *r.Extinction) * perExtinction) // of the designed power
 	if measured > 0 {
-		unexplained := math.Log(measured / fitted)
-		if math.Abs(unexplained) > max(math.Log(oddPower), 3*perExtinction**r.Uncertainty.Extinction) {
-			r.Advice = append(r.Advice, fmt.Sprintf("The scans have %.2g times the power that this stack would pass, and their shapes show that the resin is not the cause. "+
-				"Check that the attenuator was set as stated, and calibrate again with nothing in the beam.", measured/fitted))
+		byPower := byShape - math.Log(measured/fitted)/perExtinction
+		factor = math.Exp((designed - byPower) * perExtinction)
+		if isOdd(factor) && shapesRuleOut(byPower) {
+			r.Advice = append(r.Advice, fmt.Sprintf("The scans have %.2g times the designed power, and their shapes show that the resin is not the cause. %s", factor, checkScale))
 			return
 		}
-		// The power fixes the extinction more closely than the shapes do, so the two are combined.
+		// The power usually fixes the extinction more closely than the shapes do, so the two are combined.
 		const powerError = 0.2
-		byShape, byPower := math.Pow(*r.Uncertainty.Extinction, -2), math.Pow(powerError/perExtinction, -2)
-		*r.Extinction = max(0, *r.Extinction-unexplained/perExtinction*byPower/(byShape+byPower))
-		*r.Uncertainty.Extinction = 1 / math.Sqrt(byShape+byPower)
+		shapeWeight, powerWeight := math.Pow(unsure, -2), math.Pow(powerError/perExtinction, -2)
+		*r.Extinction = max(0, (shapeWeight*byShape+powerWeight*byPower)/(shapeWeight+powerWeight))
+		*r.Uncertainty.Extinction = 1 / math.Sqrt(shapeWeight+powerWeight)
 	}
-	if change := *r.Extinction - d.Layers.Extinction; beyond(change, *r.Uncertainty.Extinction, math.Log(oddPower)/perExtinction/2) {
-		r.Advice = append(r.Advice, fmt.Sprintf("The resin acts as if its extinction were %.3f, not %.3f, so the stack passes %.2g times the designed power. "+
-			"Print in the design's resin, or train again with that extinction.", *r.Extinction, d.Layers.Extinction, math.Exp(-change*perExtinction)))
+	if !isOdd(factor) {
+		return
 	}
+	advice := fmt.Sprintf("The resin acts as if its extinction were %.3f, not %.3f, so the stack passes %.2g times the designed power. "+
+		"Print in the design's resin, or train again with that extinction.", *r.Extinction, designed, factor)
+	if !shapesRuleOut(designed) {
+		advice += " A wrong power scale would look much the same. " + checkScale
+	}
+	r.Advice = append(r.Advice, advice)
 }
 
 // advisePower names scans whose image fits and whose power does not; the fit itself ignores power.
@@ -139,7 +155,7 @@ func (r *Diagnosis) advisePower(d design.Design, views []*view) {
 			}
 		}
 		slices.Sort(gains)
-		if excess := r.Fits[i].gain / gains[(len(gains)-1)/2]; excess > oddPower || excess < 1/oddPower {
+		if excess := r.Fits[i].gain / gains[(len(gains)-1)/2]; isOdd(excess) {
 			odd = append(odd, fmt.Sprintf("%s (%.2g times)", v.Name, excess))
 		}
 	}

@@ -161,3 +161,16 @@ func TestACrossedPolarizationIsNamed(t *testing.T) {
 		t.Errorf("got %s %v %v", d.Summary, d.Mistakes, d.FitTable())
 	}
 }
+
+// The shapes of a well blocked stack's images give a poor extinction, which must neither be reported nor be blamed on the attenuator.
+func TestAGoodResinIsNotDoubted(t *testing.T) {
+	b := newBench(t, must(design.LoadModel("imager-print")), design.Solid, 21, aperture)
+	b.digits = []int{2}
+	for _, absolute := range []bool{true, false} {
+		scans := b.scans()
+		scans[0].Absolute, scans[1].Absolute = absolute, absolute
+		if d := diagnose(t, b, scans); len(d.Advice) > 0 || math.Abs(*d.Extinction-b.model.Design.Layers.Extinction) > 0.006 {
+			t.Errorf("absolute %t: an extinction of %.3f, and %q", absolute, *d.Extinction, d.Advice)
+		}
+	}
+}

@@ -27,7 +27,7 @@ const (
 	solidErrorWaves                 = 0.031
 	leastModelError, mostModelError = 0.7, 1.5
 	// A part of the error looks like another material, by this share of the index above 1, and by this much extinction.
-	solidIndexError, solidExtinctionError = 0.03, 0.003
+	solidIndexError, solidExtinctionError = 0.03, 0.012
 )
 
 // modelErrorMM is the roughness that stands for the layer model's own error. Scans that were simulated with thin layers have none.

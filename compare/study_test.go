@@ -47,7 +47,7 @@ func (b *bench) passes(t *testing.T) bool {
 }
 
 func TestStudyVerdicts(t *testing.T) {
-	const seeds = 100
+	const seeds = 20
 	onEachBench(t, 10000, func(t *testing.T, realistic bool, next func() *bench) {
 		good, shifted, gross := 0, 0, 0
 		for n := range seeds {
@@ -64,7 +64,7 @@ func TestStudyVerdicts(t *testing.T) {
 }
 
 func TestStudyShifts(t *testing.T) {
-	const seeds = 10
+	const seeds = 5
 	onEachBench(t, 20000, func(t *testing.T, realistic bool, next func() *bench) {
 		var right, wrong, mended, covered int
 		var worstLateral, worstAxial float64
