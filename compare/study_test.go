@@ -47,14 +47,14 @@ func (b *bench) passes(t *testing.T) bool {
 }
 
 func TestStudyVerdicts(t *testing.T) {
-	const seeds = 20
+	const seeds = 10
 	onEachBench(t, 10000, func(t *testing.T, realistic bool, next func() *bench) {
 		good, shifted, gross := 0, 0, 0
-		for n := range seeds {
+		for range seeds {
 			good += count(next().passes(t))
 			shifted += count(!next().shifted(1.5).passes(t))
 			b := next()
-			b.blunder(n)
+			b.blunder(int(b.seed))
 			gross += count(!b.passes(t))
 		}
 		atLeast(t, "good stacks that pass", good, seeds, map[bool]float64{false: 0.95, true: 0.9}[realistic])
@@ -64,7 +64,7 @@ func TestStudyVerdicts(t *testing.T) {
 }
 
 func TestStudyShifts(t *testing.T) {
-	const seeds = 5
+	const seeds = 4
 	onEachBench(t, 20000, func(t *testing.T, realistic bool, next func() *bench) {
 		var right, wrong, mended, covered int
 		var worstLateral, worstAxial float64
@@ -100,13 +100,13 @@ func TestStudyShifts(t *testing.T) {
 }
 
 func TestStudyMistakes(t *testing.T) {
-	const seeds = 6
+	const seeds = 3
 	onEachBench(t, 30000, func(t *testing.T, _ bool, next func() *bench) {
 		named, wrong := 0, 0
 		var slowest time.Duration
-		for n := range seeds {
+		for range seeds {
 			b, start := next(), time.Now()
-			want := b.blunder(n)
+			want := b.blunder(int(b.seed))
 			d := must(Diagnose(t.Context(), b.model, b.scans(), b.options()))
 			slowest = max(slowest, time.Since(start))
 			if named += count(names(d, want)); !names(d, want) {

@@ -113,7 +113,8 @@ func TestBrowserReadsEachKindOfReport(t *testing.T) {
 		b.openReport(imager, shifted(1.5, -0.6, 1.8), scanBothWays("[2]"))
 		b.check(`text("summary").startsWith("FAIL")`)
 		b.check(`/^Layer 2 is 1\.6\d mm off the axis\. The gap from layer 2 to layer 3 is 1\.[78]\d mm too long\.$/.test(text("cause"))`)
-		b.check(arrowInFace + ` == "left down" && ["left", "down", "shorter"].every((word) => text("steps").includes(word) && $("stack").textContent.includes(word))`)
+		b.check(arrowInFace + ` == "left down" && ["left", "down", "1.80 mm"].every((word) => text("steps").includes(word) && $("stack").textContent.includes(word)) &&
+			text("steps").includes("towards plane A") && $("stack").textContent.includes("shorter")`)
 		b.checkLayout("move", 5)
 	})
 	t.Run("a gross mistake", func(t *testing.T) {
