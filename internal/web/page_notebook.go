@@ -2,8 +2,10 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/internal/journal"
 	"github.com/thzlab/thzlab/internal/logbook"
+	"github.com/thzlab/thzlab/internal/parallel"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -100,10 +103,14 @@ func (n *notebook) refresh() {
 	for _, run := range n.known() {
 		before[run.dir] = run
 	}
-	var list []listedRun
-	for _, dir := range n.folders() {
-		list = append(list, n.updated(before[dir], dir))
-	}
+	dirs := n.folders()
+	list := make([]listedRun, len(dirs))
+	_ = parallel.Do(context.Background(), runtime.GOMAXPROCS(0), len(dirs), func() (func(int) error, error) { // no job fails
+		return func(i int) error {
+			list[i] = n.updated(before[dirs[i]], dirs[i])
+			return nil
+		}, nil
+	})
 	slices.SortFunc(list, func(a, b listedRun) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Dir, b.Dir)) })
 	n.last.Store(&list)
 	n.due = start.Add(max(listEvery, listingShare*time.Since(start)))
