@@ -25,10 +25,6 @@ func TestExperimentLimits(t *testing.T) {
 		{name: "script file", zeros: map[string]int64{"a.star": 900 << 20}, command: rehearse, want: "the limit is 1 MB"},
 		script("nesting", "x = "+strings.Repeat("[", 400_000), "a.star:1: .*excessive nesting"),
 		script("steps", "n = 1\nwhile n: n += 1", "a.star:2: .*30 million steps"),
-		script("memory by one product", "x = [0] * 1000000000", "a.star: .*out of memory"),
-		script("memory by one range", "x = list(range(10000000000))", "a.star: .*out of memory"),
-		script("memory by one replacement", "s = 'x' * 1000000\nt = s.replace('x', s)", "a.star: .*out of memory"),
-		script("memory by doubling", "s = 'x'\nfor i in range(60):\n  s = s + s", "a.star: .*out of memory"),
 		{name: "memory by many steps", files: map[string]string{"a.star": "l = [0]\nwhile l: l.append('a' * 1000000)"}, command: rehearse,
 			want: "a.star:2: .*512 MB", capMB: 1500, capCPUSeconds: 20},
 		script("calls", "n = 1\nwhile n: now()", "a.star:2: .*50000 calls"),
@@ -42,5 +38,14 @@ func TestExperimentLimits(t *testing.T) {
 		config("config file", keys(90_000), "the limit is 64 KB"),
 		config("many unknown keys", keys(4000), `b.toml:1: unknown key "k0"`),
 		config("longest key of a config", strings.Repeat("a.", 30_000)+"a = 1", "b.toml:1: unknown key"),
+	})
+	if underRaceDetector() {
+		return // which cannot run within the cap on the interpreter's process, so that is left off
+	}
+	requireRefusals(t, []limitCase{
+		script("memory by one product", "x = [0] * 1000000000", "a.star: .*out of memory"),
+		script("memory by one range", "x = list(range(10000000000))", "a.star: .*out of memory"),
+		script("memory by one replacement", "s = 'x' * 1000000\nt = s.replace('x', s)", "a.star: .*out of memory"),
+		script("memory by doubling", "s = 'x'\nfor i in range(60):\n  s = s + s", "a.star: .*out of memory"),
 	})
 }

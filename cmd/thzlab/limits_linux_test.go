@@ -77,10 +77,15 @@ func (c limitCase) writeInputs(t *testing.T, dir string) {
 	}
 }
 
+func underRaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // runCapped has the kernel enforce the caps: past them an allocation fails, or the process is killed.
 func (c limitCase) runCapped(t *testing.T, dir, command string) (state *os.ProcessState, stderr string) {
 	megabytes, seconds := cmp.Or(c.capMB, usualCapMB), cmp.Or(c.capCPUSeconds, usualCapCPUSeconds)
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if underRaceDetector() {
 		megabytes, seconds = megabytes*raceCapFactor, seconds*raceCapFactor
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), hangs)

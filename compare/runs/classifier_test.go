@@ -63,6 +63,9 @@ func TestMeasuredDecisionsAreTheSimulatedOnes(t *testing.T) {
 }
 
 func TestOnlyAMisbuiltClassifierFails(t *testing.T) {
+	if testing.Short() {
+		t.Skip("skipped by -short")
+	}
 	var stack twin.Stack
 	if c := scanPairs(t, []string{"digit:3+digit:7"}, stack); !c.Passed() {
 		t.Errorf("a flawless stack of solid layers failed: %s: %+v", c.Reason, c.Decisions)
