@@ -1,18 +1,9 @@
 package watch
 
 import (
-	"log"
-	"os"
 	"testing"
+
+	"github.com/thzlab/thzlab/internal/testcache"
 )
 
-// TestMain keeps the tests' envelopes out of the user's cache.
-func TestMain(m *testing.M) {
-	cache, err := os.MkdirTemp("", "thzlab-cache-")
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(cache)
-	os.Setenv("THZLAB_CACHE", cache)
-	m.Run()
-}
+func TestMain(m *testing.M) { testcache.Run(m) }
