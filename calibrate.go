@@ -50,7 +50,7 @@ func (l *Lab) CalibrateIn(ctx context.Context, work string, stepsDB []float64) (
 		keep = func() error { return safefile.Replace(path, safefile.JSON(draft)) }
 	}
 	if !draft.Finished {
-		if _, err := l.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
+		if err := l.openBeam(ctx); err != nil {
 			return nil, err
 		}
 		if err := calibrate.Run(ctx, l.bench, draft, stepsDB, keep); err != nil {
@@ -66,6 +66,14 @@ func (l *Lab) CalibrateIn(ctx context.Context, work string, stepsDB []float64) (
 		err = figure.Save(stem, detector.Charts(cal))
 	}
 	return &CalibrationResult{cal, path, stem + ".png", l.Now().Sub(start).Seconds()}, err
+}
+
+// openBeam has the assembly taken out, and the probe put where calibrations read the beam.
+func (l *Lab) openBeam(ctx context.Context) error {
+	if _, err := l.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
+		return err
+	}
+	return l.MoveZ(ctx, 0, instruments.Forward)
 }
 
 func (l *Lab) conditions() calibrate.Conditions {
@@ -106,7 +114,7 @@ func (l *Lab) calibrationFor(ctx context.Context, h *scan.Header) (*calibrate.Ca
 // confirm fails unless the open beam still reads as a calibration says.
 func (l *Lab) confirm(ctx context.Context, cal *calibrate.Calibration) error {
 	const samples = 200
-	if _, err := l.mount(ctx, instruments.Mount{Object: instruments.OpenBeam}); err != nil {
+	if err := l.openBeam(ctx); err != nil {
 		return err
 	}
 	if err := l.Move(ctx, cal.Spot, ""); err != nil {

@@ -38,6 +38,9 @@ func (l *Lab) Move(ctx context.Context, to instruments.Point, direction string) 
 		if err != nil {
 			return err
 		}
+		if err := l.MoveZ(ctx, l.zMM, direction); err != nil {
+			return err
+		}
 		to = frame.ToStage(to)
 	}
 	if err := l.config.Stages.Check(bench.Around(to)); err != nil {
@@ -147,6 +150,7 @@ func (l *Lab) SourceDBm() *float64 {
 }
 
 // SetSource moves the source and the local oscillator together, within the config's limits. A nil power keeps the source's.
+// The operator is asked to tune whatever has no synthesizer under control.
 func (l *Lab) SetSource(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
 	return l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error { return on.Source.Set(ctx, frequencyGHz, powerDBm) })
 }

@@ -49,7 +49,9 @@ type Lab struct {
 	bench     *bench.Bench
 	twin      *twin.Twin // nil unless the bench is a twin in this process
 	wiring    bench.Options
-	mounted   string // what the operator last mounted in this session
+	mounted   string            // what the operator last mounted in this session
+	stack     instruments.Mount // the same, with its files, whatever has happened since
+	zMM       float64
 	store     *calibrate.Store
 	closers   []func() error
 	simulated bool

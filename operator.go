@@ -84,7 +84,7 @@ func (l *Lab) mount(ctx context.Context, m instruments.Mount) (text string, err 
 		if err := l.bench.Ask(ctx, prompt); err != nil {
 			return "", err
 		}
-		l.mounted, text = key, prompt.Text
+		l.mounted, l.stack, text = key, m, prompt.Text
 	}
 	return text, l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error {
 		if err := on.Stages.EnsureHomed(ctx); err != nil {

@@ -32,6 +32,8 @@ type ScanRequest struct {
 	WidthMM, HeightMM, StepMM float64
 	Patches                   []scan.Grid // take the place of that raster
 
+	// ZMM is the distance from the design's output plane to scan at. Positive is further from the source.
+	ZMM float64
 	// FrequencyGHz, if not 0, is the frequency to scan at, whatever the model was designed for. The source is moved to it if need be.
 	FrequencyGHz float64
 	Uncalibrated bool // keep volts, whatever calibrations the lab has
@@ -71,6 +73,9 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 	if err != nil {
 		return nil, err
 	}
+	if err := checkClearance(parts.Model, parts.Direction, request.ZMM); err != nil {
+		return nil, err
+	}
 	plan, err := planFor(request, parts.Model)
 	if err != nil {
 		return nil, err
@@ -87,7 +92,7 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 		return nil, err
 	}
 	header.Object, header.Direction, header.Model, header.FrameSource = mount.Object, mount.Direction, mount.Model, frameSource
-	header.Run, header.Number = request.Run, request.Number
+	header.Run, header.Number, header.ZMM = request.Run, request.Number, request.ZMM
 	var cal *calibrate.Calibration
 	if !request.Uncalibrated {
 		if cal, err = l.calibrationFor(ctx, &header); err != nil {
@@ -185,6 +190,7 @@ func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, er
 		l.mounted = "" // whoever deals with the fault may touch anything
 		return nil, err
 	}
+	l.zMM = folder.Header.ZMM
 	return scanResult(folder, status, l.Now().Sub(start))
 }
 

@@ -27,6 +27,8 @@ const (
 	PromptAttenuate PromptKind = "attenuate"
 	PromptBlock     PromptKind = "block"
 	PromptConfirm   PromptKind = "confirm"
+	PromptPlace     PromptKind = "place" // the probe along the beam, on a bench without a z stage
+	PromptTune      PromptKind = "tune"  // a source or a receiver without a synthesizer under control
 )
 
 // Prompt is one request. Text says it all to a person; the other fields say it to the twin.
@@ -36,6 +38,8 @@ type Prompt struct {
 	Mount         Mount      `json:"mount,omitzero"`
 	AttenuationDB float64    `json:"attenuation_db,omitempty"` // the knob's marking; a mount states it too, and unblocks
 	Blocked       bool       `json:"blocked,omitempty"`        // false asks to unblock
+	ZMM           float64    `json:"z_mm,omitempty"`
+	FrequencyGHz  float64    `json:"frequency_ghz,omitempty"`
 }
 
 // MaxRequests is how often a prompt is put while the readings show that it was not carried out.

@@ -2,6 +2,7 @@ package instruments
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"time"
 )
@@ -46,6 +47,17 @@ type AxisStatus struct {
 type Point struct {
 	XMM float64 `json:"x_mm" toml:"x_mm"`
 	YMM float64 `json:"y_mm" toml:"y_mm"`
+}
+
+// MaxZMM is the furthest that the probe may be from the design's output plane.
+const MaxZMM = 1000
+
+// CheckZ refuses an impossible z. That is the probe's distance from the design's output plane, and is positive further from the source.
+func CheckZ(zMM float64) error {
+	if !(math.Abs(zMM) <= MaxZMM) {
+		return fmt.Errorf("z is %g mm; give a distance from the design's output plane of -%d to %[2]d mm", zMM, MaxZMM)
+	}
+	return nil
 }
 
 // Profile limits a move.

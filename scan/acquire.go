@@ -139,7 +139,7 @@ func (r *run) setUp(ctx context.Context) error {
 		return err
 	}
 	r.mustCheck, r.knob = true, knob{}
-	if err := r.mount(ctx, instruments.Mount{Object: r.Object, Direction: r.Direction, Model: r.Model}); err != nil {
+	if err := r.mount(ctx, instruments.Mount{Object: r.Object, Direction: r.Direction, Model: r.Model}, r.ZMM); err != nil {
 		return err
 	}
 	// The path was checked from there, and without a prompt the probe may be anywhere.
@@ -172,12 +172,16 @@ func (r *run) park(ctx context.Context) error {
 	return err
 }
 
-func (r *run) mount(ctx context.Context, what instruments.Mount) error {
+// mount has something put in the beam, and the probe at a distance behind it.
+func (r *run) mount(ctx context.Context, what instruments.Mount, zMM float64) error {
 	prompt, err := r.options.Mount(ctx, what)
-	if err != nil || prompt == "" {
+	if err == nil && prompt != "" {
+		err = r.event(Event{Kind: EventPrompt, Text: prompt})
+	}
+	if err != nil {
 		return err
 	}
-	return r.event(Event{Kind: EventPrompt, Text: prompt})
+	return r.bench.Do(ctx, func(ctx context.Context, on bench.Session) error { return on.Stages.PlaceZ(ctx, zMM, what.Direction) })
 }
 
 // persevere measures until all is done, through pauses and faults.

@@ -18,7 +18,7 @@ import (
 )
 
 // Format is the version of the scan folder that this program writes.
-// Format 2 has readings with extra attenuation, which a reader of format 1 would take for weaker ones.
+// Format 2 has readings with extra attenuation, which a reader of format 1 would take for weaker ones, and a z.
 const Format = 2
 
 // The files of a scan folder. Only the first two are always there.

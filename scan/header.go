@@ -24,6 +24,8 @@ type Header struct {
 	Direction    string  `json:"direction,omitempty"`
 	Model        string  `json:"model,omitempty"`
 	FrequencyGHz float64 `json:"frequency_ghz,omitempty"`
+	// ZMM is the probe's distance from the design's output plane. The last gap that the light crosses is longer by this much.
+	ZMM float64 `json:"z_mm,omitempty"`
 
 	Import *Import `json:"import,omitempty"` // set for a scan made elsewhere, which has none of the fields below
 
@@ -53,6 +55,9 @@ type FlySettings struct {
 }
 
 func (h Header) validate() error {
+	if err := instruments.CheckZ(h.ZMM); err != nil {
+		return err
+	}
 	switch {
 	case !slices.Contains([]string{"", instruments.Forward, instruments.Backward}, h.Direction):
 		return fmt.Errorf("no direction %.20q", h.Direction)

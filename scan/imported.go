@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,7 +37,7 @@ func CreateImported(dir string, header Header, table Table, files map[string][]b
 	if header.Import == nil {
 		return nil, errors.New("scan: an imported scan needs Header.Import")
 	}
-	if err := table.validate(); err != nil {
+	if err := cmp.Or(header.validate(), table.validate()); err != nil {
 		return nil, fmt.Errorf("%s: %w", header.Import.Source, err)
 	}
 	values, described := ndarray.Matrix(table.Values), *header.Import

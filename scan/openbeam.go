@@ -85,7 +85,7 @@ func (r *run) takeOpenBeam(ctx context.Context) (level bench.Average, taken bool
 	}
 	open := instruments.Mount{Object: instruments.OpenBeam}
 	prompt := r.bench.MountPrompt(open)
-	err = r.mount(ctx, open)
+	err = r.mount(ctx, open, 0) // where the calibration read it
 	for request := 1; err == nil; request++ {
 		var look beamLook
 		err = r.bench.Do(ctx, r.job(func(ctx context.Context) (err error) {

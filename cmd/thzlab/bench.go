@@ -62,6 +62,7 @@ func scanCommand() *cobra.Command {
 	flags.Float64Var(&r.HeightMM, "height-mm", 0, "height of the raster (default its width)")
 	flags.Float64Var(&r.Centre.XMM, "x-mm", 0, "centre of the raster, from the optical axis")
 	flags.Float64Var(&r.Centre.YMM, "y-mm", 0, "centre of the raster, from the optical axis")
+	flags.Float64Var(&r.ZMM, "z-mm", 0, "distance from the design's output plane; positive is further from the source")
 	flags.Float64Var(&r.FrequencyGHz, "frequency-ghz", 0, "scan at this frequency, whatever the model is for (default the bench config's)")
 	flags.BoolVar(&r.OneWay, "one-way", false, "measure every row in the same direction, not as a snake")
 	flags.BoolVar(&r.Uncalibrated, "uncalibrated", false, "keep volts, whatever calibrations the lab has")

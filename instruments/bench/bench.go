@@ -66,7 +66,9 @@ type Abilities struct {
 func newBench(config Config, options Options) *Bench {
 	config.LockIn.LockInSettings, _ = config.LockIn.choose(config.LockIn.LockInSettings) // Validate has reported any error
 	s := &shared{Clock: options.Clock, config: config, options: options}
-	return &Bench{shared: s, parts: Session{Stages: &Mover{bench: s}, LockIn: &Meter{bench: s}, Source: &Tuner{bench: s}}}
+	stages := &Mover{bench: s}
+	source := &Tuner{bench: s, stages: stages, byHand: handSetting{usual: config.Source.FrequencyGHz}}
+	return &Bench{shared: s, parts: Session{Stages: stages, LockIn: &Meter{bench: s}, Source: source}}
 }
 
 // Open connects and uploads the settings. Nothing moves, and the source is left as it is.

@@ -17,6 +17,9 @@ const (
 	maxGPIBAddress = 30
 )
 
+// MaxFrequencyGHz is the highest frequency of any source.
+const MaxFrequencyGHz = 1e4
+
 var fastestStage = instruments.Profile{SpeedMMS: 1e3, AccelerationMMS2: 1e5}
 
 // Within fails, naming a key, unless its value lies in a range. NaN stands for a key that is missing.
@@ -144,7 +147,7 @@ func (l Link) validate(key string) error {
 }
 
 func (s Source) validate() error {
-	if err := cmp.Or(Within("source.frequency_ghz", s.FrequencyGHz, 1, 1e4), Within("source.multiplier", s.Multiplier, 1, 1000),
+	if err := cmp.Or(Within("source.frequency_ghz", s.FrequencyGHz, 1, MaxFrequencyGHz), Within("source.multiplier", s.Multiplier, 1, 1000),
 		Within("source.intermediate_ghz", s.IntermediateGHz, -100, 100)); err != nil {
 		return err
 	}

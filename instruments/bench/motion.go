@@ -36,6 +36,7 @@ type Mover struct {
 	record     stageRecord
 	goodHoming *[2]span // the last that the home check has timed with no steps missing
 	driver     StageDriver
+	handZ      handSetting
 }
 
 // stage is one axis, and what is known of it.

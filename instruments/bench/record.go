@@ -16,12 +16,15 @@ import (
 	"github.com/thzlab/thzlab/internal/safefile"
 )
 
-// stageRecord is what the controller cannot remember from one command to the next.
+// stageRecord is what the instruments cannot remember from one command to the next.
 type stageRecord struct {
 	Homing  string `json:"homing"`  // a new name for each homing
 	Doubted bool   `json:"doubted"` // a stall is suspected, or a homing was not finished
 	// LeftAt is where forgetful stages were left, homed. It is cleared when they set off, so a command that is killed leaves none.
 	LeftAt *instruments.Point `json:"left_at,omitempty"`
+	// The operator may have left the probe out of the design's plane, or the source off the config's frequency.
+	ProbeMoved  bool `json:"probe_moved,omitempty"`
+	SourceTuned bool `json:"source_tuned,omitempty"`
 }
 
 // recordPath goes by the stages' identities, whichever config and port lead to them.
@@ -30,14 +33,14 @@ func (m *Mover) recordPath() string {
 	return filepath.Join(m.bench.options.StateDir, fmt.Sprintf("stages-%08x.json", crc32.ChecksumIEEE([]byte(identity.StageX+identity.StageY))))
 }
 
-// loadRecord doubts the position if the record cannot be read. The next homing settles that.
+// loadRecord doubts everything if the record cannot be read. A homing and prompts settle that.
 func (m *Mover) loadRecord() {
 	if m.bench.options.StateDir == "" {
 		return
 	}
 	data, err := safefile.ReadAtMost(m.recordPath(), safefile.MaxSmallBytes)
 	if !errors.Is(err, fs.ErrNotExist) && (err != nil || json.Unmarshal(data, &m.record) != nil) {
-		m.record = stageRecord{Doubted: true}
+		m.record = stageRecord{Doubted: true, ProbeMoved: true, SourceTuned: true}
 	}
 	left, now := m.record.LeftAt, m.position()
 	if m.driver.Forgetful && left != nil && max(math.Abs(left.XMM-now.XMM), math.Abs(left.YMM-now.YMM)) <= arrivedMM {
@@ -55,16 +58,16 @@ func (m *Mover) leave() error {
 	if !m.driver.Forgetful || !m.trusted() || m.underWay() || m.record.LeftAt != nil {
 		return nil
 	}
-	return m.setRecord(stageRecord{Homing: m.record.Homing, LeftAt: new(m.position())})
+	return m.updateRecord(func() { m.record.LeftAt = new(m.position()) })
 }
 
-func (m *Mover) setRecord(record stageRecord) error {
-	changed := record != m.record
-	m.record = record
-	if !changed || m.bench.options.StateDir == "" {
+// updateRecord makes a change to the record, and keeps it.
+func (m *Mover) updateRecord(change func()) error {
+	before := m.record
+	if change(); m.record == before || m.bench.options.StateDir == "" {
 		return nil
 	}
-	err := safefile.Replace(m.recordPath(), func(w io.Writer) error { return json.NewEncoder(w).Encode(record) })
+	err := safefile.Replace(m.recordPath(), func(w io.Writer) error { return json.NewEncoder(w).Encode(m.record) })
 	if err != nil {
 		return fmt.Errorf("%w; choose a lab folder that can be written to", err)
 	}
@@ -72,10 +75,10 @@ func (m *Mover) setRecord(record stageRecord) error {
 }
 
 func (m *Mover) setDoubt(doubted bool) error {
-	return m.setRecord(stageRecord{Homing: m.record.Homing, Doubted: doubted})
+	return m.updateRecord(func() { m.record.Doubted, m.record.LeftAt = doubted, nil })
 }
 
 func (m *Mover) renameHoming() error {
 	const letters = 8
-	return m.setRecord(stageRecord{Homing: strings.ToLower(rand.Text()[:letters]), Doubted: m.record.Doubted})
+	return m.updateRecord(func() { m.record.Homing, m.record.LeftAt = strings.ToLower(rand.Text()[:letters]), nil })
 }

@@ -15,6 +15,8 @@ type Tuner struct {
 	synthesizers [2]instruments.Source
 	found        [2]*instruments.SourceState // before the first change
 	driven       bool                        // Drive has succeeded, so a reconnect repeats it
+	byHand       handSetting
+	stages       *Mover // keeps the record, and must know of every prompt
 }
 
 func (t *Tuner) connect(ctx context.Context, links *Links) error {
@@ -38,11 +40,17 @@ func (t *Tuner) connect(ctx context.Context, links *Links) error {
 }
 
 // Drive switches on the synthesizers, if there are any, at the frequency and power last set.
+// It has a source or receiver without one tuned by hand, if that may be at another frequency.
 func (t *Tuner) Drive(ctx context.Context) error { return t.drive(ctx, t.bench.config.Source) }
 
 // drive keeps a setting only once both synthesizers have taken it. After a refusal, the next connect puts the last one back.
 func (t *Tuner) drive(ctx context.Context, source Source) error {
 	t.bench.mustBeInJob()
+	if prompt := source.tunePrompt(t.bench.config.Receiver.Response); prompt.Kind != "" {
+		if err := t.stages.setByHand(ctx, &t.byHand, &t.stages.record.SourceTuned, source.FrequencyGHz, prompt); err != nil {
+			return err
+		}
+	}
 	for i, config := range source.synthesizers() {
 		if config == nil {
 			continue
@@ -66,10 +74,6 @@ func (t *Tuner) drive(ctx context.Context, source Source) error {
 // Set moves the source and the local oscillator together. A nil power keeps the source's.
 func (t *Tuner) Set(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
 	next := t.bench.config.Source
-	if frequencyGHz != next.FrequencyGHz && (next.Synthesizer == nil || next.Oscillator == nil) {
-		return fmt.Errorf("cannot go from %g to %g GHz, as the receiver's filter needs the source and the local oscillator to move together; "+
-			"add source.synthesizer and source.oscillator to the bench config", next.FrequencyGHz, frequencyGHz)
-	}
 	next.FrequencyGHz = frequencyGHz
 	if powerDBm != nil {
 		if next.Synthesizer == nil {

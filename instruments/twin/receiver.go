@@ -1,6 +1,7 @@
 package twin
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -78,7 +79,8 @@ func (t *Twin) wire() {
 // frequenciesGHz returns the source's and the local oscillator's after their multipliers.
 func (t *Twin) frequenciesGHz() (source, oscillator float64) {
 	config := t.config.Source
-	source, oscillator = config.FrequencyGHz, config.FrequencyGHz-config.IntermediateGHz
+	source = cmp.Or(t.state.TunedGHz, config.FrequencyGHz)
+	oscillator = source - config.IntermediateGHz
 	if t.Synthesizer != nil {
 		source = t.Synthesizer.State.FrequencyHz / 1e9 * config.Multiplier
 	}
@@ -102,17 +104,21 @@ func (t *Twin) sourcePower(at time.Duration) float64 {
 			power *= step.Factor
 		}
 	}
-	if t.Synthesizer != nil { // a multiplier chain's output is far from flat across its band
-		ghz, _ := t.frequenciesGHz()
-		power *= math.Pow(10, (t.Synthesizer.State.PowerDBm-*t.config.Source.Synthesizer.PowerDBm)/10) *
-			(1 - 0.4*math.Pow(math.Sin((ghz-t.config.Source.FrequencyGHz)/9), 2))
+	if t.Synthesizer != nil {
+		power *= math.Pow(10, (t.Synthesizer.State.PowerDBm-*t.config.Source.Synthesizer.PowerDBm)/10)
+	}
+	if ghz, _ := t.frequenciesGHz(); ghz != t.config.Source.FrequencyGHz { // a multiplier chain's output is far from flat across its band
+		power *= 1 - 0.4*math.Pow(math.Sin((ghz-t.config.Source.FrequencyGHz)/9), 2)
 	}
 	return power
 }
 
 // filterPass is the share of the mixer's output that gets through three poles of ±10 MHz about the intermediate frequency.
 func (t *Twin) filterPass() float64 {
-	if t.Oscillator != nil && !t.Oscillator.State.On {
+	switch {
+	case t.Oscillator == nil && t.config.Receiver.Response == instruments.Linear: // it has no mixer
+		return 1
+	case t.Oscillator != nil && !t.Oscillator.State.On:
 		return 0
 	}
 	source, oscillator := t.frequenciesGHz()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -18,8 +19,9 @@ type scene struct {
 	direction design.Direction
 	frame     instruments.Frame
 
-	field        *design.Field // nil if the design cannot be simulated at this frequency
+	field        *design.Field // nil if the design cannot be simulated at this frequency and z
 	frequencyGHz float64       // of field
+	zMM          float64       // likewise
 	lastPlace    instruments.Point
 	lastValue    float64
 }
@@ -58,7 +60,7 @@ func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
 		s.truth, s.object, err = t.assemble(m)
 	}
 	if err == nil {
-		err = t.light(s, t.config.Source.FrequencyGHz)
+		err = t.light(s, t.config.Source.FrequencyGHz, 0)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the twin cannot mount %s: %w", m.Object, err)
@@ -109,11 +111,17 @@ func alignmentTarget(wavelengthMM float64) (*design.Model, *mat.Dense, error) {
 }
 
 // light propagates the beam through a scene, onto a plane that reaches well past the field of view.
-func (t *Twin) light(s *scene, frequencyGHz float64) error {
+func (t *Twin) light(s *scene, frequencyGHz, zMM float64) error {
 	d, setup := s.truth.Model.Design, s.truth.Setup
 	setup.Illumination, setup.WavelengthMM = t.illumination, d.WavelengthAt(frequencyGHz)
 	setup.WindowMM = min(1.5*d.Output.SideMM()+2*t.probe.ReachMM(d.SamplingMM), design.MaxSamples*d.SamplingMM)
-	s.field, s.frequencyGHz, s.lastPlace.XMM = nil, frequencyGHz, math.NaN()
+	setup.GapErrorMM = slices.Clone(setup.GapErrorMM)
+	if s.direction == design.Backward {
+		setup.GapErrorMM[0] += zMM
+	} else {
+		setup.GapErrorMM[len(setup.GapErrorMM)-1] += zMM
+	}
+	s.field, s.frequencyGHz, s.zMM, s.lastPlace.XMM = nil, frequencyGHz, zMM, math.NaN()
 	out, err := design.Simulate(context.Background(), s.truth.Model, setup, s.object, s.direction)
 	if err == nil {
 		s.field = &out.Field
@@ -123,15 +131,14 @@ func (t *Twin) light(s *scene, frequencyGHz float64) error {
 
 // intensity is what the probe takes in at a place on the stages; the open beam's centre is 1.
 func (t *Twin) intensity(stage instruments.Point) float64 {
-	s := t.scene
+	const sameGHz, sameZMM = 1e-5, 0.01
+	s, zMM := t.scene, t.state.ZMM
+	ghz, _ := t.frequenciesGHz()
 	if s.object == nil {
-		if waist, p := t.illumination.WaistMM, s.frame.ToDesign(stage); waist != 0 {
-			return math.Exp(-2 * (p.XMM*p.XMM + p.YMM*p.YMM) / (waist * waist))
-		}
-		return 1
+		return t.openBeam(s.frame.ToDesign(stage), zMM, design.SpeedOfLight/ghz)
 	}
-	if ghz, _ := t.frequenciesGHz(); math.Abs(ghz-s.frequencyGHz) > 1e-5 {
-		_ = t.light(s, ghz) // far from the design's band there is no field, and the detector sees nothing
+	if math.Abs(ghz-s.frequencyGHz) > sameGHz || math.Abs(zMM-s.zMM) > sameZMM {
+		_ = t.light(s, ghz, zMM) // far from the design's band, or inside the stack, there is no field, and the detector sees nothing
 	}
 	if s.field == nil {
 		return 0
@@ -141,4 +148,18 @@ func (t *Twin) intensity(stage instruments.Point) float64 {
 		s.lastPlace, s.lastValue = stage, t.reader.At(s.field, p.XMM, p.YMM)*s.truth.Ripple(p.XMM, p.YMM)
 	}
 	return s.lastValue
+}
+
+// openBeam is the intensity of a Gaussian beam that has the illumination's width and curvature in the design's output plane.
+func (t *Twin) openBeam(p instruments.Point, zMM, wavelengthMM float64) float64 {
+	waist := t.illumination.WaistMM
+	if waist == 0 {
+		return 1
+	}
+	geometric, diffracted := 1.0, zMM*wavelengthMM/(math.Pi*waist*waist)
+	if t.illumination.RadiusMM != 0 {
+		geometric += zMM / t.illumination.RadiusMM
+	}
+	area := geometric*geometric + diffracted*diffracted
+	return math.Exp(-2*(p.XMM*p.XMM+p.YMM*p.YMM)/(waist*waist*area)) / area
 }

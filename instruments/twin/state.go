@@ -25,6 +25,9 @@ type state struct {
 	Mount         parts              `json:"-"`
 	AttenuationDB float64            `json:"attenuation_db"`
 	Blocked       bool               `json:"blocked"`
+	// What the operator has set by hand: the probe's distance from the design's plane, and a frequency other than the config's.
+	ZMM      float64 `json:"z_mm,omitempty"`
+	TunedGHz float64 `json:"tuned_ghz,omitempty"`
 }
 
 // parts is a Mount whose files are encoded too.

@@ -1,6 +1,7 @@
 package twin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -106,7 +107,9 @@ func (t *Twin) Ask(ctx context.Context, prompt instruments.Prompt) error {
 }
 
 func (t *Twin) carryOut(prompt instruments.Prompt) error {
-	if err := bench.Within("attenuation_db", prompt.AttenuationDB, 0, 200); err != nil {
+	err := cmp.Or(bench.Within("attenuation_db", prompt.AttenuationDB, 0, 200), bench.Within("frequency_ghz", prompt.FrequencyGHz, 0, bench.MaxFrequencyGHz),
+		instruments.CheckZ(prompt.ZMM))
+	if err != nil {
 		return err
 	}
 	t.LockIn.Sync()
@@ -123,9 +126,15 @@ func (t *Twin) carryOut(prompt instruments.Prompt) error {
 		t.attenuate(prompt.AttenuationDB)
 	case instruments.PromptBlock:
 		t.state.Blocked = prompt.Blocked
+	case instruments.PromptPlace:
+		t.state.ZMM = prompt.ZMM
+	case instruments.PromptTune:
+		if t.state.TunedGHz = prompt.FrequencyGHz; prompt.FrequencyGHz == t.config.Source.FrequencyGHz {
+			t.state.TunedGHz = 0
+		}
 	case instruments.PromptConfirm:
 	default:
-		return fmt.Errorf("there is no prompt of the kind %.40q; use mount, attenuate, block or confirm", prompt.Kind)
+		return fmt.Errorf("there is no prompt of the kind %.40q; use mount, attenuate, block, place, tune or confirm", prompt.Kind)
 	}
 	t.save()
 	return t.saveErr

@@ -1,7 +1,6 @@
 package benchtest
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -306,8 +305,4 @@ func TestFrequencySweep(t *testing.T) {
 	if want := (instruments.SourceState{FrequencyHz: 1e9, PowerDBm: -110}); source.State != want || oscillator.State != want {
 		t.Errorf("left the synthesizers at %+v and %+v, want them as found", source.State, oscillator.State)
 	}
-
-	config = benchConfig("sim-sweep", 1)
-	config.Source.Oscillator = nil
-	wantError(t, open(t, thzlab.LabOptions{Config: config}).SetSource(t.Context(), 390, nil), "move together", fmt.Sprint(390))
 }

@@ -125,6 +125,8 @@ func (im image) truth(config *thzlab.BenchConfig, patch calibrate.Raster) *mat.D
 	parts := must(runs.LoadParts(im.folder, nil))
 	built := must(config.Twin.Stack.Build(parts.Model, config.Twin.Seed))
 	built.Setup.WindowMM, built.Setup.WavelengthMM = 46, parts.WavelengthMM
+	lastGap := map[design.Direction]int{design.Forward: len(built.Setup.GapErrorMM) - 1}[parts.Direction]
+	built.Setup.GapErrorMM[lastGap] += im.folder.Header.ZMM
 	light := must(design.NewSimulator(built.Model, built.Setup)).Run(parts.Object, parts.Direction)
 	return design.NewRaster(parts.Probe, patch.XMM, patch.YMM).Read(&light.Field)
 }

@@ -1,0 +1,136 @@
+package benchtest
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments"
+)
+
+// listener is an operator who notes the texts of one kind of prompt, and refuses them while told to.
+type listener struct {
+	kind   instruments.PromptKind
+	heard  []string
+	refuse bool
+}
+
+var errRefused = errors.New("refused")
+
+func (l *listener) Ask(_ context.Context, p instruments.Prompt) error {
+	if p.Kind != l.kind {
+		return nil
+	}
+	if l.heard = append(l.heard, p.Text); l.refuse {
+		return errRefused
+	}
+	return nil
+}
+
+func (l *listener) want(t *testing.T, texts ...string) {
+	t.Helper()
+	if !slices.Equal(l.heard, texts) {
+		t.Errorf("the operator was asked %q, want %q", l.heard, texts)
+	}
+	l.heard = nil
+}
+
+func thinConfig(name string, seed uint64) *thzlab.BenchConfig {
+	c := benchConfig(name, seed)
+	c.Twin.Stack.Layers = design.Thin
+	return c
+}
+
+// verifyZ also makes sure that the design's plane would not have passed.
+func (im image) verifyZ(t *testing.T, config *thzlab.BenchConfig, zMM float64) {
+	t.Helper()
+	if im.folder.Header.ZMM != zMM {
+		t.Errorf("the header has z = %g mm, want %g", im.folder.Header.ZMM, zMM)
+	}
+	im.verify(t, config)
+	im.folder.Header.ZMM = 0
+	if pcc, _ := im.agreement(im.truth(config, im.Raster)); zMM != 0 && pcc > 0.95 {
+		t.Errorf("at z = %g mm the scan has a PCC of %.3f with the design's plane", zMM, pcc)
+	}
+}
+
+func TestZByHand(t *testing.T) {
+	const (
+		beyond = "Move the probe along the beam until it is 6 mm beyond the design's output plane, further from the source (z = 6 mm). Do not move it sideways."
+		short  = "Move the probe along the beam until it is 4 mm short of the design's output plane, nearer to the source (z = -4 mm). Do not move it sideways."
+		back   = "Move the probe along the beam back into the design's output plane (z = 0 mm). Do not move it sideways."
+	)
+	config, operator := thinConfig("sim", 1), &listener{kind: instruments.PromptPlace}
+	s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator})
+	request := thzlab.ScanRequest{Object: "digit:2", Mode: "fly", WidthMM: 15, ZMM: 6}
+	s.scan(request).verifyZ(t, config, 6)
+	s.scan(request).verifyZ(t, config, 6)
+	operator.want(t, beyond)
+	for _, zMM := range []float64{-100, 1001, math.NaN()} {
+		_, err := s.Scan(t.Context(), thzlab.ScanRequest{Out: s.nextRun(), Object: "digit:2", ZMM: zMM})
+		wantError(t, err, "z ")
+	}
+	wantError(t, s.MoveZ(t.Context(), -100, "forward"), "could touch the stack")
+
+	// The command ends at a prompt, so the next cannot know where the probe is.
+	request.Out, request.ZMM, request.Direction, operator.refuse = s.nextRun(), -4, "backward", true
+	_, err := s.Scan(t.Context(), request)
+	wantError(t, err, "refused", "thzlab resume")
+	must(0, s.Close())
+	operator.refuse = false
+	options := thzlab.LabOptions{Config: config, Operator: operator, Dir: s.dir}
+	must(thzlab.ResumeScan(t.Context(), request.Out, options))
+	read(request.Out).verifyZ(t, config, -4)
+	operator.want(t, short, short)
+
+	for _, want := range [][]string{{back}, nil} {
+		next := open(t, options)
+		next.scanTo(s.nextRun(), thzlab.ScanRequest{Object: "digit:2", Mode: "fly", WidthMM: 15}).verifyZ(t, config, 0)
+		operator.want(t, want...)
+		must(0, next.Close())
+	}
+}
+
+// At its Rayleigh range, a Gaussian beam has half of its intensity on the axis.
+func TestOpenBeamSpreadsWithZ(t *testing.T) {
+	const waistMM = 4
+	config := thinConfig("sim", 1)
+	config.Illumination.WaistMM = waistMM
+	s := openCalibrated(t, thzlab.LabOptions{Config: config})
+	must(0, s.MoveZ(t.Context(), math.Pi*waistMM*waistMM*400/design.SpeedOfLight, "forward"))
+	must(0, s.Move(t.Context(), instruments.Point{}, "forward"))
+	if power := *must(s.Average(t.Context(), 200)).Power; math.Abs(power-0.5) > 0.02 {
+		t.Errorf("the power on the axis is %.3f, want 0.5", power)
+	}
+}
+
+func TestSourceTunedByHand(t *testing.T) {
+	config, operator := thinConfig("sim", 1), &listener{kind: instruments.PromptTune}
+	s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator})
+	request := thzlab.ScanRequest{Object: "digit:1", Mode: "fly", WidthMM: 12, FrequencyGHz: 385}
+	s.scan(request).verify(t, config)
+	operator.want(t, "Tune the source and the receiver to 385 GHz.")
+	wantError(t, s.SetSource(t.Context(), 0.5, nil), "frequency_ghz is 0.5")
+	must(0, s.Close())
+
+	request.FrequencyGHz = 0
+	open(t, thzlab.LabOptions{Config: config, Operator: operator, Dir: s.dir}).scanTo(s.nextRun(), request).verify(t, config)
+	operator.want(t, "Tune the source and the receiver to 400 GHz.")
+
+	// With a synthesizer, only a mixer's oscillator is left to the operator.
+	for response, want := range map[instruments.ResponseKind][]string{instruments.Logarithmic: {"Tune the receiver to 390 GHz."}, instruments.Linear: nil} {
+		config = thinConfig("sim-sweep", 1)
+		config.Source.Oscillator, config.Receiver.Response = nil, response
+		s = open(t, thzlab.LabOptions{Config: config, Operator: operator})
+		before := must(s.Read(t.Context())).Volts
+		must(0, s.SetSource(t.Context(), 390, nil))
+		if after := must(s.Read(t.Context())).Volts; after < before/2 {
+			t.Errorf("a %s receiver reads %g V after %g V", response, after, before)
+		}
+		operator.want(t, want...)
+	}
+}
