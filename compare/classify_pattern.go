@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -55,9 +54,8 @@ func newPattern(d design.Design, s Scan) (*pattern, error) {
 		return nil, err
 	}
 	p := &pattern{Scan: s}
-	patches := append([]calibrate.Raster{{XMM: s.XMM, YMM: s.YMM, Power: s.Power}}, s.MorePatches...)
 	for i, centre := range d.DetectorCentres() {
-		detector, found := findDetector(patches, centre, d.Detectors.SizeMM)
+		detector, found := findDetector(s.patches(), centre, d.Detectors.SizeMM)
 		if !found {
 			return nil, fmt.Errorf("no point lies on detector %d, at (%.1f, %.1f) mm; scan with this model and the default raster", i, centre.XMM, centre.YMM)
 		}
@@ -71,12 +69,9 @@ func newPattern(d design.Design, s Scan) (*pattern, error) {
 
 // findDetector cuts a square out of the first patch that has a reading in it.
 func findDetector(patches []calibrate.Raster, centre design.Point, sizeMM float64) (detector calibrate.Raster, found bool) {
-	span := func(axis []float64, centreMM float64) (first, end int) {
-		return sort.SearchFloat64s(axis, centreMM-sizeMM/2), sort.SearchFloat64s(axis, centreMM+sizeMM/2)
-	}
 	for _, patch := range patches {
-		left, right := span(patch.XMM, centre.XMM)
-		top, bottom := span(patch.YMM, centre.YMM)
+		left, right := between(patch.XMM, centre.XMM-sizeMM/2, centre.XMM+sizeMM/2)
+		top, bottom := between(patch.YMM, centre.YMM-sizeMM/2, centre.YMM+sizeMM/2)
 		if left == right || top == bottom {
 			continue
 		}
@@ -121,11 +116,12 @@ func simulatePatterns(ctx context.Context, model *design.Model, patterns []*patt
 				o.roughen(layers, roughnessMM, rand.New(rand.NewPCG(uint64(stack), 1)))
 				built = stack
 			}
-			setup := design.Setup{Misalignment: design.Aligned(d), Illumination: p.Illumination, WavelengthMM: p.WavelengthMM,
-				WindowMM: d.Output.SideMM() + 2*p.Probe.ReachMM(d.SamplingMM)}
+			drawn := design.Aligned(d)
 			if stack > 0 {
-				setup.Draw(d, tolerance, rand.New(rand.NewPCG(uint64(stack), 0)))
+				drawn.Draw(d, tolerance, rand.New(rand.NewPCG(uint64(stack), 0)))
 			}
+			setup := p.setup(d, drawn)
+			setup.WindowMM = d.Output.SideMM() + 2*p.Probe.ReachMM(d.SamplingMM)
 			if err := simulator.Set(setup); err != nil {
 				return fmt.Errorf("%s: %w", p.Name, err)
 			}

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/figure"
 )
 
 // The verdicts.
@@ -97,13 +98,18 @@ type Image struct {
 	// Distance is how unlike the envelope's images this one is, where 99% of those are within 1.
 	// It is 0 at the floor, where an image's shape is not judged.
 	Distance float64 `json:"distance"`
-	Power    float64 `json:"power"` // the mean over the design's pixels, on the scan's scale
+	Power    float64 `json:"power"` // the mean over the image's pixels, on the scan's scale
 	AtFloor  bool    `json:"at_floor"`
 
 	WavelengthMM float64 `json:"wavelength_mm"`
+	ZMM          float64 `json:"z_mm"`
+	// CloseUp marks a small raster, such as one of a focal spot. It is scored on its own points.
+	CloseUp bool `json:"close_up"`
 
-	// On the design grid. Measured is in the simulation's units, in which the beam is 1.
+	// On the design grid, or on the points of a close-up. Measured is in the simulation's units, in which the beam is 1.
 	Ideal, Simulated, Measured *mat.Dense `json:"-"`
+
+	extent figure.Extent
 }
 
 // Range holds the middle 98% of correctly built stacks.
@@ -143,7 +149,7 @@ func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) 
 	}
 	var throughputs []throughput
 	for _, s := range subjects {
-		r.Images, throughputs = append(r.Images, s.score(model.Design, gains[s.Scale])), append(throughputs, s.throughput(model.Design))
+		r.Images, throughputs = append(r.Images, s.score(model.Design, gains[s.Scale])), append(throughputs, s.throughput())
 	}
 	if len(r.Ratios) > 0 {
 		r.Suppression = &r.Ratios[0].Measured
@@ -155,10 +161,15 @@ func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) 
 	if err := r.judgeByFit(ctx, model, subjects, o.Tolerance); err != nil {
 		return nil, err
 	}
-	if model.Design.Task != design.TaskImager {
-		return r, nil
+	if model.Design.Task == design.TaskImager {
+		r.BlockingNotJudged = whyNoBlocking(r.Ratios, subjects)
 	}
-	if r.BlockingNotJudged = whyNoBlocking(r.Ratios, subjects); r.BlockingNotJudged != "" && r.Verdict == Pass {
+	switch {
+	case r.onlyCloseUps() && r.Verdict == Pass:
+		r.Reason += ", but they show only a small part of the field of view"
+	case r.onlyCloseUps():
+		r.Reason += ". The scans show only a small part of the field of view; if they were imported, check their unit and origin"
+	case r.BlockingNotJudged != "" && r.Verdict == Pass:
 		r.Reason += ", but blocking was not judged, as " + r.BlockingNotJudged
 	}
 	return r, nil

@@ -157,7 +157,7 @@ func TestMissingPointsAndPartOfTheField(t *testing.T) {
 
 func TestAFarPointDoesNotWidenTheSimulation(t *testing.T) {
 	axis := append([]float64{-400}, floats.Span(make([]float64, 37), -17, 19)...)
-	if kept, _ := within(axis, 18); kept[0] != -17 || kept[len(kept)-1] != 18 {
+	if kept := within(axis, 18); axis[kept[0]] != -17 || axis[kept[len(kept)-1]] != 18 {
 		t.Errorf("kept %v", kept)
 	}
 }

@@ -34,7 +34,7 @@ type Diagnosis struct {
 	WaysOut     *WaysOut `json:"ways_out,omitempty"` // set by SaveAsBuilt
 
 	Fits       []Fit             `json:"fits"`
-	Ignored    []string          `json:"ignored"` // scans with too little signal
+	Ignored    []string          `json:"ignored"` // close-ups, and scans with too little signal
 	Layers     design.LayerModel `json:"layers"`
 	ModelError string            `json:"model_error"`
 
@@ -96,6 +96,9 @@ func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options)
 		if !slices.Contains(views, v) {
 			result.Ignored = append(result.Ignored, v.Name)
 		}
+	}
+	if !slices.ContainsFunc(all, func(v *view) bool { return !v.closeUp }) {
+		return nil, errors.New("a diagnosis needs the whole field of view, and the scans show only a small part; scan again with a width that covers it")
 	}
 	if len(views) == 0 {
 		return nil, errors.New("no scan shows an image above its noise; check the source, or scan with less attenuation")

@@ -4,6 +4,7 @@
 // Its terms:
 //   - A view is a scan cut down to the design's field of view. A simulation always passes through the probe, raster and
 //     resampling of the view that it is compared with.
+//   - A close-up is a view of a small part of the field of view, such as a focal spot. It is scored on its own points.
 //   - The envelope is some hundreds of simulated stacks that count as correctly built. Each has assembly errors within
 //     the tolerance, the usual flaws of a print and a beam, and the error of the layer model.
 //   - A subject is a view among the envelope's images of it. The verdict asks how unusual the subjects are.

@@ -36,7 +36,9 @@ func (r *Result) columns() (columns []column) {
 	for i := range r.Images {
 		image := &r.Images[i]
 		k := slices.IndexFunc(columns, func(c column) bool {
-			return c[image.Direction] == nil && c.either().WavelengthMM == image.WavelengthMM && mat.Equal(c.either().Ideal, image.Ideal)
+			other := c.either()
+			return c[image.Direction] == nil && other.WavelengthMM == image.WavelengthMM && other.ZMM == image.ZMM &&
+				other.extent == image.extent && mat.Equal(other.Ideal, image.Ideal)
 		})
 		if k < 0 {
 			k, columns = len(columns), append(columns, column{})
@@ -46,8 +48,23 @@ func (r *Result) columns() (columns []column) {
 	return columns
 }
 
-// label names a column's object, and its wavelength if the scans have several.
+// blocks groups the columns into rows of a figure. Those in one row share their axes.
+func (r *Result) blocks() (blocks [][]column) {
+	for _, c := range r.columns() {
+		k := slices.IndexFunc(blocks, func(b []column) bool { return len(b) < panelsPerRow && b[0].either().extent == c.either().extent })
+		if k < 0 {
+			k, blocks = len(blocks), append(blocks, nil)
+		}
+		blocks[k] = append(blocks[k], c)
+	}
+	return blocks
+}
+
+// label names a column's object, and its distance or its wavelength if the scans have several.
 func (r *Result) label(c column) string {
+	if slices.ContainsFunc(r.Images, func(image Image) bool { return image.ZMM != 0 }) {
+		return fmt.Sprintf("%.8s, z = %.4g", shorten(c.either().Object), c.either().ZMM)
+	}
 	if slices.ContainsFunc(r.Images, func(image Image) bool { return image.WavelengthMM != r.Images[0].WavelengthMM }) {
 		return fmt.Sprintf("%.8s, %.3g mm", shorten(c.either().Object), c.either().WavelengthMM)
 	}
@@ -101,10 +118,10 @@ func times(factor float64, image *mat.Dense) *mat.Dense {
 }
 
 // comparisonFigure is for a paper: a column for each object, both directions on one colour scale. Only its first block has the title.
-func (r *Result) comparisonFigure(title string, field figure.Extent) (blocks figure.Column) {
+func (r *Result) comparisonFigure(title string) (blocks figure.Column) {
 	scale := r.intensityScale()
-	for columns := range slices.Chunk(r.columns(), panelsPerRow) {
-		block := figure.Panels{Title: title, Extent: field, Rows: []string{"Object"}, Cells: make([][]figure.Panel, 1)}
+	for _, columns := range r.blocks() {
+		block := figure.Panels{Title: title, Extent: columns[0].either().extent, Rows: []string{"Object"}, Cells: make([][]figure.Panel, 1)}
 		for _, c := range columns {
 			block.Columns, block.Cells[0] = append(block.Columns, r.label(c)), append(block.Cells[0], c.either().objectPanel())
 		}
@@ -127,10 +144,10 @@ func (r *Result) comparisonFigure(title string, field figure.Extent) (blocks fig
 }
 
 // imageCards has a card for each object, all on one colour scale. A dim image is followed by a brightened copy.
-func (r *Result) imageCards(field figure.Extent) (cards []figure.Figure) {
+func (r *Result) imageCards() (cards []figure.Figure) {
 	scale := r.intensityScale()
 	for _, c := range r.columns() {
-		card := figure.Panels{Title: r.label(c), Extent: field, Side: cardPanel, Columns: []string{"Object", "Simulated", "Measured"}}
+		card := figure.Panels{Title: r.label(c), Extent: c.either().extent, Side: cardPanel, Columns: []string{"Object", "Simulated", "Measured"}}
 		for _, direction := range directions {
 			image := c[direction]
 			if image == nil {
@@ -149,11 +166,11 @@ func (r *Result) imageCards(field figure.Extent) (cards []figure.Figure) {
 }
 
 // residualCards brightens each residual as imageCards does its image.
-func (r *Result) residualCards(field figure.Extent) (cards []figure.Figure) {
+func (r *Result) residualCards() (cards []figure.Figure) {
 	highest := peak(r.Images...)
 	scale := &figure.Scale{Label: "Difference", Palette: figure.Diverging}
 	for _, c := range r.columns() {
-		card := figure.Panels{Title: r.label(c), Extent: field, Side: cardPanel, Cells: make([][]figure.Panel, 1)}
+		card := figure.Panels{Title: r.label(c), Extent: c.either().extent, Side: cardPanel, Cells: make([][]figure.Panel, 1)}
 		for _, direction := range directions {
 			image := c[direction]
 			if image == nil {

@@ -61,31 +61,24 @@ type optics struct {
 func newOptics(model *design.Model, views []*view) (*optics, error) {
 	o := &optics{rasters: map[*view]*design.Raster{}, spoiled: make([][]float32, len(model.ThicknessMM))}
 	for _, v := range views {
-		o.cover(v, model.Design.SamplingMM)
+		o.windowMM = max(o.windowMM, v.windowMM(model.Design))
 	}
 	var err error
 	o.Simulator, err = design.NewSimulator(model, design.Setup{WindowMM: o.windowMM})
 	return o, err
 }
 
-// cover widens the simulated plane to all that a scan's probe reaches.
-func (o *optics) cover(v *view, samplingMM float64) {
-	reach := max(-v.XMM[0], v.XMM[len(v.XMM)-1], -v.YMM[0], v.YMM[len(v.YMM)-1])
-	o.windowMM = max(o.windowMM, 2*(reach+v.Probe.ReachMM(samplingMM)))
-}
-
 // set prepares for one scan; that costs nothing unless something differs from the last.
 func (o *optics) set(s state, v *view) error {
-	o.cover(v, o.Design().SamplingMM)
-	light := v.Illumination
+	d := o.Design()
+	o.windowMM = max(o.windowMM, v.windowMM(d))
+	setup := v.setup(d, s.misalignment())
+	setup.Index, setup.Extinction, setup.WindowMM = d.Layers.Index+s[atIndex], d.Layers.Extinction+s[atExtinction], o.windowMM
+	setup.ForwardOrigin, setup.BackwardOrigin = design.Point{XMM: s[atForwardX], YMM: s[atForwardY]}, design.Point{XMM: s[atBackwardX], YMM: s[atBackwardY]}
+	light := &setup.Illumination
 	light.TiltXDeg, light.TiltYDeg = light.TiltXDeg+s[atTiltX], light.TiltYDeg+s[atTiltY]
 	light.RadiusMM = reciprocal(reciprocal(light.RadiusMM) + s[atCurvature])
-	return o.Set(design.Setup{
-		Misalignment: s.misalignment(), Index: o.Design().Layers.Index + s[atIndex], Extinction: o.Design().Layers.Extinction + s[atExtinction],
-		WavelengthMM: v.WavelengthMM, Illumination: light, WindowMM: o.windowMM,
-		ForwardOrigin:  design.Point{XMM: s[atForwardX], YMM: s[atForwardY]},
-		BackwardOrigin: design.Point{XMM: s[atBackwardX], YMM: s[atBackwardY]},
-	})
+	return o.Set(setup)
 }
 
 // reciprocal converts between curvature and radius, where 0 means flat in both.
@@ -111,7 +104,7 @@ func (o *optics) read(s state, v *view) (*mat.Dense, error) {
 	return o.raster(v).Read(&o.Run(v.Object, v.Direction).Field), nil
 }
 
-// images simulates scans on the design grid.
+// images simulates the images by which scans are scored.
 func (o *optics) images(s state, views []*view) ([]*mat.Dense, error) {
 	images := make([]*mat.Dense, len(views))
 	for i, v := range views {

@@ -68,9 +68,8 @@ func litArea(simulator *design.Simulator, s Scan) float64 {
 	return light.Power() * light.PitchMM * light.PitchMM
 }
 
-func (s *subject) throughput(d design.Design) throughput {
-	pixel := scoreGrid(d).PixelMM
-	area := pixel * pixel * float64(len(s.values))
+func (s *subject) throughput() throughput {
+	area := s.pixelArea() * float64(len(s.values))
 	return throughput{s.Scan, s.litArea, area * s.power, area * stat.Mean(s.powers, nil)}
 }
 
@@ -81,6 +80,8 @@ func whyNoBlocking(ratios []Ratio, subjects []*subject) string {
 		return ""
 	case len(ratios) > 0:
 		return "each direction has a scan at the detector's floor"
+	case slices.ContainsFunc(subjects, func(s *subject) bool { return s.closeUp }):
+		return "that takes scans of the whole field of view in both directions"
 	case slices.ContainsFunc(subjects, func(s *subject) bool {
 		return slices.ContainsFunc(subjects, func(other *subject) bool {
 			return other.Direction != s.Direction && other.WavelengthMM == s.WavelengthMM
@@ -91,13 +92,19 @@ func whyNoBlocking(ratios []Ratio, subjects []*subject) string {
 	return "no frequency was scanned in both directions"
 }
 
-// Headline is the verdict as it is shown. A pass that leaves blocking open says so.
+// Headline is the verdict as it is shown. A pass that leaves something open says so.
 func (r *Result) Headline() string {
 	switch {
 	case r.Verdict == Fail:
 		return "FAIL"
+	case r.onlyCloseUps():
+		return "PASS FOR THE SCANNED PART"
 	case r.BlockingNotJudged != "":
 		return "IMAGES PASS, BLOCKING NOT JUDGED"
 	}
 	return "PASS"
+}
+
+func (r *Result) onlyCloseUps() bool {
+	return len(r.Images) > 0 && !slices.ContainsFunc(r.Images, func(image Image) bool { return !image.CloseUp })
 }

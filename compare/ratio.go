@@ -25,7 +25,9 @@ type Ratio struct {
 }
 
 // ratios has an entry for each wavelength and power scale with scans in both directions, the design's wavelength first.
+// A close-up has no part in them, as it misses most of the light.
 func ratios(d design.Design, subjects []*subject) []Ratio {
+	subjects = filter(subjects, func(s *subject) bool { return !s.closeUp })
 	all := []Ratio{}
 	for i, first := range subjects {
 		alike := func(s *subject) bool { return s.WavelengthMM == first.WavelengthMM && s.Scale == first.Scale }
@@ -74,7 +76,7 @@ func total(d design.Design, group []*subject, direction design.Direction) power 
 		}
 		p.measured, p.simulated = p.measured+weight*s.power, p.simulated+weight*s.simulatedPower()
 		floats.AddScaled(p.stacks, weight, s.powers)
-		noise := weight * s.pixelNoise(scoreGrid(d)) / float64(len(s.values))
+		noise := weight * s.pixelNoise() / float64(len(s.values))
 		for _, value := range s.values {
 			deviation := noise * (value + s.FloorPower)
 			p.variance += deviation * deviation

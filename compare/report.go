@@ -57,7 +57,7 @@ func (r Report) SaveImages(dir string) error {
 	if r.Result.Decisions != nil {
 		return r.saveCards(dir, FigureName, r.Model, r.Result.decisionCards(figure.Square(r.Design.Input.SideMM())))
 	}
-	return saveFigure(dir, FigureName, r.Result.comparisonFigure(r.title(r.Model), figure.Square(r.Design.Output.SideMM())))
+	return saveFigure(dir, FigureName, r.Result.comparisonFigure(r.title(r.Model)))
 }
 
 // Save writes the self-contained page into a folder, and each of its figures as SVG and PNG.
@@ -89,8 +89,8 @@ func (r Report) Save(dir string) error {
 
 func (r Report) cards() map[string][]figure.Figure {
 	cards := map[string][]figure.Figure{"stack": r.stackCards()}
-	if field := figure.Square(r.Design.Output.SideMM()); r.Result.Decisions == nil {
-		cards["images"], cards["residuals"] = r.Result.imageCards(field), r.Result.residualCards(field)
+	if r.Result.Decisions == nil {
+		cards["images"], cards["residuals"] = r.Result.imageCards(), r.Result.residualCards()
 		cards["envelope"] = []figure.Figure{r.Result.envelopeCard()}
 	} else {
 		cards["decisions"] = r.Result.decisionCards(figure.Square(r.Design.Input.SideMM()))

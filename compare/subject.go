@@ -62,7 +62,7 @@ func newSubjects(ctx context.Context, model *design.Model, scans []Scan, o Optio
 	}
 	for i, s := range subjects {
 		s.simulated, s.stacks, s.litArea = simulated[i], stacks[i], litArea(aligned.Simulator, s.Scan)
-		s.addMeasurementErrors(scoreGrid(model.Design), uint64(i))
+		s.addMeasurementErrors(uint64(i))
 	}
 	return subjects, nil
 }
@@ -75,15 +75,9 @@ const (
 	ratioError = 0.15
 )
 
-// pixelNoise is the relative noise of a design pixel, which averages several readings.
-func (v *view) pixelNoise(grid design.Grid) float64 {
-	step := func(axis []float64) float64 { return (axis[len(axis)-1] - axis[0]) / float64(len(axis)-1) }
-	return v.RelativeNoise / math.Sqrt(max(1, grid.PixelMM*grid.PixelMM/(step(v.XMM)*step(v.YMM))))
-}
-
-func (s *subject) addMeasurementErrors(grid design.Grid, seed uint64) {
+func (s *subject) addMeasurementErrors(seed uint64) {
 	own, shared := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(0, 2))
-	noise, side := s.pixelNoise(grid), 0.5
+	noise, side := s.pixelNoise(), 0.5
 	if s.Direction == design.Backward {
 		side = -0.5
 	}
@@ -114,9 +108,8 @@ func commonGains(subjects []*subject) map[string]float64 {
 func (s *subject) simulatedPower() float64 { return stat.Mean(s.measured(s.simulated), nil) }
 
 func (s *subject) score(d design.Design, gain float64) Image {
-	pixels := scoreGrid(d).Pixels
 	image := Image{Scan: s.Name, Object: s.ObjectName, Direction: s.Direction, Power: s.power, AtFloor: s.AtFloor, WavelengthMM: s.WavelengthMM,
-		Ideal: d.Ideal(mat.NewDense(pixels, pixels, nil), s.Object, s.WavelengthMM), Simulated: s.simulated, Measured: new(mat.Dense)}
+		ZMM: s.ZMM, CloseUp: s.closeUp, extent: s.extent, Ideal: s.ideal(d), Simulated: s.simulated, Measured: new(mat.Dense)}
 	image.Measured.Scale(gain, s.image)
 	image.PCCSimulation, image.NMSESimulation, image.SSIMSimulation, image.PSNRSimulation = s.against(s.simulated)
 	image.PCCObject, image.NMSEObject, image.SSIMObject, image.PSNRObject = s.against(image.Ideal)
@@ -128,7 +121,7 @@ func (s *subject) score(d design.Design, gain float64) Image {
 	image.PCCEnvelope = rangeOf(scores)
 
 	const repeats = 64
-	rng, noise, again := rand.New(rand.NewPCG(0, 3)), s.pixelNoise(scoreGrid(d)), slices.Clone(s.values)
+	rng, noise, again := rand.New(rand.NewPCG(0, 3)), s.pixelNoise(), slices.Clone(s.values)
 	for k := range repeats {
 		for i, p := range s.values {
 			again[i] = p + noise*(p+s.FloorPower)*rng.NormFloat64()
@@ -145,8 +138,8 @@ func (s *subject) against(targetImage *mat.Dense) (pcc, nmse, ssim, psnr float64
 	pcc, nmse = metric.PCC(target, values), metric.NMSE(target, values)
 	floats.Scale(1/cmp.Or(floats.Max(target), 1), target)
 	floats.Scale(metric.Gain(target, values), values)
-	n := s.image.RawMatrix().Rows
-	a, b := mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)
+	rows, columns := s.image.Dims()
+	a, b := mat.NewDense(rows, columns, nil), mat.NewDense(rows, columns, nil)
 	for k, i := range s.pixels {
 		metric.Pixels(a)[i], metric.Pixels(b)[i] = target[k], values[k]
 	}

@@ -17,6 +17,9 @@ func (r *Result) Table() [][]string {
 	rows := [][]string{{"object", "direction", "against", "PCC", "NMSE", "SSIM", "PSNR (dB)"}}
 	for _, i := range r.Images {
 		direction := string(i.Direction)
+		if i.ZMM != 0 {
+			direction += fmt.Sprintf(", z = %g mm", i.ZMM)
+		}
 		if i.AtFloor {
 			direction += ", at the floor"
 		}
@@ -88,7 +91,7 @@ func (r *Diagnosis) FitTable() [][]string {
 		rows = append(rows, []string{fit.Scan, fmt.Sprintf("%.3f", fit.Misfit), fmt.Sprintf("%.3f", fit.Noise), fmt.Sprintf("%.3f", fit.Limit)})
 	}
 	for _, name := range r.Ignored {
-		rows = append(rows, []string{name, "too weak to use", "", ""})
+		rows = append(rows, []string{name, "too weak or too small to use", "", ""})
 	}
 	return rows
 }

@@ -50,10 +50,10 @@ func newTarget(v *view) *target {
 	return t
 }
 
-// fittable reports a scan that shows an image above its noise.
+// fittable reports a scan that shows an image above its noise. A close-up holds so little of one that many wrong stacks would fit it.
 func (v *view) fittable() bool {
 	const mostlyNoise = 0.3
-	return !v.AtFloor && newTarget(v).noise <= mostlyNoise
+	return !v.AtFloor && !v.closeUp && newTarget(v).noise <= mostlyNoise
 }
 
 // residuals fills r with simulated less measured amplitude, scaled so that its squares sum to the misfit:

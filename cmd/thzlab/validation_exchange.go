@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/design"
 )
 
 func importScanCommand() *cobra.Command {
@@ -68,10 +69,12 @@ func importScanCommand() *cobra.Command {
 }
 
 func exportCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "export RUN", Short: "Write a scan as .npz, .csv or .mat", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "export RUN", Short: "Write a scan or a whole experiment, with its simulation, as .npz, .csv or .mat", Args: cobra.ExactArgs(1)}
 	var o runs.ExportOptions
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz, .csv or .mat file to make")
-	cmd.Flags().IntVar(&o.Scan, "scan", 0, "the scan's number, in a run that has several")
+	cmd.Flags().IntVar(&o.Scan, "scan", 0, "one scan of an experiment, by its number (default all)")
+	cmd.Flags().StringVar(&o.Model, "model", "", "the stack to simulate (default the scan's own copy)")
+	layersFlag(cmd, &o.Layers, "of the simulation: solid (the default), thin or full-wave", design.Thin, design.Solid, design.FullWave)
 	cmd.Flags().StringVar(&o.Calibration, "calibration", "", "a calibration file to use in place of the scan's own")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -81,16 +84,12 @@ func exportCommand() *cobra.Command {
 			return inFlags(cmd, err)
 		}
 		return show(cmd, r, func(w io.Writer) {
-			fmt.Fprintf(w, "Wrote %d points to %s%s.\n", r.Points, r.Out, simulatedNote(r.Simulated))
-			if !r.Complete {
-				fmt.Fprintln(w, "The scan is partial; the other points are NaN.")
+			if r.Scans > 1 {
+				fmt.Fprintf(w, "Wrote %d scans with %d points to %s%s.\n", r.Scans, r.Points, r.Out, simulatedNote(r.Simulated))
+			} else {
+				fmt.Fprintf(w, "Wrote %d points to %s%s.\n", r.Points, r.Out, simulatedNote(r.Simulated))
 			}
-			if r.Saturated > 0 {
-				fmt.Fprintf(w, "%d points saturated the detector, and their power is NaN; scan again with more attenuation.\n", r.Saturated)
-			}
-			if !r.Calibrated {
-				fmt.Fprintln(w, "The scan has no calibration, so there are volts and no power.")
-			}
+			printLines(w, "", r.Notes)
 		})
 	}
 	return cmd

@@ -197,7 +197,7 @@ func (r *roles) findValue(free columns) error {
 	numbersRows := func(c *column) bool {
 		return counts(c.values) && (c.isBookkeeping() || r.x != nil && c.number < r.x.number && c.name == "")
 	}
-	free = free.where(func(c *column) bool { return !c.has("time", "timestamp", "simulated") && !numbersRows(c) }).
+	free = free.where(func(c *column) bool { return !c.has("time", "timestamp", "simulated", "simulation") && !numbersRows(c) }).
 		prefer(func(c *column) bool { return !c.isBookkeeping() && !counts(c.values) }).
 		prefer(func(c *column) bool { return !c.isPhase() }).
 		prefer(func(c *column) bool { return c.isPower() })

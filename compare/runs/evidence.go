@@ -58,9 +58,6 @@ func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.layers, err = commonLayers(folders, o.Layers); err != nil {
-		return nil, err
-	}
 	if e.modelName = o.Model; o.Model != "" {
 		e.model, err = design.LoadModel(o.Model)
 	} else {
@@ -69,20 +66,14 @@ func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Reading the journals is most of a comparison whose envelope is cached. The error is that of the first bad folder.
-	measurements, errs := make([]*calibrate.Measurement, len(folders)), make([]error, len(folders))
-	err = parallel.Do(ctx, runtime.GOMAXPROCS(0), len(folders), func() (func(int) error, error) {
-		return func(i int) error {
-			measurements[i], errs[i] = calibrate.Measure(folders[i], calibration)
-			return nil
-		}, nil
-	})
-	if err := cmp.Or(err, cmp.Or(errs...)); err != nil {
+	// Reading the journals is most of a comparison whose envelope is cached.
+	measurements, err := inParallel(ctx, folders, func(f *scan.Folder) (*calibrate.Measurement, error) { return calibrate.Measure(f, calibration) })
+	if err != nil {
 		return nil, err
 	}
 	toOneUnit(measurements)
 	for i, folder := range folders {
-		if err := e.add(folder, measurements[i], o.SeparateScales); err != nil {
+		if err := e.add(folder, measurements[i], o); err != nil {
 			return nil, err
 		}
 	}
@@ -90,17 +81,6 @@ func gatherEvidence(ctx context.Context, o Options) (*evidence, error) {
 		e.notes = append(e.notes, fmt.Sprintf("The scans are of %d samples (%s), but were judged as one stack.", len(samples), firstFew(samples)))
 	}
 	return e, nil
-}
-
-// commonLayers is the layer model that was asked for, or else the one that the scans share.
-func commonLayers(folders []*scan.Folder, asked design.LayerModel) (design.LayerModel, error) {
-	layers := layersOf(folders[0].Header)
-	for _, folder := range folders {
-		if asked == "" && layersOf(folder.Header) != layers {
-			return "", fmt.Errorf("of %s and %s only one comes from the first release's twin, whose layers were thin; compare them apart", folders[0].Dir, folder.Dir)
-		}
-	}
-	return cmp.Or(asked, layers), nil
 }
 
 func optionalCalibration(path string) (*calibrate.Calibration, error) {
@@ -151,15 +131,7 @@ func runsIn(dir string) (runs []string) {
 }
 
 func checkImageFolders(images []*scan.Folder) error {
-	points := 0
-	for _, folder := range images {
-		if h := folder.Header; h.Import != nil {
-			points += h.Import.Points
-		} else {
-			points += h.Plan.Points()
-		}
-	}
-	switch {
+	switch points := pointsIn(images); {
 	case len(images) == 0:
 		return errors.New("the runs hold no scan of an object; name a folder made by scan, run or import")
 	case len(images) > compare.MaxScans:
@@ -168,6 +140,29 @@ func checkImageFolders(images []*scan.Folder) error {
 		return fmt.Errorf("the scans hold %d points; the limit is %d, so compare fewer at a time", points, maxComparedPoints)
 	}
 	return nil
+}
+
+func pointsIn(folders []*scan.Folder) (points int) {
+	for _, folder := range folders {
+		if h := folder.Header; h.Import != nil {
+			points += h.Import.Points
+		} else {
+			points += h.Plan.Points()
+		}
+	}
+	return points
+}
+
+// inParallel does a job for each folder, on all cores. The error is that of the first bad folder.
+func inParallel[T any](ctx context.Context, folders []*scan.Folder, job func(*scan.Folder) (T, error)) ([]T, error) {
+	results, errs := make([]T, len(folders)), make([]error, len(folders))
+	err := parallel.Do(ctx, runtime.GOMAXPROCS(0), len(folders), func() (func(int) error, error) {
+		return func(i int) error {
+			results[i], errs[i] = job(folders[i])
+			return nil
+		}, nil
+	})
+	return results, cmp.Or(err, cmp.Or(errs...))
 }
 
 // findModel takes the model from the folders that have one, which must agree.
@@ -225,29 +220,25 @@ func (e *evidence) partsOf(folder *scan.Folder) (Parts, error) {
 		return parts, fmt.Errorf("%w, or %w", err, ErrImportModel)
 	case err != nil:
 		return parts, err
-	case parts.Direction == "" || parts.Object == nil && !isBuiltInObject(h.Object):
+	case parts.Direction == "" || parts.Object == nil:
 		return parts, fmt.Errorf("%s does not say what was scanned; %w", folder.Dir, ErrImportSubject)
-	case parts.Object == nil: // imported without a model
-		parts.Object, err = design.LoadObject(h.Object, e.model.Design)
 	}
-	return parts, err
+	return parts, nil
 }
 
-// isBuiltInObject recognises the bare beam, a digit, or a sum of digits.
-func isBuiltInObject(spec string) bool {
-	notDigit := func(part string) bool { return !strings.HasPrefix(part, "digit:") }
-	return spec == design.NoObject || !slices.ContainsFunc(strings.Split(spec, "+"), notDigit)
-}
-
-func (e *evidence) add(folder *scan.Folder, m *calibrate.Measurement, ownScale bool) error {
-	h := folder.Header
+func (e *evidence) add(folder *scan.Folder, m *calibrate.Measurement, o Options) error {
+	h, ownScale := folder.Header, o.SeparateScales
 	parts, err := e.partsOf(folder)
 	if err := cmp.Or(err, m.RequirePower(folder.Dir)); err != nil {
 		return err
 	}
-	s := compare.Scan{Name: folder.Dir, ObjectName: filepath.Base(h.Object), Object: parts.Object, Direction: parts.Direction,
-		XMM: m.XMM, YMM: m.YMM, Power: m.Power, Probe: parts.Probe, Illumination: parts.Illumination, WavelengthMM: parts.WavelengthMM,
-		RelativeNoise: m.RelativeNoise, FloorPower: m.FloorPower, AtFloor: m.AtFloor(), MorePatches: m.Patches[1:]}
+	layers := cmp.Or(o.Layers, parts.Layers)
+	if e.layers = cmp.Or(e.layers, layers); layers != e.layers {
+		return fmt.Errorf("of %s and %s only one comes from the first release's twin, whose layers were thin; compare them apart", e.scans[0].Name, folder.Dir)
+	}
+	s := parts.asScan(m.Patches)
+	s.Name, s.ObjectName = folder.Dir, filepath.Base(h.Object)
+	s.RelativeNoise, s.FloorPower, s.AtFloor = m.RelativeNoise, m.FloorPower, m.AtFloor()
 	if strings.HasPrefix(h.Object, "digit:") { // a file may hold a sum already
 		s.Objects = 1 + strings.Count(h.Object, "+")
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/scan"
 )
 
 func TestAStoppedImportOrExportLeavesNothing(t *testing.T) {
@@ -66,7 +67,7 @@ func TestScansInDifferentUnitsComeOntoOneScale(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := Import(t.Context(), ImportOptions{File: "a.csv", Out: unit[0]})
-		folder, openErr := chooseScan(unit[0], 0)
+		folder, openErr := scan.Open(unit[0])
 		if err != nil || openErr != nil {
 			t.Fatal(err, openErr)
 		}

@@ -8,7 +8,6 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -17,68 +16,61 @@ import (
 	"github.com/thzlab/thzlab/compare"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/internal/matfile"
-	"github.com/thzlab/thzlab/internal/ndarray"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
 
-// ExportOptions says which scan Export writes, and where.
+// ExportOptions says which scans Export writes, and where. Only Run and Out are required.
 type ExportOptions struct {
-	Run         string
-	Scan        int    // its number in an experiment that has several
-	Calibration string // a calibration file that takes the place of the scan's own
-	Out         string // a new .npz, .csv or .mat file
+	Run string
+	// Scan picks one of an experiment's scans by its number, and Scans several. With neither, all that count are written.
+	Scan        int
+	Scans       []int
+	Calibration string            // a calibration file that takes the place of the scans' own
+	Model       string            // takes the place of the scans' own
+	Layers      design.LayerModel // of the simulation; the default is each scan's Parts.Layers
+	Out         string            // a new .npz, .csv or .mat file
 }
 
 // Exported sums up what Export wrote.
 type Exported struct {
 	Out        string `json:"out"`
+	Scans      int    `json:"scans"`
 	Points     int    `json:"points"`
 	Complete   bool   `json:"complete"`
-	Calibrated bool   `json:"calibrated"` // if not, there are volts and no power
+	Calibrated bool   `json:"calibrated"` // if not, a scan has volts and no power
 	Simulated  bool   `json:"simulated"`
 	Saturated  int    `json:"saturated"` // points that have no power, as the detector was above its calibration there
+	// Notes say what the file lacks, and why.
+	Notes []string `json:"notes"`
 }
 
-// Export writes one scan, finished or not, for other programs. Points that were not measured are NaN.
+// Export writes scans, finished or not, for other programs, with their simulation. Points that were not measured are NaN.
 func Export(o ExportOptions) (*Exported, error) { return ExportContext(context.Background(), o) }
 
 // ExportContext is Export, but stops when the context ends, and then leaves no file.
 func ExportContext(ctx context.Context, o ExportOptions) (*Exported, error) {
-	format := strings.ToLower(filepath.Ext(o.Out))
-	if !slices.Contains([]string{".npz", ".csv", ".mat"}, format) {
+	write := exportFormats[strings.ToLower(filepath.Ext(o.Out))]
+	if write == nil {
 		return nil, fmt.Errorf("%s: the name must end in .npz, .csv or .mat", o.Out)
 	}
-	folder, err := chooseScan(o.Run, o.Scan)
+	folders, several, err := o.chooseScans()
 	if err := cmp.Or(err, safefile.CheckFree(o.Out)); err != nil {
 		return nil, err
 	}
-	calibration, err := optionalCalibration(o.Calibration)
+	if points := pointsIn(folders); points > scan.MaxPoints {
+		return nil, fmt.Errorf("the scans hold %d points, and the limit for one file is %d; export them one by one, with Options.Scan=N", points, scan.MaxPoints)
+	}
+	e, err := unlessStopped(ctx, func() (*export, error) { return o.gather(ctx, folders) })
 	if err != nil {
 		return nil, err
 	}
-	m, err := unlessStopped(ctx, func() (*calibrate.Measurement, error) { return calibrate.Measure(folder, calibration) })
-	if err != nil {
+	e.several = several
+	if err := safefile.Create(o.Out, func(w io.Writer) error { return write(e, stoppable{ctx, w}) }); err != nil {
 		return nil, err
 	}
-	write := func(w io.Writer) error { return exportCSV(w, m) }
-	if format != ".csv" {
-		archive, err := exportArrays(folder, m)
-		if err != nil {
-			return nil, err
-		}
-		write = archive.Write
-		if format == ".mat" {
-			write = func(w io.Writer) error { return matfile.Write(w, archive) }
-		}
-	}
-	if err := safefile.Create(o.Out, func(w io.Writer) error { return write(stoppable{ctx, w}) }); err != nil {
-		return nil, err
-	}
-	return &Exported{
-		Out: o.Out, Points: m.Status.Points, Complete: m.Status.Complete, Calibrated: m.Power != nil, Simulated: m.Header.Simulated, Saturated: m.Saturated(),
-	}, nil
+	return e.summary(o.Out), nil
 }
 
 // stoppable is a writer that fails once its context has ended.
@@ -94,61 +86,78 @@ func (s stoppable) Write(data []byte) (int, error) {
 	return s.to.Write(data)
 }
 
-func chooseScan(run string, number int) (*scan.Folder, error) {
-	folders, err := scan.List(run)
+// chooseScans also says whether the file is to have the layout for several scans, in which each is marked by its number.
+func (o ExportOptions) chooseScans() (chosen []*scan.Folder, several bool, err error) {
+	all, err := scan.List(o.Run)
+	switch {
+	case err != nil:
+		return nil, false, err
+	case len(all) == 0:
+		return nil, false, fmt.Errorf("%s holds no scan yet", o.Run)
+	case o.Scans == nil && len(all) == 1 && (o.Scan == 0 || o.Scan == 1 && scan.IsFolder(o.Run)):
+		return all, false, nil
+	case o.Scans == nil && o.Scan == 0:
+		if chosen, err = logbook.CurrentScans(o.Run); err == nil && len(chosen) == 0 {
+			err = fmt.Errorf("%s holds only scans that were given up; choose one with Options.Scan=N", o.Run)
+		}
+		return chosen, true, err
+	}
+	numbers := o.Scans
+	if numbers == nil {
+		numbers = []int{o.Scan}
+	}
+	for _, number := range slices.Compact(slices.Sorted(slices.Values(numbers))) {
+		i := slices.IndexFunc(all, func(f *scan.Folder) bool { return scan.Number(f.Dir) == number })
+		if i < 0 || scan.IsFolder(o.Run) {
+			return nil, false, fmt.Errorf("%s has no scan %d; choose one with Options.Scan=1 to %d", o.Run, number, len(all))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, o.Scans != nil, nil
+}
+
+// export is what goes into a file.
+type export struct {
+	scans   []exportedScan
+	several bool
+}
+
+type exportedScan struct {
+	*calibrate.Measurement
+	dir         string
+	simulations []*mat.Dense // for each patch; nil if the scan has no model or no object
+	image       *mat.Dense   // nil if it has no model or no power
+	notes       []string
+}
+
+func (o ExportOptions) gather(ctx context.Context, folders []*scan.Folder) (*export, error) {
+	calibration, err := optionalCalibration(o.Calibration)
+	var model *design.Model
+	if err == nil && o.Model != "" {
+		model, err = design.LoadModel(o.Model)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if len(folders) == 0 {
-		return nil, fmt.Errorf("%s holds no scan yet", run)
-	}
-	if len(folders) == 1 && (number == 0 || number == 1 && scan.IsFolder(run)) {
-		return folders[0], nil
-	}
-	if i := slices.IndexFunc(folders, func(f *scan.Folder) bool { return scan.Number(f.Dir) == number }); i >= 0 && !scan.IsFolder(run) {
-		return folders[i], nil
-	}
-	return nil, fmt.Errorf("%s holds %d scans; choose one with Options.Scan=1 to %[2]d", run, len(folders))
-}
-
-func oneIf(condition bool) float64 {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
-// exportArrays gives the patches after the first the suffixes _2, _3 and so on.
-func exportArrays(folder *scan.Folder, m *calibrate.Measurement) (ndarray.Archive, error) {
-	h := m.Header
-	a := ndarray.Archive{
-		Arrays: map[string]ndarray.Array{"simulated": ndarray.Scalar(oneIf(h.Simulated)), "complete": ndarray.Scalar(oneIf(m.Status.Complete))},
-		Texts:  map[string]string{"scan": h.ID},
-	}
-	for name, text := range map[string]string{"object": h.Object, "direction": h.Direction} {
-		if text != "" {
-			a.Texts[name] = text
+	scans, err := inParallel(ctx, folders, func(folder *scan.Folder) (s exportedScan, err error) {
+		if s.Measurement, err = calibrate.Measure(folder, calibration); err != nil {
+			return s, err
 		}
-	}
-	for i, patch := range m.Patches {
-		suffix := ""
-		if i > 0 {
-			suffix = fmt.Sprint("_", i+1)
+		parts, err := LoadParts(folder, model)
+		if err != nil {
+			return s, err
 		}
-		a.Arrays["x_mm"+suffix], a.Arrays["y_mm"+suffix] = ndarray.Vector(patch.XMM), ndarray.Vector(patch.YMM)
-		names, values := readingsOf(patch)
-		for k, name := range names {
-			a.Arrays[name+suffix] = ndarray.Matrix(values[k])
+		if s.dir, parts.Layers = folder.Dir, cmp.Or(o.Layers, parts.Layers); parts.Model != nil && s.Power != nil {
+			s.image = designImage(parts.Model.Design, s.Raster)
 		}
-		if patch.PhaseDeg != nil {
-			a.Arrays["phase_deg"+suffix] = ndarray.Matrix(patch.PhaseDeg)
+		if parts.Object != nil && parts.Direction != "" {
+			if s.simulations, err = parts.Simulate(ctx, s.Patches...); err != nil { // the readings are worth having all the same
+				s.notes = append(s.notes, fmt.Sprintf("%s has no simulation: %v.", s.dir, err))
+			}
 		}
-	}
-	parts, err := LoadParts(folder, nil)
-	if err == nil && parts.Model != nil && m.Power != nil {
-		a.Arrays["image"] = ndarray.Matrix(designImage(parts.Model.Design, m.Raster))
-	}
-	return a, err
+		return s, nil
+	})
+	return &export{scans: scans}, err
 }
 
 // designImage is NaN in each pixel that a saturated point touches. The mean of the other points there would be too low.
@@ -168,37 +177,20 @@ func designImage(d design.Design, r calibrate.Raster) *mat.Dense {
 	return image
 }
 
-func readingsOf(r calibrate.Raster) (names []string, values []*mat.Dense) {
-	if r.Power != nil {
-		names, values = append(names, "power"), append(values, r.Power)
-	}
-	if r.Volts != nil {
-		names, values = append(names, "volts"), append(values, r.Volts)
-	}
-	return names, values
-}
-
-// exportCSV writes one point on each line. It holds no text from the user, which a spreadsheet might run.
-func exportCSV(w io.Writer, m *calibrate.Measurement) error {
-	names, _ := readingsOf(m.Raster)
-	line := fmt.Appendf(nil, "x_mm,y_mm,%s,simulated\n", strings.Join(names, ","))
-	cell := func(value float64, end byte) { line = append(strconv.AppendFloat(line, value, 'g', -1, 64), end) }
-	for _, patch := range m.Patches {
-		_, readings := readingsOf(patch)
-		for row, y := range patch.YMM {
-			for column, x := range patch.XMM {
-				cell(x, ',')
-				cell(y, ',')
-				for _, values := range readings {
-					cell(values.At(row, column), ',')
-				}
-				cell(oneIf(m.Header.Simulated), '\n')
-			}
-			if _, err := w.Write(line); err != nil {
-				return err
-			}
-			line = line[:0]
+func (e *export) summary(out string) *Exported {
+	r := &Exported{Out: out, Scans: len(e.scans), Complete: true, Calibrated: true, Notes: []string{}}
+	for _, s := range e.scans {
+		saturated := s.Saturated()
+		r.Points, r.Saturated, r.Simulated = r.Points+s.Status.Points, r.Saturated+saturated, r.Simulated || s.Header.Simulated
+		if r.Notes = append(r.Notes, s.notes...); !s.Status.Complete {
+			r.Complete, r.Notes = false, append(r.Notes, s.dir+" is partial; the other points are NaN.")
+		}
+		if saturated > 0 {
+			r.Notes = append(r.Notes, fmt.Sprintf("In %s, %d points saturated the detector, and their power is NaN; scan again with more attenuation.", s.dir, saturated))
+		}
+		if s.Power == nil {
+			r.Calibrated, r.Notes = false, append(r.Notes, s.dir+" has no calibration, so there are volts and no power.")
 		}
 	}
-	return nil
+	return r
 }
