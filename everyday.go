@@ -16,7 +16,7 @@ func (l *Lab) Position() (at instruments.Point, homed bool) {
 	return l.bench.Place()
 }
 
-// Home asks the operator, and homes both stages.
+// Home asks the operator, and homes the stages.
 func (l *Lab) Home(ctx context.Context) error {
 	agreed := false
 	return l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error {
@@ -28,7 +28,9 @@ func (l *Lab) Home(ctx context.Context) error {
 }
 
 // Move takes the probe to a place, homing first if need be. With a direction the place is in design coordinates, without one in stage coordinates.
+// With a direction, the probe first goes to ZMM along the beam.
 func (l *Lab) Move(ctx context.Context, to instruments.Point, direction string) error {
+	limits := l.bench.Limits()
 	if direction != "" {
 		parsed, err := design.ParseDirection(direction)
 		if err != nil {
@@ -38,13 +40,18 @@ func (l *Lab) Move(ctx context.Context, to instruments.Point, direction string) 
 		if err != nil {
 			return err
 		}
-		if err := l.MoveZ(ctx, l.zMM, direction); err != nil {
-			return err
+		if limits, err = l.config.Stages.InPlane(l.zMM, string(parsed)); err != nil {
+			return fmt.Errorf("%w; choose another z", err)
 		}
 		to = frame.ToStage(to)
 	}
-	if err := l.config.Stages.Check(bench.Around(to)); err != nil {
+	if err := limits.Check(bench.Around(to)); err != nil {
 		return fmt.Errorf("%w; choose a place that the bench config allows", err)
+	}
+	if direction != "" {
+		if err := l.MoveZ(ctx, l.zMM, direction); err != nil {
+			return err
+		}
 	}
 	return l.bench.Do(ctx, func(ctx context.Context, on bench.Session) error {
 		if err := on.Stages.EnsureHomed(ctx); err != nil {

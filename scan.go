@@ -87,12 +87,12 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 	if err != nil {
 		return nil, err
 	}
-	header, err := scan.Prepare(l.bench, plan, frame)
+	header, err := scan.Prepare(l.bench, plan, frame, mount.Direction, request.ZMM)
 	if err != nil {
 		return nil, err
 	}
-	header.Object, header.Direction, header.Model, header.FrameSource = mount.Object, mount.Direction, mount.Model, frameSource
-	header.Run, header.Number, header.ZMM = request.Run, request.Number, request.ZMM
+	header.Object, header.Model, header.FrameSource = mount.Object, mount.Model, frameSource
+	header.Run, header.Number = request.Run, request.Number
 	var cal *calibrate.Calibration
 	if !request.Uncalibrated {
 		if cal, err = l.calibrationFor(ctx, &header); err != nil {

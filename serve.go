@@ -69,6 +69,10 @@ func ServeTwin(ctx context.Context, o ServeOptions, ready func(ServedPorts) erro
 // clientOf is the config with the server's ports, and without the twin's truth.
 func (c BenchConfig) clientOf(server *twin.Server, speed float64) BenchConfig {
 	endpoints := []*transport.Endpoint{&c.Stages.Endpoint, &c.Stages.X.Endpoint, &c.Stages.Y.Endpoint, &c.LockIn.Endpoint}
+	if c.Stages.Z != nil {
+		c.Stages.Z = new(*c.Stages.Z)
+		endpoints = append(endpoints, &c.Stages.Z.Endpoint)
+	}
 	for _, synthesizer := range []**bench.Synthesizer{&c.Source.Synthesizer, &c.Source.Oscillator} {
 		if *synthesizer != nil {
 			*synthesizer = new(**synthesizer)

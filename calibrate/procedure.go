@@ -187,7 +187,7 @@ func (p procedure) stride(best bench.Average) (bench.Average, error) {
 	from := p.Spot
 	for _, way := range [][2]float64{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
 		at := instruments.Point{XMM: from.XMM + strideMM*way[0], YMM: from.YMM + strideMM*way[1]}
-		if p.config.Stages.Check(bench.Around(from, at)) != nil {
+		if p.bench.Limits().Check(bench.Around(from, at)) != nil {
 			continue
 		}
 		level, err := p.measure(at, climbSamples)

@@ -5,6 +5,7 @@ package instruments
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -33,13 +34,15 @@ func (f fault) Unwrap() error { return f.kind }
 type Identity struct {
 	StageX     string `json:"stage_x"`
 	StageY     string `json:"stage_y"`
+	StageZ     string `json:"stage_z,omitempty"`
 	LockIn     string `json:"lockin"`
 	Source     string `json:"source,omitempty"`
 	Oscillator string `json:"oscillator,omitempty"`
 }
 
 func (i Identity) String() string {
-	return strings.TrimRight(strings.Join([]string{i.StageX, i.StageY, i.LockIn, i.Source, i.Oscillator}, ", "), ", ")
+	names := []string{i.StageX, i.StageY, i.StageZ, i.LockIn, i.Source, i.Oscillator}
+	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), ", ")
 }
 
 // Source is a microwave synthesizer.

@@ -142,8 +142,7 @@ func (r *run) setUp(ctx context.Context) error {
 	if err := r.mount(ctx, instruments.Mount{Object: r.Object, Direction: r.Direction, Model: r.Model}, r.ZMM); err != nil {
 		return err
 	}
-	// The path was checked from there, and without a prompt the probe may be anywhere.
-	if err := r.bench.Do(ctx, r.job(r.park)); err != nil {
+	if err := r.bench.Do(ctx, r.job(r.findFloor)); err != nil {
 		return err
 	}
 	return r.event(Event{Kind: EventStart})
@@ -157,12 +156,11 @@ func (r *run) job(work func(context.Context) error) bench.Job {
 	}
 }
 
-// park also finds the floor of a proportional detector that has no calibration, as the probe is then out of the beam.
-func (r *run) park(ctx context.Context) error {
+// findFloor measures that of a proportional detector without a calibration, while the probe is parked out of the beam.
+func (r *run) findFloor(ctx context.Context) error {
 	const samples, litNoises = 30, 300
-	err := r.on.Stages.MoveTo(ctx, r.bench.Config().Stages.Park)
-	if err != nil || r.calibrated() || !r.Response.Proportional() {
-		return err
+	if r.calibrated() || !r.Response.Proportional() {
+		return nil
 	}
 	dark, err := r.on.LockIn.Dark(ctx, samples)
 	if math.Abs(dark.Volts) > instruments.SignalNoises*dark.NoiseV { // there is light after all, and most of the noise may be its own
@@ -172,7 +170,7 @@ func (r *run) park(ctx context.Context) error {
 	return err
 }
 
-// mount has something put in the beam, and the probe at a distance behind it.
+// mount has something put in the beam, and the probe parked at a distance behind it.
 func (r *run) mount(ctx context.Context, what instruments.Mount, zMM float64) error {
 	prompt, err := r.options.Mount(ctx, what)
 	if err == nil && prompt != "" {
@@ -181,7 +179,13 @@ func (r *run) mount(ctx context.Context, what instruments.Mount, zMM float64) er
 	if err != nil {
 		return err
 	}
-	return r.bench.Do(ctx, func(ctx context.Context, on bench.Session) error { return on.Stages.PlaceZ(ctx, zMM, what.Direction) })
+	return r.bench.Do(ctx, func(ctx context.Context, on bench.Session) error {
+		// Paths are checked from there, and without a prompt the probe may be anywhere.
+		if err := on.Stages.MoveTo(ctx, r.bench.Config().Stages.Park); err != nil {
+			return err
+		}
+		return on.Stages.PlaceZ(ctx, zMM, what.Direction)
+	})
 }
 
 // persevere measures until all is done, through pauses and faults.

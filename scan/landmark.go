@@ -95,7 +95,7 @@ func (r *run) betterLandmark() (instruments.Point, bool) {
 	}
 	row := r.rows[brightest]
 	return row.peakAt, r.levelDB(row.peakV) > r.peakDB(*r.landmark)+brightDB && row.peakAt != r.landmark.Place &&
-		r.checkLandmark(r.bench.Config().Stages, row.peakAt) == nil
+		r.checkLandmark(r.bench.Limits(), row.peakAt) == nil
 }
 
 // check vouches for the rows so far, or fails.

@@ -11,7 +11,7 @@ import (
 )
 
 // Prepare describes a scan on a bench as it is now set. It checks the whole path and estimates the duration; nothing moves.
-func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error) {
+func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame, direction string, zMM float64) (Header, error) {
 	if plan.Mode == Fastest {
 		if plan.Mode = Step; canFly(b.Abilities()) {
 			plan.Mode = Fly
@@ -24,7 +24,7 @@ func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error)
 	h := Header{
 		BenchStart: b.Clock.Now().UTC(), Instruments: b.Identity(), LockIn: config.LockIn.LockInSettings,
 		FrequencyGHz: config.Source.FrequencyGHz, Response: config.Receiver.Response, AttenuationDB: config.Receiver.AttenuationDB,
-		OpenBeam: config.ReadsOpenBeam(), Frame: frame, Plan: plan,
+		OpenBeam: config.ReadsOpenBeam(), Frame: frame, Plan: plan, Direction: direction, ZMM: zMM,
 	}
 	if config.Source.Synthesizer != nil {
 		h.SourceDBm = config.Source.Synthesizer.PowerDBm
@@ -38,6 +38,7 @@ func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame) (Header, error)
 	if err := CheckPath(config.Stages, h); err != nil {
 		return Header{}, err
 	}
+	config.Stages, _ = config.Stages.InPlane(zMM, direction) // CheckPath has passed
 	h.EstimateS = estimate(config, b.Abilities(), h)
 	return h, nil
 }
@@ -106,6 +107,10 @@ func (h Header) corners(g Grid) []instruments.Point {
 
 // CheckPath fails if any move of a scan would leave the stages' travel or enter a keep-out region.
 func CheckPath(stages bench.Stages, h Header) error {
+	stages, err := stages.InPlane(h.ZMM, h.Direction)
+	if err != nil {
+		return fmt.Errorf("the scan does not fit: %w; choose another z", err)
+	}
 	previous := []instruments.Point{stages.Park}
 	for _, g := range h.Plan.Patches {
 		corners := h.corners(g)

@@ -59,7 +59,7 @@ func withPosition(cmd *cobra.Command, o thzlab.LabOptions, job func(*thzlab.Lab)
 }
 
 func homeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "home", Short: "Home both stages, after asking", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "home", Short: "Home the stages, after asking", Args: cobra.NoArgs}
 	options := benchFlags(cmd)
 	require(cmd, "bench")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -74,10 +74,21 @@ func moveCommand() *cobra.Command {
 	var to instruments.Point
 	cmd.Flags().Float64Var(&to.XMM, "x-mm", 0, "x, from the stage's home")
 	cmd.Flags().Float64Var(&to.YMM, "y-mm", 0, "y, from the stage's home")
+	zMM := cmd.Flags().Float64("z-mm", 0, "with --direction: distance from the design's output plane; positive is further from the source")
 	direction := cmd.Flags().String("direction", "", "forward or backward: count x and y from that direction's optical axis instead")
 	require(cmd, "bench", "x-mm", "y-mm")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return withPosition(cmd, options(), func(l *thzlab.Lab) error { return l.Move(cmd.Context(), to, *direction) })
+		if *zMM != 0 && *direction == "" {
+			return errors.New("--z-mm counts from the design's output plane, which depends on how the assembly is mounted; add --direction")
+		}
+		return withPosition(cmd, options(), func(l *thzlab.Lab) error {
+			if *zMM != 0 {
+				if err := l.MoveZ(cmd.Context(), *zMM, *direction); err != nil {
+					return err
+				}
+			}
+			return l.Move(cmd.Context(), to, *direction)
+		})
 	}
 	return cmd
 }

@@ -17,7 +17,7 @@ from typing import Any
 
 
 class Instruments:
-    """Your stages and your detector. An axis is "x" or "y", and positions are mm."""
+    """Your stages and your detector. An axis is "x", "y" or, if bridge.toml has one, "z". Positions are mm."""
 
     def __init__(self, address: str) -> None:
         # The example is an SR830 through PyMeasure. Its filter must be the one that bridge.toml states.

@@ -54,7 +54,7 @@ type Abilities struct {
 	// Sweeps says that the stages follow a move's trapezoid, and ChecksHome that they can be checked at their home switches.
 	Sweeps, ChecksHome bool
 	HomeOffsetMM       float64 // from those switches to position 0
-	KnowsHoming        bool    // a check has timed a good homing, so the next needs only one
+	KnowsHoming        bool    // a good homing has been timed, so a check needs only one more
 	// The lock-in's choices, increasing. They are empty if it is not adjustable.
 	RangesV, TimeConstantsMS []float64
 	// Buffer is zero if the lock-in has none. Its rates are those that the link can carry.
@@ -66,7 +66,7 @@ type Abilities struct {
 func newBench(config Config, options Options) *Bench {
 	config.LockIn.LockInSettings, _ = config.LockIn.choose(config.LockIn.LockInSettings) // Validate has reported any error
 	s := &shared{Clock: options.Clock, config: config, options: options}
-	stages := &Mover{bench: s}
+	stages := newMover(s)
 	source := &Tuner{bench: s, stages: stages, byHand: handSetting{usual: config.Source.FrequencyGHz}}
 	return &Bench{shared: s, parts: Session{Stages: stages, LockIn: &Meter{bench: s}, Source: source}}
 }
@@ -110,6 +110,9 @@ func (b *Bench) Place() (at instruments.Point, homed bool) {
 	}
 	return stages.position(), stages.trusted()
 }
+
+// Limits is the stages' config as it holds for x and y, with the probe where it now is along the beam.
+func (b *Bench) Limits() Stages { return b.parts.Stages.Limits() }
 
 // Revert goes back to settings that the lock-in has had. It cannot fail, as it leaves them to the next job.
 func (b *Bench) Revert(settings instruments.LockInSettings) {

@@ -277,7 +277,7 @@ func TestAStageThatRunsTheWrongWayIsHalted(t *testing.T) {
 		c := config()
 		c.Stages.Profile = instruments.Profile{SpeedMMS: 30, AccelerationMMS2: 30}
 		rig := newRig(c, sim.Quirks{RunsAway: true})
-		rig.Restore([2]sim.MotorState{{CounterMM: 50, Homed: true}, {CounterMM: 50, Homed: true}})
+		rig.Restore([]sim.MotorState{{CounterMM: 50, Homed: true}, {CounterMM: 50, Homed: true}})
 		b, err := open(t.Context(), c, rig)
 		if err == nil {
 			err = b.Do(t.Context(), func(ctx context.Context, on bench.Session) error { return on.Stages.MoveTo(ctx, to) })

@@ -48,19 +48,23 @@ func portRequired(key string, link Link) error {
 func checkAPT(s Stages) error {
 	const maxBay = 3
 	generation, known := apt.GenerationOf(s.Controller)
-	axes := s.Axes()
-	switch shared := axes[X].Name() == axes[Y].Name() && axes[X].Name() != ""; {
+	switch {
 	case !known:
 		return fmt.Errorf("stages.controller is %q; use %s", s.Controller, apt.Generations)
 	case s.TriggerMode != 0 && s.Controller != "bsc20x":
 		return errors.New("stages.trigger_mode needs a bsc20x controller; set it to 0")
-	case shared && !generation.HasBays:
-		return errors.New("each of these stages has a controller of its own; give stages.x and stages.y their own ports")
-	case shared && (s.X.Bay == s.Y.Bay || s.X.Bay == 0 || s.Y.Bay == 0):
-		return errors.New("stages.x and stages.y are the same motor; give each its own bay or port")
 	}
+	axes := s.Axes()
 	for i, axis := range axes {
 		key := "stages." + AxisIndex(i).String()
+		for j, other := range axes[:i] {
+			switch shared := axis.Name() == other.Name() && axis.Name() != ""; {
+			case shared && !generation.HasBays:
+				return fmt.Errorf("each of these stages has a controller of its own; give stages.%s and %s their own ports", AxisIndex(j), key)
+			case shared && (axis.Bay == other.Bay || axis.Bay == 0 || other.Bay == 0):
+				return fmt.Errorf("stages.%s and %s are the same motor; give each its own bay or port", AxisIndex(j), key)
+			}
+		}
 		err := cmp.Or(portRequired("stages", Link{Endpoint: axis.Endpoint}), Within(key+".bay", float64(axis.Bay), 0, maxBay),
 			Within(key+".min_mm", axis.MinMM, 0, generation.LongestMM), Within(key+".max_mm", axis.MaxMM, axis.MinMM, generation.LongestMM))
 		if err != nil {
@@ -115,7 +119,7 @@ func openSR830(ctx context.Context, links *Links, config LockIn) (instruments.Lo
 }
 
 func checkGRBL(s Stages) error {
-	if s.X.Name() != "" || s.Y.Name() != "" {
+	if s.X.Name() != "" || s.Y.Name() != "" || s.Z != nil && s.Z.Name() != "" {
 		return errors.New("a gantry has one port; give it as stages.port")
 	}
 	return portRequired("stages", Link{Endpoint: s.Endpoint})
@@ -127,7 +131,7 @@ func openGRBL(ctx context.Context, links *Links, config Stages, i AxisIndex) (in
 		if err != nil {
 			return nil, err
 		}
-		return grbl.Open(ctx, conn, config.Profile)
+		return grbl.Open(ctx, conn, config.Profile, len(config.Axes()))
 	})
 	if err != nil {
 		return nil, err
@@ -174,8 +178,12 @@ func bridgePortRequired(key string, e transport.Endpoint) error {
 }
 
 func checkBridgeStages(s Stages) error {
-	axes := s.Axes()
-	return cmp.Or(bridgePortRequired("stages", axes[X].Endpoint), bridgePortRequired("stages", axes[Y].Endpoint))
+	for _, axis := range s.Axes() {
+		if err := bridgePortRequired("stages", axis.Endpoint); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func openBridgeAxis(ctx context.Context, links *Links, config Stages, i AxisIndex) (instruments.Axis, error) {

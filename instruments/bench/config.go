@@ -22,7 +22,7 @@ type Config struct {
 	Scan          Scan     `toml:"scan"`
 }
 
-// Stages is the two axes and their controller.
+// Stages is the axes and their controller.
 type Stages struct {
 	Driver string `toml:"driver"`
 	transport.Endpoint
@@ -38,6 +38,7 @@ type Stages struct {
 	Park            instruments.Point `toml:"park"`
 	X               Axis              `toml:"x"`
 	Y               Axis              `toml:"y"`
+	Z               *ZAxis            `toml:"z,omitempty"`
 	KeepOut         []Box             `toml:"keep_out,omitempty"`
 }
 
@@ -149,9 +150,12 @@ func DefaultConfig() Config {
 	}
 }
 
-// Axes returns x and y with their endpoints filled in.
-func (s Stages) Axes() [2]Axis {
-	axes := [2]Axis{s.X, s.Y}
+// Axes returns x, y and any z, with their endpoints filled in.
+func (s Stages) Axes() []Axis {
+	axes := []Axis{s.X, s.Y}
+	if s.Z != nil {
+		axes = append(axes, s.Z.Axis)
+	}
 	driver, _ := stageDrivers.find(s.Driver) // Validate reports an unknown one
 	for i := range axes {
 		if axes[i].Name() == "" {

@@ -71,21 +71,24 @@ func (s Stages) validate() error {
 	if err != nil {
 		return err
 	}
-	if s.HomeFirst != "x" && s.HomeFirst != "y" {
-		return fmt.Errorf("stages.home_first is %q; use x or y", s.HomeFirst)
+	if s.HomeFirst != "x" && s.HomeFirst != "y" && (s.HomeFirst != "z" || s.Z == nil) {
+		return fmt.Errorf("stages.home_first is %q; use x, y or, if there is a z stage, z", s.HomeFirst)
 	}
 	if len(s.KeepOut) > maxKeepOuts {
 		return fmt.Errorf("stages.keep_out has %d regions, and the limit is %d; join some", len(s.KeepOut), maxKeepOuts)
 	}
 	for i, box := range s.KeepOut {
-		if !(box.MinXMM < box.MaxXMM && box.MinYMM < box.MaxYMM) {
+		if !(box.MinXMM < box.MaxXMM && box.MinYMM < box.MaxYMM) || box.hasZ() && !(box.MinZMM < box.MaxZMM) {
 			return fmt.Errorf("stages.keep_out %d is empty; each min must be below its max", i+1)
+		}
+		if box.hasZ() && s.Z == nil {
+			return fmt.Errorf("stages.keep_out %d has limits in z, but there is no z stage; remove them, or add stages.z", i+1)
 		}
 		if box.overlaps(Around(instruments.Point{})) || box.overlaps(Around(s.Park)) {
 			return fmt.Errorf("stages.keep_out %d covers home or the park position; move one of them", i+1)
 		}
 	}
-	return cmp.Or(s.X.validate("stages.x"), s.Y.validate("stages.y"), s.checkProfile(fastestStage),
+	return cmp.Or(s.X.validate("stages.x"), s.Y.validate("stages.y"), s.Z.validate(), s.checkProfile(fastestStage),
 		Within("stages.home_speed_mm_s", s.HomeSpeedMMS, 0.1, fastestStage.SpeedMMS),
 		Within("stages.home_tolerance_mm", s.HomeToleranceMM, 0.01, 10),
 		Within("stages.park.x_mm", s.Park.XMM, s.X.MinMM, s.X.MaxMM), Within("stages.park.y_mm", s.Park.YMM, s.Y.MinMM, s.Y.MaxMM))
@@ -111,8 +114,10 @@ func (c Config) validateLinks() error {
 		key, driver string
 		Link
 	}
-	axes := c.Stages.Axes()
-	users := []user{{"stages", c.Stages.Driver, Link{Endpoint: axes[X].Endpoint}}, {"stages", c.Stages.Driver, Link{Endpoint: axes[Y].Endpoint}}}
+	var users []user
+	for _, axis := range c.Stages.Axes() {
+		users = append(users, user{"stages", c.Stages.Driver, Link{Endpoint: axis.Endpoint}})
+	}
 	users = append(users, user{"lockin", c.LockIn.Driver, c.LockIn.Link})
 	for i, s := range c.Source.synthesizers() {
 		if s == nil {

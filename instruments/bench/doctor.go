@@ -30,10 +30,10 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 		findings = append(findings, finding)
 		return err == nil
 	}
-	if err := on.Stages.connect(ctx, b.links); report("stages", err, "x is %s, y is %s", b.identity.StageX, b.identity.StageY) {
+	if err := on.Stages.connect(ctx, b.links); report("stages", err, "%s", on.Stages.describeStages()) {
 		on.Stages.loadRecord()
 		report("position", nil, "%s", on.Stages.describePosition())
-		for _, i := range []AxisIndex{X, Y} {
+		for i := range AxisIndex(len(on.Stages.stages)) {
 			if config.Stages.Driver == Bridge { // the one call that neither connecting nor a scan that goes well would try
 				err := on.Stages.about(i, on.Stages.device(i).Halt(false))
 				report("halt "+i.String(), err, "answered; thzlab home and thzlab move try the calls that move it")
@@ -61,11 +61,23 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	return findings
 }
 
+func (m *Mover) describeStages() string {
+	identity := m.bench.identity
+	text := fmt.Sprintf("x is %s, y is %s", identity.StageX, identity.StageY)
+	if identity.StageZ != "" {
+		text += ", z is " + identity.StageZ
+	}
+	return text
+}
+
 // describePosition finds no fault, as every job homes first if it has to.
 func (m *Mover) describePosition() string {
 	at := fmt.Sprintf("at (%.3f, %.3f) mm", m.position().XMM, m.position().YMM)
+	if zMM := m.place().ZMM; zMM != nil {
+		at += fmt.Sprintf(" and z = %.3f mm", *zMM)
+	}
 	text := "homed, " + at
-	if !m.stages[X].reported.Homed || !m.stages[Y].reported.Homed {
+	if !m.homed() {
 		if text = "not homed; run thzlab home, or let the next scan do it"; m.driver.Forgetful {
 			text = at + ", but " + text
 		}

@@ -23,7 +23,7 @@ type StageDriver struct {
 	Sweeps bool
 	// Forgetful says that a stage may not be homed although its status says so. The bench then keeps track, by the positions reported.
 	Forgetful bool
-	// Gantry says that the two axes move in turn, and home together.
+	// Gantry says that the axes move in turn, and home together.
 	Gantry bool
 }
 

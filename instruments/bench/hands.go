@@ -39,6 +39,9 @@ func placePrompt(zMM float64) instruments.Prompt {
 		where = fmt.Sprintf("until it is %g mm short of the design's output plane, nearer to the source", math.Abs(zMM))
 	}
 	text := fmt.Sprintf("Move the probe along the beam %s (z = %g mm). Do not move it sideways.", where, zMM)
+	if zMM < -holderRoomMM {
+		text += " " + sidewaysWarning
+	}
 	return instruments.Prompt{Kind: instruments.PromptPlace, ZMM: zMM, Text: text}
 }
 

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -27,6 +28,9 @@ const (
 
 // span is a length that is known only to lie between two bounds.
 type span struct{ leastMM, mostMM float64 }
+
+// homingRuns is how far each stage ran to its switch and back to 0.
+type homingRuns [Z + 1]span
 
 // gap is how much two lengths are certain to differ by. It is 0 if they may be equal.
 func (s span) gap(other span) float64 { return max(s.leastMM-other.mostMM, other.leastMM-s.mostMM, 0) }
@@ -57,16 +61,22 @@ type leg struct {
 	profile instruments.Profile
 }
 
+func (s Stages) gentle() instruments.Profile {
+	return instruments.Profile{SpeedMMS: gentleness * s.SpeedMMS, AccelerationMMS2: gentleness * s.AccelerationMMS2}
+}
+
+func (s Stages) creeping() instruments.Profile {
+	return instruments.Profile{SpeedMMS: s.HomeSpeedMMS, AccelerationMMS2: s.AccelerationMMS2}
+}
+
 // wayHome retraces the way by the park position to home. It ends at the former if the travel or a keep-out region bars the rest.
 func (s Stages) wayHome(from instruments.Point) []leg {
-	gentle := instruments.Profile{SpeedMMS: gentleness * s.SpeedMMS, AccelerationMMS2: gentleness * s.AccelerationMMS2}
-	creeping := instruments.Profile{SpeedMMS: s.HomeSpeedMMS, AccelerationMMS2: s.AccelerationMMS2}
 	home, near := instruments.Point{}, instruments.Point{XMM: min(s.Park.XMM, nearHomeMM), YMM: min(s.Park.YMM, nearHomeMM)}
 	open := func(a, b instruments.Point) bool {
 		_, err := s.Route(a, b)
 		return err == nil
 	}
-	legs := []leg{{s.Park, gentle}, {near, gentle}, {home, creeping}}
+	legs := []leg{{s.Park, s.gentle()}, {near, s.gentle()}, {home, s.creeping()}}
 	switch parkIsOnTheWay := max(s.Park.XMM, s.Park.YMM) <= 2*nearHomeMM; {
 	case !open(s.Park, near) || !open(near, home):
 		return legs[:1]
@@ -76,9 +86,9 @@ func (s Stages) wayHome(from instruments.Point) []leg {
 	return legs
 }
 
-// timedHomings says how fast the stages are homed from a place, and which of them together.
+// timedHomings says how fast x and y are homed from a place, and which of them together.
 func (s Stages) timedHomings(from instruments.Point) (speedMMS float64, groups [][]AxisIndex) {
-	order := s.homingOrder()
+	order := s.sidewaysOrder()
 	if from == (instruments.Point{}) {
 		return min(s.HomeSpeedMMS, timedNearMMS), [][]AxisIndex{order}
 	}
@@ -97,17 +107,22 @@ func (s Stages) HomeCheckSeconds(from instruments.Point, can Abilities) float64 
 	back, _ := s.TravelSeconds(instruments.Point{}, from)
 	speedMMS, groups := s.timedHomings(from)
 	homingS := (from.XMM+from.YMM)/speedMMS + float64(len(groups))*(2*can.HomeOffsetMM/speedMMS+handshakeS)
+	if s.Z != nil {
+		fromMM, speedMMS := s.zHoming()
+		total += instruments.Move{FromMM: *s.Z.ForwardPlaneMM, ToMM: fromMM, Profile: s.gentle()}.Seconds() + nearHomeMM/s.HomeSpeedMMS
+		homingS += (fromMM+2*can.HomeOffsetMM)/speedMMS + handshakeS
+	}
 	if can.KnowsHoming {
 		return total + homingS
 	}
 	return total + back + 2*homingS
 }
 
-// CheckHome fails with an ErrPosition if a stage has lost steps since it was homed, and leaves both at home. It gets there by ordinary,
+// CheckHome fails with an ErrPosition if a stage has lost steps since it was homed, and leaves all at home. It gets there by ordinary,
 // checked moves. Unless the config says that the path is clear, it waits at the park position and asks the operator.
 // It returns how long the answer took. The stages must have the ability.
 func (m *Mover) CheckHome(ctx context.Context) (waited time.Duration, err error) {
-	config := m.bench.config.Stages
+	config := m.Limits()
 	for i, next := range config.wayHome(m.Target()) {
 		err := m.moveAt(ctx, next.to, next.profile)
 		if err == nil && i == 0 && !config.PathClear {
@@ -119,53 +134,82 @@ func (m *Mover) CheckHome(ctx context.Context) (waited time.Duration, err error)
 			return waited, err
 		}
 	}
-	from := m.Target()
 	if err := m.renameHoming(); err != nil {
 		return waited, err
 	}
-	first, err := m.timeHomings(ctx, from)
-	if err != nil {
-		return waited, err
+	from := m.Target()
+	speedMMS, groups := config.timedHomings(from)
+	err = m.compareHomings(ctx, func(ctx context.Context) error { return m.MoveTo(ctx, from) }, speedMMS, groups)
+	if err == nil && config.Z != nil {
+		err = m.checkZHome(ctx)
 	}
-	return waited, m.compareHomings(ctx, from, first)
+	return waited, err
 }
 
-// compareHomings repeats the homings, now that no steps are missing, until they explain the first ones or it is clear that they cannot.
-// One from an earlier check may explain them at once.
-func (m *Mover) compareHomings(ctx context.Context, from instruments.Point, first [2]span) error {
-	var usual [2]scatter
-	toleranceMM, suspect := m.bench.config.Stages.HomeToleranceMM, X
-	if known := m.goodHoming; known != nil && max(first[X].gap(known[X]), first[Y].gap(known[Y])) <= toleranceMM {
+// checkZHome is the same check for the z stage, while the others are at home and so clear of the assembly.
+func (m *Mover) checkZHome(ctx context.Context) error {
+	config := m.bench.config.Stages
+	fromMM, speedMMS := config.zHoming()
+	if err := m.moveZ(ctx, min(max(fromMM, nearHomeMM), m.stages[Z].targetMM), config.gentle()); err != nil {
+		return err
+	}
+	return m.compareHomings(ctx, func(ctx context.Context) error { return m.moveZ(ctx, fromMM, config.creeping()) }, speedMMS, [][]AxisIndex{{Z}})
+}
+
+// zHoming says where the z stage's timed homing starts, and how fast it is.
+func (s Stages) zHoming() (fromMM, speedMMS float64) {
+	fromMM = max(s.Z.MinMM, 0)
+	speedMMS, _ = s.timedHomings(instruments.Point{XMM: fromMM})
+	return fromMM, speedMMS
+}
+
+// compareHomings times the homing of some groups of stages from where approach takes them. It repeats that, now that no steps are missing,
+// until the repeats explain the first or it is clear that they cannot. One from an earlier check may explain it at once.
+func (m *Mover) compareHomings(ctx context.Context, approach func(context.Context) error, speedMMS float64, groups [][]AxisIndex) error {
+	timeHomings := func() (runs homingRuns, err error) {
+		if err := approach(ctx); err != nil {
+			return runs, err
+		}
+		return m.timeHomings(ctx, speedMMS, groups)
+	}
+	first, err := timeHomings()
+	if err != nil {
+		return err
+	}
+	axes, toleranceMM := slices.Concat(groups...), m.bench.config.Stages.HomeToleranceMM
+	if !slices.ContainsFunc(axes, func(i AxisIndex) bool { return m.goodHoming[i] == nil || first[i].gap(*m.goodHoming[i]) > toleranceMM }) {
 		return nil
 	}
+	var usual [Z + 1]scatter
+	var suspect AxisIndex
 	for range scatterHomings {
-		again, err := m.timeHomings(ctx, from)
+		again, err := timeHomings()
 		if err != nil {
 			return err
 		}
-		if max(again[X].mostMM-again[X].leastMM, again[Y].mostMM-again[Y].leastMM) < toleranceMM { // no reply was late
-			m.goodHoming, m.bench.abilities.KnowsHoming = &again, true
+		for _, i := range axes {
+			usual[i].add(again[i])
+			m.noteGoodHoming(i, again[i])
 		}
-		usual[X].add(again[X])
-		usual[Y].add(again[Y])
-		switch {
-		case !usual[X].explains(first[X], toleranceMM):
-			suspect = X
-		case !usual[Y].explains(first[Y], toleranceMM):
-			suspect = Y
-		default:
+		unexplained := slices.IndexFunc(axes, func(i AxisIndex) bool { return !usual[i].explains(first[i], toleranceMM) })
+		if unexplained < 0 {
 			return nil
 		}
+		suspect = axes[unexplained]
 	}
 	message := fmt.Sprintf("stage %s was at least %.2f mm out at its home switch, so it has stalled", suspect, first[suspect].gap(usual[suspect].hull))
 	return instruments.Fault(instruments.ErrPosition, message)
 }
 
-func (m *Mover) timeHomings(ctx context.Context, from instruments.Point) (runs [2]span, err error) {
-	if err := m.MoveTo(ctx, from); err != nil {
-		return runs, err
+// noteGoodHoming keeps the run of a stage that had lost no steps, unless a late reply has blurred it.
+func (m *Mover) noteGoodHoming(i AxisIndex, run span) {
+	if run.mostMM-run.leastMM < m.bench.config.Stages.HomeToleranceMM {
+		m.goodHoming[i] = &run
 	}
-	speedMMS, groups := m.bench.config.Stages.timedHomings(from)
+	m.bench.abilities.KnowsHoming = m.goodHoming[X] != nil && m.goodHoming[Y] != nil
+}
+
+func (m *Mover) timeHomings(ctx context.Context, speedMMS float64, groups [][]AxisIndex) (runs homingRuns, err error) {
 	for _, axes := range groups {
 		timed, err := m.home(ctx, speedMMS, axes...)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -20,11 +21,23 @@ const (
 	shortestStageMM = 100
 )
 
-func (s Stages) homingOrder() []AxisIndex {
+// sidewaysOrder is the order in which x and y home.
+func (s Stages) sidewaysOrder() []AxisIndex {
 	if s.HomeFirst == "y" {
 		return []AxisIndex{Y, X}
 	}
 	return []AxisIndex{X, Y}
+}
+
+// homingOrder has z last, when the probe is clear of the assembly, unless the config says that z takes it clear.
+func (s Stages) homingOrder() []AxisIndex {
+	switch {
+	case s.Z == nil:
+		return s.sidewaysOrder()
+	case s.HomeFirst == "z":
+		return []AxisIndex{Z, X, Y}
+	}
+	return append(s.sidewaysOrder(), Z)
 }
 
 func (m *Mover) askToHome(ctx context.Context) error {
@@ -42,7 +55,7 @@ func (m *Mover) ask(ctx context.Context, prompt instruments.Prompt) error {
 	return m.bench.options.Operator.Ask(ctx, prompt)
 }
 
-// Home homes both stages in the configured order. It asks first unless told that the operator has already agreed.
+// Home homes the stages in the configured order. It asks first unless told that the operator has already agreed.
 func (m *Mover) Home(ctx context.Context, agreed bool) error {
 	if !agreed {
 		if err := m.askToHome(ctx); err != nil {
@@ -53,7 +66,7 @@ func (m *Mover) Home(ctx context.Context, agreed bool) error {
 		return err
 	}
 	order := m.bench.config.Stages.homingOrder()
-	groups := [][]AxisIndex{order[:1], order[1:]}
+	groups := slices.Collect(slices.Chunk(order, 1))
 	if m.driver.Gantry {
 		groups = [][]AxisIndex{order}
 	}
@@ -74,7 +87,7 @@ func (m *Mover) EnsureHomed(ctx context.Context) error {
 }
 
 // home homes some stages at the same time. With a speed they are closely timed, and it returns how far each ran by that time.
-func (m *Mover) home(ctx context.Context, timedMMS float64, axes ...AxisIndex) (runs [2]span, err error) {
+func (m *Mover) home(ctx context.Context, timedMMS float64, axes ...AxisIndex) (runs homingRuns, err error) {
 	defer func() {
 		if err != nil {
 			_ = m.setDoubt(true) // the stages may have been left anywhere; the first error says more
@@ -84,7 +97,7 @@ func (m *Mover) home(ctx context.Context, timedMMS float64, axes ...AxisIndex) (
 	if timedMMS > 0 {
 		poll = timedPoll
 	}
-	var homings [2]*homing
+	var homings [Z + 1]*homing
 	for _, i := range axes {
 		if homings[i], err = m.startHoming(ctx, i, timedMMS); err != nil {
 			return runs, m.about(i, err)
@@ -114,8 +127,11 @@ func (m *Mover) startHoming(ctx context.Context, i AxisIndex, timedMMS float64) 
 		return nil, context.Cause(ctx)
 	}
 	config := m.bench.config.Stages
-	axis := config.Axes()[i]
-	h = &homing{speedMMS: config.HomeSpeedMMS, travelMM: max(axis.MaxMM-min(axis.MinMM, 0), shortestStageMM), lastMM: math.NaN()}
+	travelMM := func(a Axis) float64 { return max(a.MaxMM-min(a.MinMM, 0), shortestStageMM) }
+	h = &homing{speedMMS: config.HomeSpeedMMS, travelMM: travelMM(m.stages[i].limits), lastMM: math.NaN()}
+	if m.driver.Gantry && config.Z != nil { // it homes z before the others, and reports only the end
+		h.travelMM = max(travelMM(config.X), travelMM(config.Y)) + travelMM(config.Z.Axis)
+	}
 	m.stages[i].homing, m.stages[i].trip, m.stages[i].wasHomed = true, nil, true
 	_, h.downwards = m.stages[i].device.(instruments.SlowHomer)
 	if timedMMS > 0 {
@@ -138,7 +154,7 @@ func (m *Mover) pollHoming(ctx context.Context, i AxisIndex, h *homing) error {
 	if !h.ended(status, asked, now) {
 		return h.judge(status, now)
 	}
-	m.stages[i], m.heard = stage{device: m.stages[i].device, reported: status, wasHomed: true}, now
+	m.stages[i], m.heard = stage{limits: m.stages[i].limits, device: m.stages[i].device, reported: status, wasHomed: true}, now
 	if math.Abs(status.PositionMM) > arrivedMM {
 		m.stages[i].targetMM = status.PositionMM
 	}

@@ -12,13 +12,18 @@ type Box struct {
 	MaxXMM float64 `toml:"max_x_mm"`
 	MinYMM float64 `toml:"min_y_mm"`
 	MaxYMM float64 `toml:"max_y_mm"`
+	// A keep-out region may hold only for these positions of a z stage. If both are 0 it holds for all.
+	MinZMM float64 `toml:"min_z_mm,omitempty"`
+	MaxZMM float64 `toml:"max_z_mm,omitempty"`
 }
+
+func (b Box) hasZ() bool { return b.MinZMM != 0 || b.MaxZMM != 0 }
 
 // Around is the smallest box that holds some points. The axes move independently, so a move may go anywhere in the box around its ends.
 func Around(first instruments.Point, others ...instruments.Point) Box {
-	b := Box{first.XMM, first.XMM, first.YMM, first.YMM}
+	b := Box{MinXMM: first.XMM, MaxXMM: first.XMM, MinYMM: first.YMM, MaxYMM: first.YMM}
 	for _, p := range others {
-		b = Box{min(b.MinXMM, p.XMM), max(b.MaxXMM, p.XMM), min(b.MinYMM, p.YMM), max(b.MaxYMM, p.YMM)}
+		b = Box{MinXMM: min(b.MinXMM, p.XMM), MaxXMM: max(b.MaxXMM, p.XMM), MinYMM: min(b.MinYMM, p.YMM), MaxYMM: max(b.MaxYMM, p.YMM)}
 	}
 	return b
 }

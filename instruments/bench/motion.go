@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/thzlab/thzlab/instruments"
@@ -17,9 +18,10 @@ type AxisIndex int
 const (
 	X AxisIndex = iota
 	Y
+	Z // only if the config has it
 )
 
-func (i AxisIndex) String() string { return "xy"[i : i+1] }
+func (i AxisIndex) String() string { return "xyz"[i : i+1] }
 
 const (
 	// trustedFor is how long a position is believed without asking; a controller needs longer than this to restart.
@@ -28,25 +30,36 @@ const (
 	sameMM = 1e-4
 )
 
-// Mover is the two stages.
+// Mover is the stages.
 type Mover struct {
 	bench      *shared
-	stages     [2]stage
-	heard      time.Time // when a stage last said where it rests
+	stages     []stage
+	heard      time.Time    // when a stage last said where it rests
+	goodHoming [Z + 1]*span // the last that has been timed with no steps missing
 	record     stageRecord
-	goodHoming *[2]span // the last that the home check has timed with no steps missing
 	driver     StageDriver
 	handZ      handSetting
+	heldZMM    *float64 // where PlaceZ last sent the z stage
+	nearestZMM float64  // the lowest z that the operator has agreed to
 }
 
 // stage is one axis, and what is known of it.
 type stage struct {
+	limits   Axis
 	device   instruments.Axis
 	targetMM float64                // where it was last sent
 	reported instruments.AxisStatus // when it last came to rest
 	trip     *trip                  // the move under way
 	homing   bool
 	wasHomed bool // by this program, with no sign of a power cut since; it counts for forgetful stages
+}
+
+func newMover(bench *shared) *Mover {
+	m := &Mover{bench: bench}
+	for _, axis := range bench.config.Stages.Axes() {
+		m.stages = append(m.stages, stage{limits: axis})
+	}
+	return m
 }
 
 func (m *Mover) device(i AxisIndex) instruments.Axis {
@@ -58,7 +71,7 @@ func (m *Mover) about(i AxisIndex, err error) error {
 	if err == nil {
 		return nil
 	}
-	return about("stage "+i.String(), m.bench.config.Stages.Axes()[i].Endpoint, err)
+	return about("stage "+i.String(), m.stages[i].limits.Endpoint, err)
 }
 
 func (m *Mover) connect(ctx context.Context, links *Links) error {
@@ -67,10 +80,12 @@ func (m *Mover) connect(ctx context.Context, links *Links) error {
 	if err != nil {
 		return err
 	}
-	m.stages[X].device, m.stages[Y].device = nil, nil
+	for i := range m.stages {
+		m.stages[i].device = nil
+	}
 	m.bench.abilities.Sweeps, m.bench.abilities.ChecksHome = driver.Sweeps, true
 	m.driver = driver
-	for i, known := range []*string{X: &identity.StageX, Y: &identity.StageY} {
+	for i, known := range []*string{X: &identity.StageX, Y: &identity.StageY, Z: &identity.StageZ}[:len(m.stages)] {
 		device, err := driver.Open(ctx, links, config, AxisIndex(i))
 		if err == nil {
 			m.stages[i].device, err = device, recognize(known, device.Identity())
@@ -99,7 +114,11 @@ func (m *Mover) position() instruments.Point {
 }
 
 func (m *Mover) trusted() bool {
-	return m.stages[X].reported.Homed && m.stages[Y].reported.Homed && !m.record.Doubted
+	return m.homed() && !m.record.Doubted
+}
+
+func (m *Mover) homed() bool {
+	return !slices.ContainsFunc(m.stages, func(s stage) bool { return !s.reported.Homed })
 }
 
 // mayBeAt is false for a position that the stage cannot have come to by what it was told, as after a power cut.
@@ -120,9 +139,9 @@ func (m *Mover) poll(ctx context.Context, i AxisIndex) (instruments.AxisStatus, 
 }
 
 func (s stage) underWay() bool  { return s.trip != nil || s.homing }
-func (m *Mover) underWay() bool { return m.stages[X].underWay() || m.stages[Y].underWay() }
+func (m *Mover) underWay() bool { return slices.ContainsFunc(m.stages, stage.underWay) }
 
-// locate asks both stages where they rest, once they do.
+// locate asks the stages where they rest, once they do.
 func (m *Mover) locate(ctx context.Context) error {
 	for i := range m.stages {
 		status, err := m.awaitRest(ctx, AxisIndex(i))
@@ -217,18 +236,17 @@ func (m *Mover) awaitTurn(ctx context.Context, i AxisIndex) error {
 	return m.Wait(ctx, i)
 }
 
-// checkMove allows for the other axis being anywhere on its own move.
+// checkMove allows for the other axes being anywhere on their own moves.
 func (m *Mover) checkMove(i AxisIndex, toMM float64) error {
-	var from, to [2]float64
+	var from, to [Z + 1]float64
 	for j, s := range m.stages {
 		if from[j], to[j] = s.targetMM, s.targetMM; s.trip != nil {
 			from[j] = s.trip.FromMM
 		}
 	}
 	to[i] = toMM
-	config := m.bench.config.Stages
 	swept := Around(instruments.Point{XMM: from[X], YMM: from[Y]}, instruments.Point{XMM: to[X], YMM: to[Y]})
-	return errors.Join([]Axis{X: config.X, Y: config.Y}[i].check(i.String(), toMM), config.checkKeepOut(swept))
+	return errors.Join(m.stages[i].limits.check(i.String(), toMM), m.bench.config.Stages.between(from[Z], to[Z]).checkKeepOut(swept))
 }
 
 // MoveTo goes to a place in stage coordinates, round any keep-out region, and waits.
@@ -237,9 +255,12 @@ func (m *Mover) MoveTo(ctx context.Context, to instruments.Point) error {
 }
 
 func (m *Mover) moveAt(ctx context.Context, to instruments.Point, profile instruments.Profile) error {
-	route, err := m.bench.config.Stages.Route(m.Target(), to)
+	route, err := m.Limits().Route(m.Target(), to)
 	if err != nil {
 		return fmt.Errorf("%w; choose a place that the bench config allows", err)
+	}
+	if err := m.restoreZ(ctx); err != nil {
+		return err
 	}
 	for _, next := range route {
 		for i, mm := range []float64{X: next.XMM, Y: next.YMM} {

@@ -21,10 +21,29 @@ type stageRecord struct {
 	Homing  string `json:"homing"`  // a new name for each homing
 	Doubted bool   `json:"doubted"` // a stall is suspected, or a homing was not finished
 	// LeftAt is where forgetful stages were left, homed. It is cleared when they set off, so a command that is killed leaves none.
-	LeftAt *instruments.Point `json:"left_at,omitempty"`
+	LeftAt *place `json:"left_at,omitempty"`
 	// The operator may have left the probe out of the design's plane, or the source off the config's frequency.
 	ProbeMoved  bool `json:"probe_moved,omitempty"`
 	SourceTuned bool `json:"source_tuned,omitempty"`
+}
+
+// place is the positions of all the stages.
+type place struct {
+	instruments.Point
+	ZMM *float64 `json:"z_mm,omitempty"`
+}
+
+func (m *Mover) place() place {
+	if len(m.stages) > int(Z) {
+		return place{m.position(), new(m.stages[Z].reported.PositionMM)}
+	}
+	return place{Point: m.position()}
+}
+
+// holds reports whether stages that were left at p are still there.
+func (p place) holds(now place) bool {
+	sameZ := now.ZMM == nil || p.ZMM != nil && math.Abs(*p.ZMM-*now.ZMM) <= arrivedMM
+	return sameZ && max(math.Abs(p.XMM-now.XMM), math.Abs(p.YMM-now.YMM)) <= arrivedMM
 }
 
 // recordPath goes by the stages' identities, whichever config and port lead to them.
@@ -42,8 +61,7 @@ func (m *Mover) loadRecord() {
 	if !errors.Is(err, fs.ErrNotExist) && (err != nil || json.Unmarshal(data, &m.record) != nil) {
 		m.record = stageRecord{Doubted: true, ProbeMoved: true, SourceTuned: true}
 	}
-	left, now := m.record.LeftAt, m.position()
-	if m.driver.Forgetful && left != nil && max(math.Abs(left.XMM-now.XMM), math.Abs(left.YMM-now.YMM)) <= arrivedMM {
+	if left := m.record.LeftAt; m.driver.Forgetful && left != nil && left.holds(m.place()) {
 		for i := range m.stages {
 			m.stages[i].wasHomed, m.stages[i].reported.Homed = true, true
 		}
@@ -58,7 +76,7 @@ func (m *Mover) leave() error {
 	if !m.driver.Forgetful || !m.trusted() || m.underWay() || m.record.LeftAt != nil {
 		return nil
 	}
-	return m.updateRecord(func() { m.record.LeftAt = new(m.position()) })
+	return m.updateRecord(func() { m.record.LeftAt = new(m.place()) })
 }
 
 // updateRecord makes a change to the record, and keeps it.

@@ -161,7 +161,7 @@ func (m *Mover) note(ctx context.Context, i AxisIndex, status instruments.AxisSt
 	return m.about(i, err)
 }
 
-// Wait returns when an axis has arrived, and keeps watch on both meanwhile.
+// Wait returns when an axis has arrived, and keeps watch on all meanwhile.
 func (m *Mover) Wait(ctx context.Context, i AxisIndex) error {
 	for m.stages[i].trip != nil {
 		next := m.stages[i].trip.nextPoll
@@ -180,12 +180,14 @@ func (m *Mover) Wait(ctx context.Context, i AxisIndex) error {
 	return nil
 }
 
-// WaitAll returns when both axes have arrived.
+// WaitAll returns when all axes have arrived.
 func (m *Mover) WaitAll(ctx context.Context) error {
-	if err := m.Wait(ctx, X); err != nil {
-		return err
+	for i := range m.stages {
+		if err := m.Wait(ctx, AxisIndex(i)); err != nil {
+			return err
+		}
 	}
-	return m.Wait(ctx, Y)
+	return nil
 }
 
 // listen lets some time pass, or less if the controller announces the end of the move.

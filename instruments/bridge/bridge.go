@@ -131,7 +131,7 @@ type Axis struct {
 	name   string
 }
 
-// Axis returns the stage x or y.
+// Axis returns the stage x, y or z.
 func (c *Client) Axis(name string) Axis { return Axis{c, name} }
 
 // Identity names the server and the axis.

@@ -42,11 +42,12 @@ type Gantry struct {
 	conn     *transport.Conn
 	identity string
 	homing   bool
-	last     [2]float64 // as reported
+	last     [3]float64 // as reported
 }
 
-// Open waits for the firmware, and refuses one whose settings do not suit the profile. It cancels a jog that is under way.
-func Open(ctx context.Context, conn *transport.Conn, profile instruments.Profile) (*Gantry, error) {
+// Open waits for the firmware, and refuses one whose settings do not suit the profile on the 2 or 3 axes in use.
+// It cancels a jog that is under way.
+func Open(ctx context.Context, conn *transport.Conn, profile instruments.Profile, axes int) (*Gantry, error) {
 	g := &Gantry{conn: conn}
 	if err := g.wake(ctx); errors.Is(err, instruments.ErrLink) {
 		return nil, fmt.Errorf("%w; check the port, the baud rate and that the board runs GRBL 1.1", err)
@@ -67,7 +68,7 @@ func Open(ctx context.Context, conn *transport.Conn, profile instruments.Profile
 	if !slices.Equal(descriptions[0], descriptions[1]) {
 		return nil, instruments.Fault(instruments.ErrLink, "garbled replies")
 	}
-	return g, g.accept(descriptions[0], profile)
+	return g, g.accept(descriptions[0], profile, axes)
 }
 
 // wake asks until the firmware answers and is at rest. One that stays silent is homing, or locked by a limit switch, and is reset.
@@ -121,7 +122,7 @@ func (g *Gantry) flush(ctx context.Context) error {
 }
 
 // accept reads the replies to $I and $$.
-func (g *Gantry) accept(lines []string, profile instruments.Profile) error {
+func (g *Gantry) accept(lines []string, profile instruments.Profile, axes int) error {
 	settings := map[string]float64{}
 	for _, line := range lines {
 		if version, found := strings.CutPrefix(line, "[VER:"); found {
@@ -131,17 +132,18 @@ func (g *Gantry) accept(lines []string, profile instruments.Profile) error {
 			settings[name], _ = strconv.ParseFloat(value, 64) // one that is not a number counts as 0
 		}
 	}
-	switch acceleration := max(settings["$120"], settings["$121"]); {
+	stepsPerMM := slices.Min([]float64{settings["$100"], settings["$101"], settings["$102"]}[:axes])
+	switch acceleration := slices.Max([]float64{settings["$120"], settings["$121"], settings["$122"]}[:axes]); {
 	case !strings.HasPrefix(g.identity, "GRBL 1.1"):
 		return errors.New("the firmware is not GRBL 1.1; update it, or use the bridge")
 	case settings["$13"] != 0 || int(settings["$10"])&1 == 0:
 		return errors.New("it does not report machine positions in mm; send it $10=1 and $13=0")
 	case settings["$22"] != 1:
 		return errors.New("its homing cycle is off, so positions would not last from one command to the next; fit home switches and send it $22=1")
-	case min(settings["$100"], settings["$101"]) < leastStepsPerMM:
+	case stepsPerMM < leastStepsPerMM:
 		return fmt.Errorf("it has fewer than %d steps to the mm; use finer microsteps", leastStepsPerMM)
 	case acceleration > profile.AccelerationMMS2:
-		return fmt.Errorf("it accelerates at %g mm/s²; set stages.acceleration_mm_s2 to that, or lower its $120 and $121", acceleration)
+		return fmt.Errorf("it accelerates at %g mm/s²; set stages.acceleration_mm_s2 to that, or lower its $120 to $122", acceleration)
 	}
 	return nil
 }
@@ -211,31 +213,31 @@ func (g *Gantry) report(ctx context.Context) (state string, err error) {
 func (g *Gantry) parseReport(line string) (state string, err error) {
 	state, position, found := strings.Cut(line[1:], "|MPos:")
 	state, _, _ = strings.Cut(state, ":")
-	var at [2]float64
-	_, err = fmt.Sscanf(position, "%f,%f,", &at[0], &at[1])
+	var at [3]float64
+	_, err = fmt.Sscanf(position, "%f,%f,%f", &at[0], &at[1], &at[2])
 	known := slices.Contains([]string{"Idle", "Jog", "Run", "Home", "Hold", "Door", "Alarm", "Check", "Sleep"}, state)
-	if !found || err != nil || !known || !strings.HasSuffix(line, ">") || !(at[0]*at[0]+at[1]*at[1] < 1e12) {
+	if !found || err != nil || !known || !strings.HasSuffix(line, ">") || !(at[0]*at[0]+at[1]*at[1]+at[2]*at[2] < 1e12) {
 		return "", transport.Garbled(askStatus, line)
 	}
 	g.last = at
 	return state, nil
 }
 
-// Axis is one of the gantry's two.
+// Axis is one of the gantry's three.
 type Axis struct {
 	gantry *Gantry
 	index  int
 }
 
-// Axis returns x for 0 and y for 1.
+// Axis returns x for 0, y for 1 and z for 2.
 func (g *Gantry) Axis(index int) Axis { return Axis{g, index} }
 
-func (a Axis) letter() string { return "XY"[a.index : a.index+1] }
+func (a Axis) letter() string { return "XYZ"[a.index : a.index+1] }
 
 // Identity names the firmware and the axis. A board has no serial number, but a name that was stored with $I= is part of this.
 func (a Axis) Identity() string { return a.gantry.identity + " " + a.letter() }
 
-// Home starts the homing cycle, which takes in both axes, unless it is under way.
+// Home starts the homing cycle, which takes in all axes, unless it is under way.
 func (a Axis) Home(context.Context) error {
 	if a.gantry.homing {
 		return nil
@@ -250,7 +252,7 @@ func (a Axis) Start(ctx context.Context, move instruments.Move) error {
 	return err
 }
 
-// Status says that the axis is moving if either is. Only an alarm shows that it is not homed.
+// Status says that the axis is moving if any is. Only an alarm shows that it is not homed.
 func (a Axis) Status(ctx context.Context) (instruments.AxisStatus, error) {
 	state, err := a.gantry.report(ctx)
 	moving := state == "Jog" || state == "Run" || state == "Home"

@@ -41,12 +41,13 @@ func TestStatus(t *testing.T) {
 }
 
 func TestUnsuitableSettingsAreRefused(t *testing.T) {
-	const good = "[VER:1.1h.20190830:] $10=1 $13=0 $22=1 $100=80.000 $101=80.000 $120=10.000 $121=10.000"
+	const good = "[VER:1.1h.20190830:] $10=1 $13=0 $22=1 $100=80.000 $101=80.000 $102=80.000 $120=10.000 $121=10.000 $122=10.000"
 	for _, c := range [][3]string{
 		{"", "", ""}, {"1.1h", "0.9j", "not GRBL 1.1"}, {"$10=1", "$10=2", "machine positions"}, {"$13=0", "$13=1", "in mm"},
 		{"$22=1", "$22=0", "homing cycle is off"}, {"$101=80", "$101=5", "finer microsteps"}, {"$121=10", "$121=500", "accelerates at 500"},
+		{"$102=80", "$102=5", "finer microsteps"}, {"$122=10", "$122=50", "accelerates at 50"},
 	} {
-		err := new(Gantry).accept(strings.Fields(strings.Replace(good, c[0], c[1], 1)), instruments.Profile{AccelerationMMS2: 10})
+		err := new(Gantry).accept(strings.Fields(strings.Replace(good, c[0], c[1], 1)), instruments.Profile{AccelerationMMS2: 10}, 3)
 		if (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s gave %v", c[1], err)
 		}
@@ -57,7 +58,7 @@ func TestUnsuitableSettingsAreRefused(t *testing.T) {
 func FuzzReplies(f *testing.F) {
 	f.Add("<Idle|MPos:1,2,3>\r\nok\r\n[VER:1.1]\r\n$10=\r\nok\r\n")
 	f.Fuzz(func(t *testing.T, data string) {
-		_, _ = Open(t.Context(), hearing(t, data).conn, instruments.Profile{})
+		_, _ = Open(t.Context(), hearing(t, data).conn, instruments.Profile{}, 2)
 		axis := hearing(t, data).Axis(0)
 		_ = axis.Home(t.Context())
 		_, _ = axis.Status(t.Context())

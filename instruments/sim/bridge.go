@@ -58,7 +58,7 @@ func (s bridgeServer) execute(line string, _ bool) [][]byte {
 		return nil
 	}
 	reply, err := map[string]any{}, json.Unmarshal([]byte(line), &request)
-	motor := map[string]*Motor{"x": s.rig.Motors[0], "y": s.rig.Motors[1]}[request.Axis]
+	motor := s.rig.motor(request.Axis)
 	stages := s.config.Stages
 	switch {
 	case err != nil:

@@ -49,21 +49,22 @@ type bay struct {
 	settled    time.Duration // when the position stops wandering
 }
 
-// addAPT wires the motors to one motherboard or, if each has a port of its own, to two single units.
+// addAPT wires the motors that share a port to a motherboard, and each of the others to a single unit.
 func (r *Rig) addAPT(stages bench.Stages, timing Timing, serial int) {
 	axes := stages.Axes()
-	shared := axes[0].Name() == axes[1].Name()
-	var c *controller
+	controllers := map[string]*controller{}
 	for i, axis := range axes {
-		if i == 0 || !shared {
+		c := controllers[axis.Name()]
+		if c == nil {
+			shared := slices.ContainsFunc(axes[i+1:], func(other bench.Axis) bool { return other.Name() == axis.Name() })
 			c = &controller{world: r.World, quirks: r.quirks, rack: shared, bays: map[byte]*bay{}, moveLag: milliseconds(timing.MoveLagMS)}
 			c.line = newLine(r.World, axis.Baud, timing.LatencyMS)
-			c.line.receive, r.Lines[axis.Name()] = c.receive, c.line
+			c.line.receive, r.Lines[axis.Name()], controllers[axis.Name()] = c.receive, c.line, c
 			c.beModel(stages.Controller, i*1e5+serial)
 		}
 		b := &bay{Motor: r.Motors[i], address: singleUnit}
 		b.switchMM = c.switchMM
-		if shared {
+		if c.rack {
 			b.address = firstBay + byte(axis.Bay-1)
 		}
 		if i == 0 {

@@ -18,7 +18,10 @@ type Fault struct {
 	LostMM float64 `toml:"lost_mm,omitempty"` // for stalls
 }
 
-// FaultKinds lists the faults that a rig can inject.
+// StallZ is the one fault that needs a z stage.
+const StallZ = "stall-z"
+
+// FaultKinds lists the other faults that a rig can inject.
 func FaultKinds() []string {
 	return []string{
 		"stage-cable", "stage-garble", "stage-late", "stage-power-cycle", "stall-x", "stall-y", "limit-switch",
@@ -29,8 +32,8 @@ func FaultKinds() []string {
 
 // CheckFaultKind fails for a kind that FaultKinds does not list.
 func CheckFaultKind(kind string) error {
-	if !slices.Contains(FaultKinds(), kind) {
-		return fmt.Errorf("there is no fault %q; use one of %s", kind, strings.Join(FaultKinds(), ", "))
+	if kinds := append(FaultKinds(), StallZ); !slices.Contains(kinds, kind) {
+		return fmt.Errorf("there is no fault %q; use one of %s", kind, strings.Join(kinds, ", "))
 	}
 	return nil
 }
@@ -63,10 +66,10 @@ func (r *Rig) Inject(f Fault) {
 		line.holdBack = length
 	case "stage-power-cycle":
 		r.stageController.powerCycle()
-	case "stall-x":
-		r.Motors[0].stall(f.LostMM)
-	case "stall-y":
-		r.Motors[1].stall(f.LostMM)
+	case "stall-x", "stall-y", StallZ:
+		if motor := r.motor(strings.TrimPrefix(f.Kind, "stall-")); motor != nil {
+			motor.stall(f.LostMM)
+		}
 	case "limit-switch":
 		r.tripSwitch()
 	case "lockin-power-cycle", "lockin-knob":

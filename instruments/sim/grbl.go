@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -62,7 +63,7 @@ func (g *grbl) tripped(*Motor) {
 	g.say("ALARM:1\r\n[MSG:Reset to continue]\r\n")
 }
 
-func (g *grbl) moving() bool { return g.rig.Motors[0].moving || g.rig.Motors[1].moving }
+func (g *grbl) moving() bool { return slices.ContainsFunc(g.rig.Motors, (*Motor).Moving) }
 
 func (g *grbl) stopDead() {
 	for _, motor := range g.rig.Motors {
@@ -116,15 +117,15 @@ func (g *grbl) report() {
 	} else if g.moving() {
 		state = "Jog"
 	}
-	var at [2]float64
+	var at [3]float64
 	for i, motor := range g.rig.Motors {
 		mm, _ := motor.counter(g.rig.now)
 		at[i] = math.Round((mm+motor.zeroMM)*grblStepsPerMM) / grblStepsPerMM
 	}
-	g.say(fmt.Sprintf("<%s|MPos:%.3f,%.3f,0.000|FS:0,0>\r\n", state, at[0], at[1]))
+	g.say(fmt.Sprintf("<%s|MPos:%.3f,%.3f,%.3f|FS:0,0>\r\n", state, at[0], at[1], at[2]))
 }
 
-var grblJog = regexp.MustCompile(`^\$J=G21G90G53([XY])(-?[\d.]+)F([\d.]+)$`)
+var grblJog = regexp.MustCompile(`^\$J=G21G90G53([XYZ])(-?[\d.]+)F([\d.]+)$`)
 
 func (g *grbl) execute(line string) (reply string) {
 	const ok, notIdle, locked = "ok\r\n", "error:8\r\n", "error:9\r\n"
@@ -132,7 +133,7 @@ func (g *grbl) execute(line string) (reply string) {
 	case line == "":
 		return ok
 	case line == "$$":
-		return fmt.Sprintf("$10=1\r\n$13=0\r\n$22=1\r\n$100=%d.000\r\n$101=%[1]d.000\r\n$120=%.3f\r\n$121=%.3[2]f\r\n",
+		return fmt.Sprintf("$10=1\r\n$13=0\r\n$22=1\r\n$100=%d.000\r\n$101=%[1]d.000\r\n$102=%[1]d.000\r\n$120=%.3f\r\n$121=%.3[2]f\r\n$122=%.3[2]f\r\n",
 			grblStepsPerMM, math.Floor(1000*g.stages.AccelerationMMS2)/1000) + ok
 	case line[0] != '$' && g.alarm:
 		return locked
@@ -143,8 +144,8 @@ func (g *grbl) execute(line string) (reply string) {
 	case line == "$H":
 		g.home()
 		return ""
-	case jog != nil:
-		motor := g.rig.Motors[strings.Index("XY", jog[1])]
+	case jog != nil && g.rig.motor(strings.ToLower(jog[1])) != nil:
+		motor := g.rig.motor(strings.ToLower(jog[1]))
 		toMM, _ := strconv.ParseFloat(jog[2], 64)
 		feed, _ := strconv.ParseFloat(jog[3], 64)
 		profile := instruments.Profile{SpeedMMS: max(feed, 1) / 60, AccelerationMMS2: g.stages.AccelerationMMS2}
@@ -158,12 +159,20 @@ func (g *grbl) execute(line string) (reply string) {
 	return "error:1\r\n"
 }
 
-// home answers only when both axes are there.
+// home takes any z first, as the firmware's usual build does, and answers only when all axes are there.
 func (g *grbl) home() {
 	g.homing, g.asked = len(g.rig.Motors), false
-	for _, motor := range g.rig.Motors {
-		motor.seekHome(instruments.Profile{SpeedMMS: g.stages.HomeSpeedMMS, AccelerationMMS2: g.stages.AccelerationMMS2}, -motor.switchMM, 0, func() {
-			if g.homing--; g.homing > 0 {
+	if z := g.rig.motor("z"); z != nil {
+		g.seekHome(z, g.homeSideways)
+	} else {
+		g.homeSideways()
+	}
+}
+
+func (g *grbl) homeSideways() {
+	for _, motor := range g.rig.Motors[:bench.Z] {
+		g.seekHome(motor, func() {
+			if g.homing > 0 {
 				return
 			}
 			if g.alarm = false; g.asked {
@@ -172,4 +181,11 @@ func (g *grbl) home() {
 			g.say("ok\r\n")
 		})
 	}
+}
+
+func (g *grbl) seekHome(motor *Motor, done func()) {
+	motor.seekHome(instruments.Profile{SpeedMMS: g.stages.HomeSpeedMMS, AccelerationMMS2: g.stages.AccelerationMMS2}, -motor.switchMM, 0, func() {
+		g.homing--
+		done()
+	})
 }

@@ -24,7 +24,7 @@ type Timing struct {
 }
 
 // powerOnMM is where the stages were left before the first command.
-var powerOnMM = [2]float64{27.3, 14.6}
+var powerOnMM = [...]float64{27.3, 14.6, 9.1}
 
 // serialPrefix starts the serial number of every simulated lock-in.
 const serialPrefix = "SIM"
@@ -43,7 +43,7 @@ type stageController interface {
 // Rig is the instruments that a bench config describes, wired to the ports that it names.
 type Rig struct {
 	*World
-	Motors                  [2]*Motor
+	Motors                  []*Motor // x, y and any z
 	LockIn                  *LockIn
 	Synthesizer, Oscillator *Synthesizer     // nil unless configured
 	Lines                   map[string]*Line // by endpoint name
@@ -117,6 +117,7 @@ func (r *Rig) attach(link bench.Link, device textDevice, timing Timing) *Line {
 func (r *Rig) addStages(config bench.Config, timing Timing, serial int) {
 	const shortestMM, switchMM = 100, -0.1
 	axes := config.Stages.Axes()
+	r.Motors = make([]*Motor, len(axes))
 	for i, axis := range axes {
 		zeroMM := min(axis.MinMM, 0)
 		r.Motors[i] = &Motor{world: r.World, travelMM: max(axis.MaxMM-zeroMM, shortestMM), switchMM: switchMM, zeroMM: zeroMM,
@@ -137,8 +138,19 @@ func (r *Rig) addStages(config bench.Config, timing Timing, serial int) {
 	r.stageLine = r.Lines[axes[0].Name()]
 }
 
+// motor is nil if the rig has no such axis.
+func (r *Rig) motor(axis string) *Motor {
+	for i, motor := range r.Motors {
+		if bench.AxisIndex(i).String() == axis {
+			return motor
+		}
+	}
+	return nil
+}
+
 // MotorStates is where the stages will come to rest. One that is homing is left where it is.
-func (r *Rig) MotorStates() (states [2]MotorState) {
+func (r *Rig) MotorStates() []MotorState {
+	states := make([]MotorState, len(r.Motors))
 	for i, motor := range r.Motors {
 		if states[i] = motor.MotorState; motor.homing {
 			states[i].CounterMM, _ = motor.counter(r.now)
@@ -148,8 +160,8 @@ func (r *Rig) MotorStates() (states [2]MotorState) {
 }
 
 // Restore puts the stages back as an earlier command left them.
-func (r *Rig) Restore(states [2]MotorState) {
-	for i, motor := range r.Motors {
+func (r *Rig) Restore(states []MotorState) {
+	for i, motor := range r.Motors[:min(len(states), len(r.Motors))] {
 		motor.restore(states[i])
 	}
 }

@@ -86,7 +86,7 @@ func TestRipple(t *testing.T) {
 
 func TestControllerByTheManual(t *testing.T) {
 	r := newTestRig(1000, func(time.Duration) float64 { return 0 })
-	r.Restore([2]MotorState{{}, {OffsetMM: 1}})
+	r.Restore([]MotorState{{}, {OffsetMM: 1}})
 	for _, c := range [][2]string{
 		{"\x43\x04\x01\x00\x22\x01", ""}, // disabled, and without a profile
 		{"\x10\x02\x01\x01\x22\x01" + "\x23\x04\x10\x00\xA2\x01\x01\x00\x02\x00\x02\x00\x00\xC0\x12\x00\x00\x40\x06\x00\x01\x00" +

@@ -10,6 +10,7 @@ import (
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
 )
 
 // scene is what is mounted, and the light behind it.
@@ -18,6 +19,7 @@ type scene struct {
 	object    *mat.Dense // nil for the open beam
 	direction design.Direction
 	frame     instruments.Frame
+	mounted   string // the direction that the assembly was mounted in, also for the target
 
 	field        *design.Field // nil if the design cannot be simulated at this frequency and z
 	frequencyGHz float64       // of field
@@ -46,7 +48,7 @@ func (t *Twin) TrueFrame(direction string) instruments.Frame {
 }
 
 func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
-	s := &scene{direction: design.Forward, frame: t.TrueFrame(m.Direction)}
+	s := &scene{direction: design.Forward, frame: t.TrueFrame(m.Direction), mounted: m.Direction}
 	var err error
 	switch m.Object {
 	case instruments.OpenBeam:
@@ -129,10 +131,18 @@ func (t *Twin) light(s *scene, frequencyGHz, zMM float64) error {
 	return err
 }
 
+// zMM is the probe's true distance from the output plane. Each plane takes a simulation, so the light follows a z stage only when that has stopped.
+func (t *Twin) zMM() float64 {
+	if z := t.config.Stages.Z; z != nil && !t.Motors[bench.Z].Moving() {
+		t.state.ZMM = z.ToDesign(t.Motors[bench.Z].PlaceMM(t.Elapsed()), t.scene.mounted)
+	}
+	return t.state.ZMM
+}
+
 // intensity is what the probe takes in at a place on the stages; the open beam's centre is 1.
 func (t *Twin) intensity(stage instruments.Point) float64 {
 	const sameGHz, sameZMM = 1e-5, 0.01
-	s, zMM := t.scene, t.state.ZMM
+	s, zMM := t.scene, t.zMM()
 	ghz, _ := t.frequenciesGHz()
 	if s.object == nil {
 		return t.openBeam(s.frame.ToDesign(stage), zMM, design.SpeedOfLight/ghz)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,11 +21,11 @@ import (
 
 // state is what outlasts a command.
 type state struct {
-	Elapsed       time.Duration      `json:"elapsed_ns"`
-	Motors        *[2]sim.MotorState `json:"motors"`
-	Mount         parts              `json:"-"`
-	AttenuationDB float64            `json:"attenuation_db"`
-	Blocked       bool               `json:"blocked"`
+	Elapsed       time.Duration    `json:"elapsed_ns"`
+	Motors        []sim.MotorState `json:"motors"`
+	Mount         parts            `json:"-"`
+	AttenuationDB float64          `json:"attenuation_db"`
+	Blocked       bool             `json:"blocked"`
 	// What the operator has set by hand: the probe's distance from the design's plane, and a frequency other than the config's.
 	ZMM      float64 `json:"z_mm,omitempty"`
 	TunedGHz float64 `json:"tuned_ghz,omitempty"`
@@ -84,14 +85,14 @@ func (t *Twin) load() error {
 
 // saveIfDue bounds what a kill takes from the twin: a moment's time and motion, but never a homing.
 func (t *Twin) saveIfDue() {
-	saved := t.state.Motors
-	if saved == nil || saved[0].Homed != t.Motors[0].Homed || saved[1].Homed != t.Motors[1].Homed || time.Since(t.savedAt) > 250*time.Millisecond {
+	sameHoming := func(saved sim.MotorState, now *sim.Motor) bool { return saved.Homed == now.Homed }
+	if !slices.EqualFunc(t.state.Motors, t.Motors, sameHoming) || time.Since(t.savedAt) > 250*time.Millisecond {
 		t.save()
 	}
 }
 
 func (t *Twin) save() {
-	t.state.Elapsed, t.state.Motors = t.Elapsed(), new(t.MotorStates())
+	t.state.Elapsed, t.state.Motors = t.Elapsed(), t.MotorStates()
 	t.write(stateFile, t.state)
 	t.savedAt = time.Now()
 }

@@ -59,9 +59,7 @@ func Open(o Options) (*Twin, error) {
 		return nil, err
 	}
 	t.Rig = sim.NewRig(sim.NewWorld(t.state.Elapsed, o.Settings.Seed), o.Bench, o.Settings.Timing, o.Settings.Quirks, o.Settings.serial())
-	if t.state.Motors != nil {
-		t.Restore(*t.state.Motors)
-	}
+	t.Restore(t.state.Motors)
 	var err error
 	if t.scene, err = t.newScene(t.state.Mount.unpack()); err != nil { // the settings no longer fit what was left mounted
 		t.state.Mount = pack(instruments.Mount{Object: instruments.OpenBeam})
@@ -87,7 +85,9 @@ func (t *Twin) scheduleFaults() {
 	}
 	kinds, random := t.settings.FaultKinds, rand.New(rand.NewPCG(^t.settings.Seed, uint64(t.Elapsed())))
 	if len(kinds) == 0 {
-		kinds = sim.FaultKinds()
+		if kinds = sim.FaultKinds(); t.config.Stages.Z != nil {
+			kinds = append(kinds, sim.StallZ)
+		}
 	}
 	var next func()
 	next = func() {

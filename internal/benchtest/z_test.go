@@ -5,11 +5,15 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
+	"github.com/thzlab/thzlab/instruments/sim"
+	"github.com/thzlab/thzlab/scan"
 )
 
 // listener is an operator who notes the texts of one kind of prompt, and refuses them while told to.
@@ -61,8 +65,9 @@ func (im image) verifyZ(t *testing.T, config *thzlab.BenchConfig, zMM float64) {
 func TestZByHand(t *testing.T) {
 	const (
 		beyond = "Move the probe along the beam until it is 6 mm beyond the design's output plane, further from the source (z = 6 mm). Do not move it sideways."
-		short  = "Move the probe along the beam until it is 4 mm short of the design's output plane, nearer to the source (z = -4 mm). Do not move it sideways."
-		back   = "Move the probe along the beam back into the design's output plane (z = 0 mm). Do not move it sideways."
+		short  = "Move the probe along the beam until it is 4 mm short of the design's output plane, nearer to the source (z = -4 mm). Do not move it sideways. " +
+			"The probe will travel sideways at that distance, as far as its park position and home. Make sure that the holder is not in its way."
+		back = "Move the probe along the beam back into the design's output plane (z = 0 mm). Do not move it sideways."
 	)
 	config, operator := thinConfig("sim", 1), &listener{kind: instruments.PromptPlace}
 	s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator})
@@ -132,5 +137,101 @@ func TestSourceTunedByHand(t *testing.T) {
 			t.Errorf("a %s receiver reads %g V after %g V", response, after, before)
 		}
 		operator.want(t, want...)
+	}
+}
+
+// withZ gives a built-in twin a z stage of its own kind.
+func withZ(name string, seed uint64) *thzlab.BenchConfig {
+	c := thinConfig(name, seed)
+	if c.Stages.Z != nil {
+		return c
+	}
+	lowMM := c.Stages.X.MinMM
+	c.Stages.Z = &bench.ZAxis{Axis: bench.Axis{MinMM: lowMM, MaxMM: lowMM + 60}, CountsUp: bench.AwayFromSource,
+		ForwardPlaneMM: new(lowMM + 20), BackwardPlaneMM: new(lowMM + 23)}
+	if c.Stages.X.Port != "" {
+		c.Stages.Z.Port = "z"
+	}
+	return c
+}
+
+func TestAZStageOnEachDriver(t *testing.T) {
+	for _, name := range []string{"sim-z", "sim-lts", "sim-grbl", "sim-bridge"} {
+		t.Run(name, func(t *testing.T) {
+			config, operator := withZ(name, 2), &listener{kind: instruments.PromptPlace}
+			progress := func(scan.Progress) {}
+			var s *session
+			s = openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator, Progress: func(p scan.Progress) { progress(p) }})
+			request := thzlab.ScanRequest{Object: "digit:2", Mode: "fastest", WidthMM: 10, ZMM: 7}
+			progress = atPoint(30, func() { s.injectAfter(0.1, sim.Fault{Kind: "stage-power-cycle"}) })
+			s.scan(request).verifyZ(t, config, 7)
+
+			// The stall comes on the way to the next plane, so the landmark is itself out of place.
+			request.ZMM, request.Direction = -6, "backward"
+			must(0, s.MoveZ(t.Context(), 7, "forward"))
+			s.stall("z", 3)
+			im := s.scan(request)
+			if im.verifyZ(t, config, -6); im.Status.Faults == 0 {
+				t.Errorf("events: %q", im.events())
+			}
+			operator.want(t)
+
+			// A new command goes back to the plane of the scan that it resumes.
+			ctx, cancel := context.WithCancel(t.Context())
+			request.Out, progress = s.nextRun(), atPoint(30, cancel)
+			_, err := s.Scan(ctx, request)
+			wantError(t, err, "stopped by the operator")
+			must(0, errors.Join(s.MoveZ(t.Context(), 10, "forward"), s.Close()))
+			must(thzlab.ResumeScan(t.Context(), request.Out, thzlab.LabOptions{Config: config}))
+			read(request.Out).verifyZ(t, config, -6)
+		})
+	}
+}
+
+func TestZLimits(t *testing.T) {
+	config, operator := withZ("sim-z", 1), &listener{kind: instruments.PromptConfirm}
+	s := open(t, thzlab.LabOptions{Config: config, Operator: operator, Rehearse: true})
+	_, err := s.Scan(t.Context(), thzlab.ScanRequest{Out: s.nextRun(), Object: "digit:2", ZMM: 70})
+	wantError(t, err, "stage z = -10 mm is outside its travel")
+	operator.want(t)
+	for _, zMM := range []float64{-2, -8, -5} {
+		must(0, s.MoveZ(t.Context(), zMM, "forward"))
+	}
+	if len(operator.heard) != 2 || !strings.Contains(operator.heard[0], "z first") || !strings.Contains(operator.heard[1], "8 mm short") {
+		t.Errorf("the operator was asked %q", operator.heard)
+	}
+
+	// A rail stands between the park position and the axis, from 2 mm before the design's plane on.
+	rail := bench.Box{MinXMM: 20, MaxXMM: 28, MinYMM: 0, MaxYMM: 100, MinZMM: 62, MaxZMM: 100}
+	config.Stages.KeepOut = []bench.Box{rail}
+	s = open(t, thzlab.LabOptions{Config: config, Rehearse: true})
+	s.Twin().Tick = func() {
+		motors, now := s.Twin().Motors, s.Twin().Elapsed()
+		if x, z := motors[bench.X].PlaceMM(now), motors[bench.Z].PlaceMM(now); x > rail.MinXMM && x < rail.MaxXMM && z > rail.MinZMM {
+			t.Fatalf("the probe is in the rail, at x = %.1f mm and z = %.1f mm", x, z)
+		}
+	}
+	request := thzlab.ScanRequest{Object: "digit:2", WidthMM: 2, ZMM: -1}
+	s.scan(request)
+	request.Out, request.ZMM = s.nextRun(), -5
+	_, err = s.Scan(t.Context(), request)
+	wantError(t, err, "keep-out region")
+	must(0, s.Move(t.Context(), instruments.Point{XMM: -25}, "forward"))
+	wantError(t, s.MoveZ(t.Context(), -5, "forward"), "keep-out region", "move the probe aside")
+	must(0, s.Move(t.Context(), instruments.Point{}, "forward"))
+	must(0, s.MoveZ(t.Context(), -5, "forward"))
+	wantError(t, s.Move(t.Context(), config.Stages.Park, ""), "keep-out region")
+
+	for want, change := range map[string]func(*bench.Stages){
+		"needs forward_plane_mm":   func(s *bench.Stages) { s.Z.BackwardPlaneMM = nil },
+		"counts_up":                func(s *bench.Stages) { s.Z.CountsUp = "" },
+		"forward_plane_mm is 120":  func(s *bench.Stages) { s.Z.ForwardPlaneMM = new(120.0) },
+		"stages.z are the same":    func(s *bench.Stages) { s.Z.Bay = 2 },
+		"but there is no z stage":  func(s *bench.Stages) { s.Z, s.HomeFirst, s.KeepOut = nil, "x", []bench.Box{rail} },
+		"if there is a z stage, z": func(s *bench.Stages) { s.Z = nil },
+	} {
+		config := withZ("sim-z", 1)
+		change(&config.Stages)
+		wantError(t, config.Validate(), want)
 	}
 }
