@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/sim"
@@ -55,6 +56,7 @@ type Lab struct {
 	store     *calibrate.Store
 	closers   []func() error
 	simulated bool
+	thin      bool   // the experiment was begun on a twin with thin layers
 	announced string // the ID of the calibration whose age was last shown
 }
 
@@ -69,6 +71,7 @@ func OpenLab(ctx context.Context, o LabOptions) (*Lab, error) {
 	}
 	l.closers = append(l.closers, l.bench.Close)
 	l.simulated = o.Replay != "" || sim.Simulated(l.bench.Identity())
+	l.thin = o.Resuming != "" && runs.BegunThin(o.Resuming)
 	if !l.simulated {
 		l.closers = append(l.closers, awake.Hold())
 	}

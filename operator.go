@@ -59,7 +59,7 @@ func (l *Lab) Confirm(ctx context.Context, text string) error {
 
 // Mount has an object and its stack mounted as for a scan, unless they already are.
 func (l *Lab) Mount(ctx context.Context, object, direction, model string) error {
-	parts, mount, err := l.partsFor(ScanRequest{Object: object, Direction: direction, Model: model})
+	parts, mount, err := l.config.partsFor(ScanRequest{Object: object, Direction: direction, Model: model})
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (l *Lab) Mount(ctx context.Context, object, direction, model string) error 
 	if err != nil {
 		return err
 	}
-	mount.ModelFile, mount.ObjectFile = files[scan.ModelFile], files[scan.ObjectFile]
+	mount.ModelFile, mount.ObjectFile, mount.Thin = files[scan.ModelFile], files[scan.ObjectFile], l.thin
 	_, err = l.mount(ctx, mount)
 	return err
 }
@@ -77,7 +77,7 @@ func (l *Lab) mount(ctx context.Context, m instruments.Mount) (text string, err 
 	if m.Object == instruments.OpenBeam {
 		m = instruments.Mount{Object: m.Object}
 	}
-	key := fmt.Sprintf("%q %s %x %x", m.Object, m.Direction, sha256.Sum256(m.ModelFile), sha256.Sum256(m.ObjectFile))
+	key := fmt.Sprintf("%q %s %t %x %x", m.Object, m.Direction, m.Thin, sha256.Sum256(m.ModelFile), sha256.Sum256(m.ObjectFile))
 	if key != l.mounted {
 		l.mounted = ""
 		prompt := l.bench.MountPrompt(m)

@@ -69,9 +69,12 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 	if err != nil {
 		return nil, err
 	}
-	parts, mount, err := l.partsFor(request)
+	parts, mount, err := l.config.partsFor(request)
 	if err != nil {
 		return nil, err
+	}
+	if l.thin {
+		parts.Layers = design.Thin
 	}
 	if err := checkClearance(parts.Model, parts.Direction, request.ZMM); err != nil {
 		return nil, err
@@ -131,9 +134,19 @@ func (l *Lab) tune(ctx context.Context, askedGHz float64, model *design.Model) e
 	return fmt.Errorf("the model is for %.4g GHz, but the bench is at %g GHz; %w", design.SpeedOfLight/d.WavelengthMM, nowGHz, ErrFrequency)
 }
 
+// Preview returns what a request would mount and the raster that it would scan. It needs no bench.
+func (c *BenchConfig) Preview(request ScanRequest) (runs.Parts, scan.Plan, error) {
+	parts, _, err := c.partsFor(request)
+	if err != nil {
+		return parts, scan.Plan{}, err
+	}
+	plan, err := planFor(request, parts.Model)
+	return parts, plan, err
+}
+
 // partsFor loads what a request names.
-func (l *Lab) partsFor(request ScanRequest) (parts runs.Parts, mount instruments.Mount, err error) {
-	parts.Optics = l.config.Optics
+func (c *BenchConfig) partsFor(request ScanRequest) (parts runs.Parts, mount instruments.Mount, err error) {
+	parts.Optics = c.Optics
 	if parts.Direction, err = design.ParseDirection(cmp.Or(request.Direction, instruments.Forward)); err != nil {
 		return parts, mount, err
 	}
@@ -144,7 +157,7 @@ func (l *Lab) partsFor(request ScanRequest) (parts runs.Parts, mount instruments
 		}
 		return parts, mount, err
 	}
-	if mount.Model = cmp.Or(request.Model, l.config.modelPath()); mount.Model == "" {
+	if mount.Model = cmp.Or(request.Model, c.modelPath()); mount.Model == "" {
 		return parts, mount, ErrNoModel
 	}
 	if parts.Model, err = design.LoadModel(mount.Model); err == nil {
@@ -178,11 +191,15 @@ func (l *Lab) acquire(ctx context.Context, folder *scan.Folder) (*ScanResult, er
 	if err != nil {
 		return nil, err
 	}
+	parts, err := runs.LoadParts(folder, nil)
+	if err != nil {
+		return nil, err
+	}
 	start := l.Now()
 	status, err := calibrate.Acquire(ctx, l.bench, folder, scan.Options{
 		Progress: l.options.Progress,
 		Mount: func(ctx context.Context, m instruments.Mount) (string, error) {
-			m.ModelFile, m.ObjectFile = modelFile, objectFile
+			m.ModelFile, m.ObjectFile, m.Thin = modelFile, objectFile, parts.Layers == design.Thin
 			return l.mount(ctx, m)
 		},
 	})

@@ -64,6 +64,8 @@ type Mount struct {
 	Object    string `json:"object"`
 	Direction string `json:"direction,omitempty"` // Forward or Backward
 	Model     string `json:"model,omitempty"`
+	// Thin makes a twin's layers thin, as the first release's were, so that a run which was begun there ends as it began.
+	Thin bool `json:"thin,omitempty"`
 
 	// The parts themselves, as a model file and an .npy file, for a twin to mount.
 	ModelFile  []byte `json:"-"`

@@ -25,16 +25,17 @@ func (b *Bench) Ask(ctx context.Context, prompt instruments.Prompt) error {
 
 // MountPrompt asks for a mount, and for the receiver's working state, which an interrupted calibration may have left otherwise.
 func (b *Bench) MountPrompt(m instruments.Mount) instruments.Prompt {
-	way := "forward, with plane A towards the source"
+	way := "forward, so that plane A faces the source"
 	if m.Direction == instruments.Backward {
-		way = "backward, turned round so that plane B is towards the source"
+		way = "backward, turned round so that plane B faces the source"
 	}
-	text := fmt.Sprintf("Mount %s with the stack %s %s.", m.Object, m.Model, way)
+	text := fmt.Sprintf("Mount %s on the source's side of the stack %s. Stand the assembly %s.", m.Object, m.Model, way)
 	switch m.Object {
 	case instruments.OpenBeam:
-		text = "Take the assembly out of the beam."
+		text = "Take the assembly out of the beam, so that the open beam can be read."
 	case instruments.AlignmentTarget:
-		text = fmt.Sprintf("Mount the holder %s, with only the alignment target in it, at the end next to the probe. Take the object's carrier off that end.", way)
+		text = fmt.Sprintf("Mount the holder with only the alignment target in it, at the end next to the probe. Take the object's carrier off that end. "+
+			"Stand the holder %s.", way)
 	}
 	receiver, state := b.config.Receiver, " Leave the beam unblocked."
 	if !receiver.Response.Proportional() || receiver.AttenuationDB != 0 {

@@ -15,8 +15,8 @@ type Quirks struct {
 	ZeroAddresses        bool   `toml:"zero_addresses"`        // replies from and to address 0
 
 	// Its status.
-	NeverEnabled      bool    `toml:"never_enabled"` // it moves, but never says that the channel is enabled
-	JogBitsAtRest     bool    `toml:"jog_bits_at_rest"`
+	NeverEnabled      bool    `toml:"never_enabled"`       // it moves, but never says that the channel is enabled
+	JogBitsAtRest     bool    `toml:"jog_bits_at_rest"`    // the status says "jogging" while the stage stands still
 	EndsOffCounts     int     `toml:"ends_off_counts"`     // the position is up to this far off after a move or homing
 	SettlingMS        float64 `toml:"settling_ms"`         // and wanders for up to this long
 	FalseRest         float64 `toml:"false_rest"`          // the share of replies in mid-move that say "not moving"
@@ -28,11 +28,11 @@ type Quirks struct {
 	HomingScatterS float64 `toml:"homing_scatter_s"` // homing takes up to this much longer
 	SCurve         bool    `toml:"s_curve"`          // ramps are not linear until the bow index is set to 0
 	RunsAway       bool    `toml:"runs_away"`        // an absolute move goes the wrong way without end
-	HomesForward   bool    `toml:"homes_forward"`
-	HomeStalls     bool    `toml:"home_stalls"`
+	HomesForward   bool    `toml:"homes_forward"`    // homing runs away from the home switch
+	HomeStalls     bool    `toml:"home_stalls"`      // homing never gets anywhere
 
 	// The other instruments.
-	NoTriggerCable   bool    `toml:"no_trigger_cable"`
+	NoTriggerCable   bool    `toml:"no_trigger_cable"`   // nothing joins the stage's trigger output to the lock-in
 	StaleMagnitude   bool    `toml:"stale_magnitude"`    // the lock-in's R is 2 ms older than its X and Y
 	TerminatedBinary bool    `toml:"terminated_binary"`  // LF after its binary data on GPIB
 	PaddedReplies    bool    `toml:"padded_replies"`     // each reply through a Prologix adapter starts with a NUL

@@ -54,7 +54,9 @@ func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
 	case instruments.OpenBeam:
 		return s, nil
 	case instruments.AlignmentTarget:
-		s.truth.Model, s.object, err = alignmentTarget(design.SpeedOfLight / t.config.Source.FrequencyGHz)
+		if s.truth.Model, s.object, err = alignmentTarget(design.SpeedOfLight / t.config.Source.FrequencyGHz); err == nil {
+			s.truth.Setup.Misalignment = design.Aligned(s.truth.Model.Design)
+		}
 	default:
 		if m.Direction == instruments.Backward {
 			s.direction = design.Backward
@@ -80,8 +82,7 @@ func (t *Twin) assemble(m instruments.Mount) (Truth, *mat.Dense, error) {
 		return Truth{}, nil, err
 	}
 	stack := t.settings.Stack
-	if model.Format == 1 {
-		// Scans write their copy of the model anew, so the first release began this one. Its twin was thin, and the scan must end as it began.
+	if m.Thin {
 		stack.Layers = design.Thin
 	}
 	truth, err := stack.Build(model, t.settings.Seed)
