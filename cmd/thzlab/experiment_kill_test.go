@@ -18,6 +18,7 @@ import (
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design/metric"
 	"github.com/thzlab/thzlab/internal/logbook"
+	"github.com/thzlab/thzlab/internal/miniature"
 	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -153,16 +154,16 @@ func (l killedLab) startOrResume(start []string) []string {
 	return slices.Clone(start)
 }
 
-// validate-imager is killed a random time after random calls. With THZLAB_STUDY=1 it takes all 20 images, through 50 kills.
+// validate-imager is killed a random time after random calls. With THZLAB_STUDY=1 it takes all 20 images on "sim", through 50 kills.
 func TestKilledExperimentsResume(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fits two reports")
 	}
 	t.Setenv("THZLAB_CACHE", t.TempDir())
 	kills, seed, speed, longest := 6, uint64(1), "600", 200*time.Millisecond
-	start := []string{"run", "validate-imager", "--bench", "sim", "--out", "run", "--set", "objects=digit:3"}
+	start := []string{"run", "validate-imager", "--out", "run", "--bench", miniature.Path(t, miniature.SolidTwin), "--set", "objects=digit:3"}
 	if study.Full() {
-		kills, seed, speed, longest, start = 50, 300001, "300", 400*time.Millisecond, start[:6]
+		kills, seed, speed, longest, start = 50, 300001, "300", 400*time.Millisecond, append(start[:5], "sim")
 	}
 	unbroken, l, random := killedLab{t, t.TempDir()}, killedLab{t, t.TempDir()}, rand.New(rand.NewPCG(seed, 0))
 	unbroken.run(hangs, start...)

@@ -1,13 +1,14 @@
 package main
 
 import (
-	"encoding/json"
+	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/thzlab/thzlab/internal/study"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"thzlab": main}) }
@@ -18,7 +19,13 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 	cache := t.TempDir()
 	return testscript.Params{
 		Dir:  dir,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"within": within},
+		Cmds: scriptCommands,
+		Condition: func(name string) (bool, error) {
+			if name != "study" {
+				return false, fmt.Errorf("there is no condition %q", name)
+			}
+			return study.Full(), nil
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("THZLAB_KERNELS", os.Getenv("THZLAB_KERNELS"))
 			env.Setenv("THZLAB_CACHE", cache)
@@ -27,25 +34,21 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 	}
 }
 
-// within checks a number in the last command's JSON: "within images.0.pcc_simulation 0.9 1".
-func within(ts *testscript.TestScript, negated bool, args []string) {
-	if negated || len(args) != 3 {
-		ts.Fatalf("usage: within PATH LOW HIGH")
+func TestTheFirstReleasesCommandLinesExist(t *testing.T) {
+	text, err := os.ReadFile("testdata/first-release/flags.txt")
+	if err != nil {
+		t.Fatal(err)
 	}
-	var value any
-	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &value))
-	for key := range strings.SplitSeq(args[0], ".") {
-		if index, err := strconv.Atoi(key); err == nil {
-			value = value.([]any)[index]
-		} else {
-			value = value.(map[string]any)[key]
+	for line := range strings.Lines(string(text)) {
+		name, flags, _ := strings.Cut(line, ":")
+		cmd, rest, err := rootCommand().Find(strings.Fields(name))
+		if err != nil || len(rest) > 0 {
+			t.Fatalf("thzlab %s is gone", name)
 		}
-	}
-	low, err := strconv.ParseFloat(args[1], 64)
-	ts.Check(err)
-	high, err := strconv.ParseFloat(args[2], 64)
-	ts.Check(err)
-	if got, ok := value.(float64); !ok || got < low || got > high {
-		ts.Fatalf("%s is %v, want %v to %v", args[0], value, low, high)
+		for flag := range strings.FieldsSeq(flags) {
+			if cmd.Flag(strings.TrimPrefix(flag, "--")) == nil {
+				t.Errorf("thzlab %s has lost %s", name, flag)
+			}
+		}
 	}
 }
