@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -11,6 +13,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,14 +76,14 @@ var byItself = instruments.OperatorFunc(func(context.Context, instruments.Prompt
 func TestBrowserFollowsPausesAndStopsAScan(t *testing.T) {
 	t.Parallel()
 	const markup = `<img src=x onerror="document.body.remove()"> & <b>`
-	b := startBrowser(t)
-	l := labtest.New(t, "sim", "calibrate()\nscan('digit:4', mode = 'fly')\ncompare()")
+	b := openWindow(t)
+	l := labtest.New(t, smallTwin(t), "calibrate()\nscan('digit:4', mode = 'fly')\ncompare()")
 	l.Must(l.Run(t.Context(), nil))
 	if err := os.Rename(l.Path("run"), l.Path("earlier")); err != nil {
 		t.Fatal(err)
 	}
-	l.Write("test.star", fmt.Sprintf("note(%q)\nscan('digit:3')\nscan('digit:3', 'backward')", markup))
-	live := startScript(l, thzlab.LabOptions{Bench: "sim"})
+	l.Write("test.star", fmt.Sprintf("note(%q)\nscan('digit:3', width_mm = 36)\nscan('digit:3', 'backward', width_mm = 36)", markup))
+	live := startScript(l, thzlab.LabOptions{Bench: l.Bench})
 	b.do(chromedp.Navigate(live.url.String()))
 	b.await(`text("prompt-text").startsWith("Mount digit:3") && text("state") == "needs you"`)
 	b.await(fmt.Sprintf(`text("messages").split(%q).length == 2 && !document.querySelector("img, b")`, markup))
@@ -109,7 +112,7 @@ func TestBrowserFollowsPausesAndStopsAScan(t *testing.T) {
 	b.await(`filled("measured") == 1100 && text("state") == "running"`)
 
 	b.follow("runs", "earlier")
-	b.await(`text("scan-title").startsWith("digit:4") && filled("measured") == 1369 && text("verdict-word") == "IMAGES PASS, BLOCKING NOT JUDGED"`)
+	b.await(`text("scan-title").startsWith("digit:4") && filled("measured") == 144 && text("verdict-word") == "IMAGES PASS, BLOCKING NOT JUDGED"`)
 	b.await(`text("state") == "running" && text("pause") && text("viewing").includes("earlier/scan-001, which is complete")`)
 	b.look("past")
 	b.click("back")
@@ -132,7 +135,7 @@ func TestBrowserFollowsPausesAndStopsAScan(t *testing.T) {
 
 func TestBrowserLetsNoLateTapAnswerTheNextPrompt(t *testing.T) {
 	t.Parallel()
-	b := startBrowser(t)
+	b := openWindow(t)
 	l := labtest.New(t, "sim", `prompt("first")`+"\n"+`prompt("second\nline")`+"\n"+`prompt("third")`+"\n"+`prompt("fourth")`)
 	live := startScript(l, thzlab.LabOptions{Bench: "sim"})
 	b.do(chromedp.Navigate(live.url.String()))
@@ -153,9 +156,9 @@ func TestBrowserLetsNoLateTapAnswerTheNextPrompt(t *testing.T) {
 
 func TestBrowserLeadsWithTheVerdictOnceARunHasEnded(t *testing.T) {
 	t.Parallel()
-	b := startBrowser(t)
-	config, _ := thzlab.LoadBench("sim")
-	config.Twin.Stack.ShiftXMM = []float64{0, 2.5, 0}
+	b := openWindow(t)
+	config, _ := thzlab.LoadBench(smallTwin(t))
+	config.Twin.Stack.ShiftXMM = []float64{0, 1.5, 0}
 	l := labtest.New(t, "", "calibrate()\nscan('digit:4', mode = 'fly')\nscan('digit:4', 'backward', 'fly')\ncompare()")
 	live := startScript(l, thzlab.LabOptions{Config: config, Operator: byItself})
 	live.allowed <- allPoints
@@ -171,20 +174,56 @@ func TestBrowserLeadsWithTheVerdictOnceARunHasEnded(t *testing.T) {
 	b.await(`text("contact").includes("thzlab page") && text("verdict-word") == "FAIL" && !text("report")`)
 }
 
+// behind opens a page through a server that may hold up or lose what it passes on.
+func (b browser) behind(live liveScript, handle func(w http.ResponseWriter, r *http.Request, page http.Handler)) {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: live.url.Host})
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // the page ends before its window does
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, proxy) }))
+	b.Cleanup(front.Close)
+	b.do(chromedp.Navigate(front.URL + "/?" + live.url.RawQuery))
+}
+
+func TestBrowserGetsOverALostDoneAndFollowsTheTerminal(t *testing.T) {
+	t.Parallel()
+	b := openWindow(t)
+	enter := make(chan struct{})
+	terminal := instruments.OperatorFunc(func(ctx context.Context, _ instruments.Prompt) error {
+		select {
+		case <-enter:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	l := labtest.New(t, "sim", "prompt('first')\nprompt('second')\nprompt('third')")
+	live := startScript(l, thzlab.LabOptions{Bench: "sim", Operator: terminal})
+	var taps atomic.Int32
+	b.behind(live, func(w http.ResponseWriter, r *http.Request, page http.Handler) {
+		if r.Method != http.MethodPost {
+			page.ServeHTTP(w, r)
+		} else if taps.Add(1) > 1 { // the first tap is lost on its way, and of the second only the reply
+			page.ServeHTTP(httptest.NewRecorder(), r)
+		}
+	})
+	b.click("answer")
+	b.await(`text("notice").includes("It may have arrived all the same") && text("prompt-text") == "first"`)
+	b.click("answer")
+	b.await(`text("prompt-text") == "second" && text("prompt-earlier").includes("has been answered on a page")`)
+	enter <- struct{}{}
+	b.await(`text("prompt-text") == "third" && text("prompt-earlier").startsWith("“\u2068second\u2069” has been answered at the terminal")`)
+}
+
 func TestBrowserSaysWhenTheProgramHasFrozen(t *testing.T) {
 	t.Parallel()
-	b := startBrowser(t)
+	b := openWindow(t)
 	l := labtest.New(t, "sim", `prompt("first")`)
 	live := startScript(l, thzlab.LabOptions{Bench: "sim"})
 	var frozen sync.RWMutex
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: live.url.Host})
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	b.behind(live, func(w http.ResponseWriter, r *http.Request, page http.Handler) {
 		frozen.RLock()
 		defer frozen.RUnlock()
-		proxy.ServeHTTP(w, r)
-	}))
-	defer front.Close()
-	b.do(chromedp.Navigate(front.URL + "/?" + live.url.RawQuery))
+		page.ServeHTTP(w, r)
+	})
 	b.await(`text("state") == "needs you"`)
 	func() {
 		frozen.Lock()
@@ -199,7 +238,7 @@ func TestBrowserSaysWhenTheProgramHasFrozen(t *testing.T) {
 
 func TestBrowserTellsOfAFaultOnce(t *testing.T) {
 	t.Parallel()
-	b := startBrowser(t)
+	b := openWindow(t)
 	config, _ := thzlab.LoadBench("sim")
 	config.Twin.Faults = []sim.Fault{{Kind: "lockin-cable", AtS: 150, ForS: 100}}
 	l := labtest.New(t, "", "find_axis()\nwait(1)")
@@ -229,7 +268,7 @@ func TestBrowserTellsOfAFaultOnce(t *testing.T) {
 func TestBrowserRunsRightToLeftTextInItsOwnDirection(t *testing.T) {
 	t.Parallel()
 	const hebrew, english = "הרכיבו שכבה 2 (B)!", "Mount layer 2!"
-	b := startBrowser(t)
+	b := openWindow(t)
 	l := labtest.New(t, "sim", fmt.Sprintf("note(%q)\nprompt(%q)", hebrew, hebrew+"\n"+english))
 	live := startScript(l, thzlab.LabOptions{Bench: "sim"})
 	b.do(chromedp.Navigate(live.url.String()))
@@ -247,18 +286,24 @@ func TestBrowserRunsRightToLeftTextInItsOwnDirection(t *testing.T) {
 	})`
 	b.await(leftOf + `($("prompt-text"), "!", "ה") && ` + leftOf + `($("messages"), "!", "ה") && ` + leftOf + `($("prompt-text"), "M", "y")`)
 	b.await(leftOf + `($("step"), "!", "ה") && ` + leftOf + `($("step"), "A", "!")`)
+	b.await(leftOf + `($("step-line"), "!", "ה") && ` + leftOf + `($("step-line"), "ה", "M") && ` + leftOf + `($("step-line"), "=", "!")`)
 	b.look("right-to-left")
 }
 
-func TestBrowserSaysWhatFollowsTheLastPoint(t *testing.T) {
+func TestBrowserShowsAFlyScansTimeConstantAndWhatFollowsItsLastPoint(t *testing.T) {
 	t.Parallel()
-	b := startBrowser(t)
-	l := labtest.New(t, "sim", "scan('digit:1', mode = 'fly', width_mm = 10)")
-	live := startScript(l, thzlab.LabOptions{Bench: "sim", Operator: byItself})
+	b := openWindow(t)
+	l := labtest.New(t, "sim", "set_lockin(time_constant_ms = 100)\nscan('digit:1', mode = 'fly', width_mm = 10)")
+	live := startScript(l, thzlab.LabOptions{Bench: smallTwin(t), Operator: byItself})
 	live.allowed <- 11 * 11
 	b.do(chromedp.Navigate(live.url.String()))
 	b.await(`text("points") == "121 of 121 points" && text("left") == "checking the position" && text("state") == "running"`)
 	b.await(`text("overall-left") == "almost done"`)
+	folder, err := scan.Open(l.Path("run/scan-001"))
+	if err != nil || folder.Header.Fly.TimeConstantMS == folder.Header.LockIn.TimeConstantMS {
+		t.Fatalf("the fly scan needs a time constant of its own: %v", err)
+	}
+	b.await(fmt.Sprintf(`/Lock-in\s+%g ms/.test(text("about"))`, folder.Header.Fly.TimeConstantMS))
 	b.look("checking")
 	live.allowed <- allPoints
 	b.await(`text("left") == "complete" && text("state") == "complete"`)

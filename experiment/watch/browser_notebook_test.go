@@ -3,14 +3,17 @@ package watch
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/experiment"
 	"github.com/thzlab/thzlab/internal/labtest"
+	"github.com/thzlab/thzlab/internal/miniature"
 )
 
 // browse opens the page of a folder's past runs.
@@ -30,16 +33,18 @@ func record(l *labtest.Lab, out, text string, label runs.Label) {
 
 func TestBrowserKeepsTheLabsNotebook(t *testing.T) {
 	t.Parallel()
-	b, l := startBrowser(t), labtest.New(t, "sim-sweep", "")
+	b, l := openWindow(t), labtest.New(t, "sim-sweep", "")
 	b.browse(l.Dir)
 	b.await(fmt.Sprintf(`text("reason").startsWith(%q) && text("reason").includes("thzlab demo")`, "There are no runs in "+l.Dir))
 	b.look("empty")
 
 	const both = "scan('digit:4', mode = 'fly')\nscan('digit:4', 'backward', 'fly')\n"
 	record(l, "2026/march/week 2/day 3/first", "calibrate()\n"+both+"plot('curve', [1, 2, 3], [1, 4, 9])", runs.Label{Sample: "resin A", Note: "first print"})
-	record(l, "second", both+"compare()", runs.Label{Sample: "resin A"})
+	record(l, "second", "scan('digit:4', mode = 'fly')", runs.Label{Sample: "resin A"})
+	small := fmt.Sprintf("for d in ['forward', 'backward']:\n  scan('digit:4', d, model = %q)\ncompare()", miniature.Path(t, miniature.Model))
+	record(l, "judged", small, runs.Label{Sample: "resin C"})
 	record(l, "sweep", "for ghz in [390, 410]:\n  set_source(ghz)\n  scan('digit:1', width_mm = 4)", runs.Label{Sample: "resin B"})
-	b.await(`$("runs").children.length == 3 && /second\s+pass\s+.*\d{4}.* · resin A · imager-print · 400 GHz/.test(text("runs"))`)
+	b.await(`$("runs").children.length == 4 && /judged\s+pass\s+.*\d{4}.* · resin C · small.npz · 400 GHz/.test(text("runs"))`)
 	b.do(chromedp.SendKeys(chromedp.CSS(`#filter [name="find"]`), "FIRST p"))
 	b.await(`$("runs").children.length == 1`)
 
@@ -70,9 +75,22 @@ func TestBrowserKeepsTheLabsNotebook(t *testing.T) {
 	b.await(`text("about").includes("390 GHz") && filled("measured") == 25`)
 }
 
+func TestBrowserShowsThePlotOfADriftCheck(t *testing.T) {
+	t.Parallel()
+	b, lab := openWindow(t), t.TempDir()
+	request := experiment.Request{Script: "drift-check", Out: filepath.Join(lab, "drift"), Settings: map[string]string{"minutes": "2"}}
+	if _, err := experiment.Run(t.Context(), request, thzlab.LabOptions{Dir: lab, Bench: "sim"}); err != nil {
+		t.Fatal(err)
+	}
+	b.browse(lab)
+	b.await(`text("state") == "complete" && text("messages").includes("The power stayed between") && $("plots").querySelector("img")?.naturalWidth > 0`)
+	b.opens(`#files a[href*="drift.csv"]`, "time (min)")
+	b.look("drift-check")
+}
+
 func TestBrowserGetsOverDamagedAndDeletedRuns(t *testing.T) {
 	t.Parallel()
-	b, l := startBrowser(t), labtest.New(t, "sim", "")
+	b, l := openWindow(t), labtest.New(t, smallTwin(t), "")
 	record(l, "kept", "note('a')", runs.Label{})
 	record(l, "run", "scan('digit:1', width_mm = 4)\nscan('digit:2', width_mm = 4)", runs.Label{})
 	l.Write("run/scan-001/journal.log", "damaged\ntwice\n")

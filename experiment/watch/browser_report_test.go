@@ -14,6 +14,7 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments/twin"
 	"github.com/thzlab/thzlab/internal/labtest"
+	"github.com/thzlab/thzlab/internal/miniature"
 	"github.com/thzlab/thzlab/internal/study"
 )
 
@@ -90,19 +91,19 @@ func TestBrowserReadsEachKindOfReport(t *testing.T) {
 		t.Skip("skipped by -short")
 	}
 	t.Parallel()
-	const imager = "imager-bench"
+	imager := miniature.Path(t, miniature.Model)
 	shifted := func(xMM, yMM, gapMM float64) twin.Stack {
 		return twin.Stack{Misalignment: design.Misalignment{ShiftXMM: []float64{0, xMM, 0}, ShiftYMM: []float64{0, yMM, 0}, GapErrorMM: []float64{0, 0, gapMM, 0}}}
 	}
-	ctx := startBrowser(t).ctx
+	ctx := openWindow(t).ctx
 
 	t.Run("a pass with advice", func(t *testing.T) {
 		b, digits, mostPages := browser{t, ctx}, 1, 5
 		if study.Full() {
 			digits, mostPages = 10, 9
 		}
-		b.openReport(imager, shifted(-0.7, 0, 0), scanBothWays(fmt.Sprintf("[2, 0, 1, 3, 4, 5, 6, 7, 8, 9][:%d]", digits)))
-		b.check(`text("summary").startsWith("PASS") && /^Layer 2 is 0\.[67]\d mm off the axis\.$/.test(text("cause")) && text("steps").includes("to the right")`)
+		b.openReport(imager, shifted(-0.3, 0, 0), scanBothWays(fmt.Sprintf("[2, 0, 1, 3, 4, 5, 6, 7, 8, 9][:%d]", digits)))
+		b.check(`text("summary").startsWith("PASS") && /^Layer 2 is 0\.(29|30|31) mm off the axis\.$/.test(text("cause")) && text("steps").includes("to the right")`)
 		b.check(`[...$("images").children].filter((f) => /x \(mm\)/.test(f.textContent) && /× \d+/.test(f.textContent)).length == ` + fmt.Sprint(digits))
 		b.check(`["PCC", "NMSE", "SSIM", "PSNR", "misfit", "distance", "residual", "floor"].every((term) =>
 			[...document.querySelectorAll("dfn, p, th, svg")].filter((e) => e.textContent.includes(term))[1].tagName == "DFN")`)

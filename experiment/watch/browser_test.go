@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -20,24 +21,42 @@ type browser struct {
 	ctx context.Context
 }
 
-func startBrowser(t *testing.T) browser {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not on the PATH")
-	}
+// chromium is the one browser of all the tests, as starting it takes seconds. TestMain closes it.
+var chromium struct {
+	start sync.Once
+	ctx   context.Context
+	err   error
+	close func()
+}
+
+func startChromium() {
 	profile, err := os.MkdirTemp("", "thzlab-chromium-")
-	if err != nil {
-		t.Fatal(err)
+	if chromium.err = err; err != nil {
+		return
 	}
-	t.Cleanup(func() { os.RemoveAll(profile) }) // not TempDir, which fails if a helper process is still writing
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.UserDataDir(profile), chromedp.WSURLReadTimeout(2 * time.Minute),
+	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath("chromium"), chromedp.UserDataDir(profile), chromedp.WSURLReadTimeout(2 * time.Minute),
 		chromedp.Flag("no-sandbox", os.Getuid() == 0)}
-	for _, flag := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync") {
+	const flags = `headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync disable-extensions
+		disable-background-timer-throttling disable-backgrounding-occluded-windows disable-renderer-backgrounding`
+	for flag := range strings.FieldsSeq(flags) {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	allocator, free := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, quit := chromedp.NewContext(allocator)
-	t.Cleanup(func() { quit(); free() })
+	chromium.ctx, chromium.close = ctx, func() { quit(); free(); os.RemoveAll(profile) }
+	chromium.err = chromedp.Do(ctx)
+}
+
+// openWindow gives a test a window of its own.
+func openWindow(t *testing.T) browser {
+	if _, err := exec.LookPath("chromium"); err != nil {
+		t.Skip("chromium is not on the PATH")
+	}
+	if chromium.start.Do(startChromium); chromium.err != nil {
+		t.Fatal(chromium.err)
+	}
+	ctx, closeWindow := chromedp.NewContext(chromium.ctx, chromedp.WithNewBrowserContext())
+	t.Cleanup(closeWindow)
 	b := browser{t, ctx}
 	b.do()
 	return b

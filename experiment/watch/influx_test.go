@@ -72,9 +72,27 @@ func eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func TestInfluxSurvivesARestartMidScan(t *testing.T) {
+// The cases share a server, as one takes seconds to start. Each has an empty database.
+func TestWithARealInfluxDB(t *testing.T) {
 	t.Parallel()
-	server, lab := influxtest.Start(t), t.TempDir()
+	server := influxtest.Start(t)
+	for _, c := range []struct {
+		name string
+		run  func(*testing.T, *influxtest.Server)
+	}{
+		{"a restart in mid-scan loses nothing", restartMidScan},
+		{"sync ships the scores of compare", syncShipsScores},
+		{"an old calibration keeps no readings back", oldCalibration},
+		{"each query of the dashboard finds its data", dashboardFindsData},
+		{"readings that a stall voided are marked", voidedReadings},
+	} {
+		server.Execute("DROP DATABASE " + server.Bucket + "; CREATE DATABASE " + server.Bucket)
+		t.Run(c.name, func(t *testing.T) { c.run(t, server) })
+	}
+}
+
+func restartMidScan(t *testing.T, server *influxtest.Server) {
+	lab := t.TempDir()
 	run, warnings := filepath.Join(lab, `my "run", 1`), make(chan string, 100)
 	if filepath.Separator == '\\' {
 		run = filepath.Join(lab, "my run, 1")
@@ -153,10 +171,8 @@ func TestInfluxNeverHoldsUpAScan(t *testing.T) {
 	}
 }
 
-func TestSyncShipsTheScoresOfCompare(t *testing.T) {
-	t.Parallel()
-	server := influxtest.Start(t)
-	l := labtest.New(t, "sim", "calibrate()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')")
+func syncShipsScores(t *testing.T, server *influxtest.Server) {
+	l := labtest.New(t, smallTwin(t), "calibrate()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')")
 	l.Must(l.Run(t.Context(), nil))
 	c, err := runs.Compare(t.Context(), runs.Options{Runs: []string{l.Path("run/scan-002"), l.Path("run/scan-001")}, Out: l.Path("figures")})
 	if err != nil {
@@ -179,9 +195,7 @@ func TestSyncShipsTheScoresOfCompare(t *testing.T) {
 	}
 }
 
-func TestAnOldCalibrationDoesNotKeepReadingsBack(t *testing.T) {
-	t.Parallel()
-	server := influxtest.Start(t)
+func oldCalibration(t *testing.T, server *influxtest.Server) {
 	server.Execute("ALTER RETENTION POLICY autogen ON thz DURATION 30d")
 	l := labtest.New(t, "sim", "calibrate()\nscan('digit:1', width_mm = 4)")
 	l.Must(l.Run(t.Context(), nil))
@@ -193,11 +207,8 @@ func TestAnOldCalibrationDoesNotKeepReadingsBack(t *testing.T) {
 	holdsExactly(t, server, l.Path("run"))
 }
 
-// Each query of the dashboard finds an experiment's data.
-func TestDashboardQueries(t *testing.T) {
-	t.Parallel()
-	server := influxtest.Start(t)
-	l := labtest.New(t, "sim", "calibrate()\nread()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')\nnote('looks \"fine\"')\ncompare()")
+func dashboardFindsData(t *testing.T, server *influxtest.Server) {
+	l := labtest.New(t, smallTwin(t), "calibrate()\nread()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')\nnote('looks \"fine\"')\ncompare()")
 	l.Must(l.Run(t.Context(), nil))
 	for range 2 {
 		if _, err := SyncInflux(t.Context(), l.Path("run"), server.Config); err != nil {
@@ -214,7 +225,7 @@ func TestDashboardQueries(t *testing.T) {
 	}{
 		"bucket": {1, "_value", server.Bucket + "/autogen"}, "run": {1, "_value", header.Run},
 		"Detector (V)": {0, "object", "digit:4"}, "Power (fraction of the open beam)": {0, "direction", "backward"}, "Probe position (mm)": {0, "_field", "y_mm"},
-		"Readings in each scan": {2, "readings", int64(1369)}, "Scores": {2, "pcc_simulation", nil}, "Events": {0, "text", `looks "fine"`},
+		"Readings in each scan": {2, "readings", int64(144)}, "Scores": {2, "pcc_simulation", nil}, "Events": {0, "text", `looks "fine"`},
 		"Verdicts of all runs": {1, "verdict", "pass"}, "Calibrations of all runs": {1, "volts_per_db", nil}, "Single readings (power)": {1, "_field", "power"},
 	}
 	for name, query := range queries {
@@ -256,9 +267,7 @@ func dashboardQueries(t *testing.T, server *influxtest.Server, run string) map[s
 	return queries
 }
 
-func TestReadingsThatAStallVoidedAreMarked(t *testing.T) {
-	t.Parallel()
-	server := influxtest.Start(t)
+func voidedReadings(t *testing.T, server *influxtest.Server) {
 	config, err := thzlab.LoadBench("sim")
 	if err != nil {
 		t.Fatal(err)

@@ -3,7 +3,16 @@ package watch
 import (
 	"testing"
 
+	"github.com/thzlab/thzlab/internal/miniature"
 	"github.com/thzlab/thzlab/internal/testcache"
 )
 
-func TestMain(m *testing.M) { testcache.Run(m) }
+func TestMain(m *testing.M) {
+	testcache.Run(m)
+	if chromium.close != nil {
+		chromium.close()
+	}
+}
+
+// smallTwin mounts a small imager, whose scans have 12 x 12 points.
+func smallTwin(t testing.TB) string { return miniature.Path(t, miniature.SolidTwin) }

@@ -43,7 +43,7 @@ func (p *page) Beside(scanName, run string) (any, error) {
 	}
 	i := slices.IndexFunc(candidates, func(f *scan.Folder) bool { return sameSubject(f.Header, folder.Header) })
 	if i < 0 {
-		return pageBeside{Why: "That run has no scan of this object, direction and frequency."}, nil
+		return pageBeside{Why: "That run has no scan of this object, direction, frequency and z."}, nil
 	}
 	beside := pageBeside{Scan: p.notebook.name(candidates[i].Dir)}
 	if pcc, err := likeness(folder, candidates[i]); err != nil {
@@ -55,7 +55,7 @@ func (p *page) Beside(scanName, run string) (any, error) {
 }
 
 func sameSubject(a, b scan.Header) bool {
-	return filepath.Base(a.Object) == filepath.Base(b.Object) && a.Direction == b.Direction && a.FrequencyGHz == b.FrequencyGHz
+	return filepath.Base(a.Object) == filepath.Base(b.Object) && a.Direction == b.Direction && a.FrequencyGHz == b.FrequencyGHz && a.ZMM == b.ZMM
 }
 
 // likeness is the PCC of two scans on one raster, with lag and drift removed.

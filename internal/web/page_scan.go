@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/compare/runs"
-	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -27,6 +27,7 @@ type pageScan struct {
 	Direction    string     `json:"direction"`
 	Mode         string     `json:"mode"`
 	FrequencyGHz float64    `json:"frequency_ghz,omitempty"`
+	ZMM          float64    `json:"z_mm,omitempty"`
 	State        runs.State `json:"state"`
 	Points       int        `json:"points"`
 	Total        int        `json:"total"`
@@ -97,7 +98,7 @@ func (v *scanView) open() (err error) {
 	h := v.folder.Header
 	v.header = h
 	v.pageScan = pageScan{Scan: v.Scan, ID: h.ID, Number: h.Number, Object: h.Object, Direction: h.Direction, Mode: string(h.Plan.Mode)}
-	v.FrequencyGHz = h.FrequencyGHz
+	v.FrequencyGHz, v.ZMM = h.FrequencyGHz, h.ZMM
 	v.picture = pageImage{Scan: v.Scan, Unit: "power"}
 	if h.Import != nil {
 		v.Mode, v.follower = "import", v.folder.Follow()
@@ -248,15 +249,9 @@ func (v *scanView) simulate() *pixelRows {
 	if err != nil || parts.Object == nil || parts.Direction == "" {
 		return nil
 	}
-	x, y := v.picture.XMM, v.picture.YMM
-	reachMM := max(-x[0], x[len(x)-1], -y[0], y[len(y)-1]) + parts.Probe.ReachMM(parts.Model.Design.SamplingMM)
-	model, err := parts.Model.As(parts.Layers)
+	patches, err := parts.Simulate(context.Background(), calibrate.Raster{XMM: v.picture.XMM, YMM: v.picture.YMM})
 	if err != nil {
 		return nil
 	}
-	simulator, err := design.NewSimulator(model, design.Setup{WavelengthMM: parts.WavelengthMM, Illumination: parts.Illumination, WindowMM: 2 * reachMM})
-	if err != nil {
-		return nil
-	}
-	return &pixelRows{design.NewRaster(parts.Probe, x, y).Read(&simulator.Run(parts.Object, parts.Direction).Field)}
+	return &pixelRows{patches[0]}
 }

@@ -29,12 +29,16 @@ function whenNeeded(state) {
 
 const stepWords = (text) => text.replace(/(?<=^Ask: ).*/s, isolated);
 
+// Each line of each string in a call runs in its own direction, and the code around it from left to right. The last string may be cut short.
+const withIsolatedStrings = (call) =>
+  call.replace(/"((?:[^"\\]|\\.)*)("?)/g, (_, text, end) => `"${text.split("\\n").map(isolated).join("\\n")}${end}`);
+
 function drawOutlook(state) {
   const { step, outlook } = state;
   $("outlook").hidden = !step;
   if (!step) return;
   show("step", outlook ? `Step ${outlook.step} of ${outlook.steps}: ${stepWords(step.text)}` : stepWords(step.text));
-  show("step-line", `line ${step.line}: ${step.call}`);
+  show("step-line", `line ${step.line}: ${withIsolatedStrings(step.call)}`);
   $("overall").hidden = !outlook;
   if (!outlook) return;
   $("overall-progress").value = outlook.done;

@@ -7,7 +7,7 @@ const BAR_LEVELS = 128;
 
 for (const id of ["measured", "simulation"]) $(id).append($("panel").content.cloneNode(true));
 
-export const scanName = (scan) => [scan.object, scan.direction].filter(Boolean).join(", ") || scan.scan;
+export const scanName = (scan) => [scan.object, scan.direction, scan.z_mm && `z = ${scan.z_mm} mm`].filter(Boolean).join(", ") || scan.scan;
 
 // colour goes from black through red and yellow to white as share goes from 0 to 1.
 const colour = (share) => [765 * share, 765 * share - 255, 765 * share - 510, 255];
