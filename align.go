@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/fabricate"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -40,20 +42,14 @@ func (l *Lab) FindAxisIn(ctx context.Context, work, direction string) (*AxisResu
 	a := &calibrate.Alignment{Format: calibrate.Format, Created: time.Now().UTC(), Simulated: l.simulated, Direction: string(parsed),
 		Instruments: l.bench.Identity(), Configured: configured, Axis: calibrate.Axis{Frame: configured}}
 	dir := cmp.Or(work, l.store.AlignmentDir(a))
-	// The first finds the holes whichever way the axes run; the second covers them with 5 mm to spare.
-	for _, pass := range []struct {
-		name string
-		grid scan.Grid
-	}{
-		{"coarse", scan.Grid{XMM: -20, YMM: -16, StepMM: 2, Columns: 21, Rows: 17}},
-		{"fine", scan.Grid{XMM: -5, YMM: -5, StepMM: 0.5, Columns: 45, Rows: 37}},
-	} {
-		measurement, err := l.scanTarget(ctx, filepath.Join(dir, pass.name), pass.grid, a)
+	target := l.config.target()
+	for i, grid := range searchGrids(target) {
+		measurement, err := l.scanTarget(ctx, filepath.Join(dir, []string{"coarse", "fine"}[i]), grid, a)
 		if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // resuming that scan alone would not finish the job
 			err = fmt.Errorf("finding the axis ended early: %w", stopped.Unwrap())
 		}
 		if err == nil {
-			a.Axis, err = calibrate.FindAxis(measurement, l.config.Receiver.Nominal())
+			a.Axis, err = calibrate.FindAxis(measurement, l.config.Receiver.Nominal(), target)
 		}
 		if err != nil {
 			return nil, err
@@ -67,6 +63,19 @@ func (l *Lab) FindAxisIn(ctx context.Context, work, direction string) (*AxisResu
 		err = safefile.Replace(filepath.Join(work, calibrate.AlignmentFile), safefile.JSON(a))
 	}
 	return &AxisResult{a, path, l.Now().Sub(start).Seconds()}, err
+}
+
+// searchGrids are two rasters. The first finds the holes whichever way the axes run, and the second covers them with a margin.
+func searchGrids(target instruments.Target) [2]scan.Grid {
+	hole, coarseMM := target.HoleMM, target.HoleMM/2
+	steps := func(centreMM float64) int {
+		return int(math.Ceil((centreMM + hole/2 + calibrate.OriginErrorMM) / coarseMM))
+	}
+	columns, rows := steps(target.Holes()[1].XMM), steps(target.Holes()[2].YMM)
+	return [2]scan.Grid{
+		{XMM: -float64(columns) * coarseMM, YMM: -float64(rows) * coarseMM, StepMM: coarseMM, Columns: 2*columns + 1, Rows: 2*rows + 1},
+		{XMM: -1.25 * hole, YMM: -1.25 * hole, StepMM: hole / 8, Columns: 45, Rows: 37},
+	}
 }
 
 // FindAxes is FindAxis for each of some directions.
@@ -112,13 +121,38 @@ func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, a *cal
 	return calibrate.Measure(folder, nil)
 }
 
-// AlignmentTarget is the plate that FindAxis scans, for printing.
-func AlignmentTarget() *fabricate.AlignmentTarget {
-	target := &fabricate.AlignmentTarget{Name: instruments.AlignmentTarget, HoleMM: instruments.TargetHoleMM}
-	for _, hole := range instruments.TargetHoles {
-		target.Holes = append(target.Holes, design.Point{XMM: hole.XMM, YMM: hole.YMM})
+// targetFor is the smallest target, in steps of 2 mm, whose holes are not blurred into each other by diffraction and by the probe.
+func targetFor(wavelengthMM float64, probe design.Probe) instruments.Target {
+	const stepMM, wavelengths = 2, 1.5
+	probeMM := map[string]float64{design.ProbeAperture: 0.6, design.ProbeMode: 0.9}[probe.Kind] * probe.SizeMM
+	holeMM := stepMM * math.Ceil(math.Hypot(wavelengths*wavelengthMM, probeMM)/stepMM)
+	return instruments.Target{HoleMM: min(max(holeMM, instruments.SmallestHoleMM), bench.MaxTargetHoleMM)}
+}
+
+func (c *BenchConfig) target() instruments.Target {
+	if c.Origin.TargetHoleMM != 0 {
+		return instruments.Target{HoleMM: c.Origin.TargetHoleMM}
 	}
-	return target
+	return targetFor(design.SpeedOfLight/c.Source.FrequencyGHz, c.Probe)
+}
+
+// AlignmentTarget is the smallest target.
+func AlignmentTarget() *fabricate.AlignmentTarget { return new(AlignmentTargetFor(nil)(0)) }
+
+// AlignmentTargetFor gives a fabricate.Job the plate that FindAxis scans on a bench. Without a config, it is the one for the
+// model's wavelength and a small probe.
+func AlignmentTargetFor(config *BenchConfig) func(wavelengthMM float64) fabricate.AlignmentTarget {
+	return func(wavelengthMM float64) fabricate.AlignmentTarget {
+		target := targetFor(wavelengthMM, design.Probe{})
+		if config != nil {
+			target = config.target()
+		}
+		plate := fabricate.AlignmentTarget{Name: instruments.AlignmentTarget, HoleMM: target.HoleMM}
+		for _, hole := range target.Holes() {
+			plate.Holes = append(plate.Holes, design.Point{XMM: hole.XMM, YMM: hole.YMM})
+		}
+		return plate
+	}
 }
 
 // frame returns the latest alignment in a direction or, without one, the config's origin, and says which.

@@ -74,8 +74,11 @@ func (l *Lab) Mount(ctx context.Context, object, direction, model string) error 
 
 // mount returns the text of its prompt, or nothing if there was no need to ask. It leaves the source on.
 func (l *Lab) mount(ctx context.Context, m instruments.Mount) (text string, err error) {
-	if m.Object == instruments.OpenBeam {
+	switch m.Object {
+	case instruments.OpenBeam:
 		m = instruments.Mount{Object: m.Object}
+	case instruments.AlignmentTarget:
+		m.Target = l.config.target()
 	}
 	key := fmt.Sprintf("%q %s %t %x %x", m.Object, m.Direction, m.Thin, sha256.Sum256(m.ModelFile), sha256.Sum256(m.ObjectFile))
 	if key != l.mounted {

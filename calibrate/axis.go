@@ -45,38 +45,43 @@ func LoadAlignment(path string) (*Alignment, error) {
 	})
 }
 
-var errNoTarget = errors.New("the scan does not show the target's three holes; " +
-	"check that the target is mounted, and that the config's origin is within 6 mm of the axis")
+// OriginErrorMM is how far from the axis the config's origin may be for the search to find the target.
+const OriginErrorMM = 6
+
+func noTarget(target instruments.Target) error {
+	return fmt.Errorf("the scan does not show three separate holes of %g mm; check that this target is mounted (origin.target_hole_mm names another), "+
+		"that the config's origin is within %d mm of the axis, and that its frequency and probe are right", target.HoleMM, OriginErrorMM)
+}
 
 // FindAxis fits a frame to a scan of the alignment target. A hole's spot is symmetric, so its centre does not
 // depend on the detector's curve, and the nominal response will do.
-func FindAxis(m *Measurement, response instruments.Response) (Axis, error) {
+func FindAxis(m *Measurement, response instruments.Response, target instruments.Target) (Axis, error) {
 	var power mat.Dense
 	topDB := response.LevelDB(mat.Max(m.Volts))
 	power.Apply(func(_, _ int, volts float64) float64 { return fromDB(response.LevelDB(volts) - topDB) }, m.Volts)
 	var spots []instruments.Point
-	for range instruments.TargetHoles {
-		peak, level := brightestApart(m.Raster, &power, spots)
+	for range target.Holes() {
+		peak, level := brightestApart(m.Raster, &power, spots, 1.25*target.HoleMM)
 		if level < 0.1 {
-			return Axis{}, errNoTarget
+			return Axis{}, noTarget(target)
 		}
-		spots = append(spots, centroid(m.Raster, &power, peak))
+		spots = append(spots, centroid(m.Raster, &power, peak, 0.4*target.HoleMM))
 	}
 	for i := range spots {
 		spots[i] = m.Header.Frame.ToStage(spots[i])
 	}
-	return fitFrame(spots)
+	return fitFrame(spots, target)
 }
 
 func distance(a, b instruments.Point) float64 { return math.Hypot(a.XMM-b.XMM, a.YMM-b.YMM) }
 
-func brightestApart(r Raster, power *mat.Dense, found []instruments.Point) (peak instruments.Point, level float64) {
+func brightestApart(r Raster, power *mat.Dense, found []instruments.Point, apartMM float64) (peak instruments.Point, level float64) {
 	for row, y := range r.YMM {
 	next:
 		for column, x := range r.XMM {
 			p := instruments.Point{XMM: x, YMM: y}
 			for _, other := range found {
-				if distance(p, other) < 1.25*instruments.TargetHoleMM {
+				if distance(p, other) < apartMM {
 					continue next
 				}
 			}
@@ -89,8 +94,7 @@ func brightestApart(r Raster, power *mat.Dense, found []instruments.Point) (peak
 }
 
 // centroid weighs the power by a Gaussian that follows the estimate, which shuts out the neighbouring spots.
-func centroid(r Raster, power *mat.Dense, centre instruments.Point) instruments.Point {
-	const sigmaMM = 0.4 * instruments.TargetHoleMM
+func centroid(r Raster, power *mat.Dense, centre instruments.Point, sigmaMM float64) instruments.Point {
 	for range 30 {
 		var sum, sumX, sumY float64
 		for row, y := range r.YMM {
@@ -107,13 +111,14 @@ func centroid(r Raster, power *mat.Dense, centre instruments.Point) instruments.
 }
 
 // fitFrame tries each way of matching spots, in stage coordinates, to holes.
-func fitFrame(spots []instruments.Point) (Axis, error) {
-	const maxMisfitMM = 0.8
+func fitFrame(spots []instruments.Point, target instruments.Target) (Axis, error) {
+	const maxMisfit = 0.2 // of a hole's side
 	best := Axis{UncertaintyMM: math.Inf(1)}
 	for _, order := range [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
 		matched := [3]instruments.Point{spots[order[0]], spots[order[1]], spots[order[2]]}
-		axis := fitRigid(matched, instruments.Frame{MirrorX: matched[1].XMM < matched[0].XMM, MirrorY: matched[2].YMM < matched[0].YMM})
-		if other := fitRigid(matched, instruments.Frame{MirrorX: axis.Frame.MirrorX, MirrorY: !axis.Frame.MirrorY}); other.UncertaintyMM < axis.UncertaintyMM {
+		axis := fitRigid(matched, target, instruments.Frame{MirrorX: matched[1].XMM < matched[0].XMM, MirrorY: matched[2].YMM < matched[0].YMM})
+		other := fitRigid(matched, target, instruments.Frame{MirrorX: axis.Frame.MirrorX, MirrorY: !axis.Frame.MirrorY})
+		if other.UncertaintyMM < axis.UncertaintyMM {
 			axis = other // the arms lie across the stages' axes
 		}
 		if axis.UncertaintyMM < best.UncertaintyMM {
@@ -121,8 +126,8 @@ func fitFrame(spots []instruments.Point) (Axis, error) {
 		}
 	}
 	switch degrees := math.Abs(best.Frame.RotationDeg); {
-	case best.UncertaintyMM > maxMisfitMM:
-		return Axis{}, errNoTarget
+	case best.UncertaintyMM > maxMisfit*target.HoleMM:
+		return Axis{}, noTarget(target)
 	case degrees > 45:
 		return Axis{}, errors.New("the target's long arm lies along the y stage; exchange stages.x and stages.y in the bench config, or turn the target")
 	case degrees > bench.MaxRotationDeg:
@@ -132,11 +137,11 @@ func fitFrame(spots []instruments.Point) (Axis, error) {
 }
 
 // fitRigid finds the rotation and shift that take the holes, mirrored as in frame, closest to the spots.
-func fitRigid(spots [3]instruments.Point, frame instruments.Frame) Axis {
+func fitRigid(spots [3]instruments.Point, target instruments.Target, frame instruments.Frame) Axis {
 	var holes [3]instruments.Point
 	var holeMean, spotMean instruments.Point
 	for i := range holes {
-		holes[i] = frame.ToStage(instruments.TargetHoles[i])
+		holes[i] = frame.ToStage(target.Holes()[i])
 		holeMean.XMM, holeMean.YMM = holeMean.XMM+holes[i].XMM/3, holeMean.YMM+holes[i].YMM/3
 		spotMean.XMM, spotMean.YMM = spotMean.XMM+spots[i].XMM/3, spotMean.YMM+spots[i].YMM/3
 	}
@@ -149,7 +154,7 @@ func fitRigid(spots [3]instruments.Point, frame instruments.Frame) Axis {
 	turned := instruments.Frame{RotationDeg: frame.RotationDeg}.ToStage(holeMean)
 	frame.XMM, frame.YMM = spotMean.XMM-turned.XMM, spotMean.YMM-turned.YMM
 	squares := 0.0
-	for i, hole := range instruments.TargetHoles {
+	for i, hole := range target.Holes() {
 		squares += math.Pow(distance(frame.ToStage(hole), spots[i]), 2)
 	}
 	// Six coordinates less three unknowns are too few to trust a very good fit.

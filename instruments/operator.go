@@ -65,7 +65,8 @@ type Mount struct {
 	Direction string `json:"direction,omitempty"` // Forward or Backward
 	Model     string `json:"model,omitempty"`
 	// Thin makes a twin's layers thin, as the first release's were, so that a run which was begun there ends as it began.
-	Thin bool `json:"thin,omitempty"`
+	Thin   bool   `json:"thin,omitempty"`
+	Target Target `json:"target,omitzero"` // if the object is AlignmentTarget
 
 	// The parts themselves, as a model file and an .npy file, for a twin to mount.
 	ModelFile  []byte `json:"-"`
@@ -84,8 +85,13 @@ const (
 	Backward = "backward"
 )
 
-// TargetHoleMM is the side of the alignment target's square holes.
-const TargetHoleMM = 4.0
+// Target is the alignment target: a plate with three square holes, whose whole pattern scales with their side.
+type Target struct {
+	HoleMM float64 `json:"hole_mm"`
+}
 
-// TargetHoles are the centres of those holes in design coordinates. The unequal arms tell x from y.
-var TargetHoles = [3]Point{{0, 0}, {12, 0}, {0, 8}}
+// SmallestHoleMM is the side of the holes for short waves and a small probe.
+const SmallestHoleMM = 4
+
+// Holes are their centres in design coordinates. The unequal arms tell x from y.
+func (t Target) Holes() [3]Point { return [3]Point{{0, 0}, {3 * t.HoleMM, 0}, {0, 2 * t.HoleMM}} }

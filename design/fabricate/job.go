@@ -23,9 +23,11 @@ const maxPrintedObjects = 256
 // Job says what to make.
 type Job struct {
 	Model, Out string
-	Objects    []string         // as design.LoadObject takes them; nil is the ten digits
-	StepsMM    []float64        // printers' step heights, whose cost is reported unless the design has its own
-	Target     *AlignmentTarget // nil is none
+	Objects    []string  // as design.LoadObject takes them; nil is the ten digits
+	StepsMM    []float64 // printers' step heights, whose cost is reported unless the design has its own
+	Target     *AlignmentTarget
+	// TargetFor gives the alignment target for the model's wavelength. If it is nil, there is none.
+	TargetFor func(wavelengthMM float64) AlignmentTarget
 }
 
 // AlignmentTarget is the plate with holes from which a bench finds its optical axis.
@@ -66,7 +68,9 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 	}
 	job := &Summary{Out: o.Out, BackingMM: kit.BackingMM, Notes: []string{}, writers: map[string]func(io.Writer) error{}}
 	job.addStack(kit, model.Design.Layers.Count)
-	if o.Target != nil {
+	if o.TargetFor != nil {
+		job.addTarget(kit, o.TargetFor(model.Design.WavelengthMM))
+	} else if o.Target != nil {
 		job.addTarget(kit, *o.Target)
 	}
 	if err := job.addObjects(kit, model.Design, o.Objects); err != nil {
@@ -133,6 +137,7 @@ func (j *Summary) addTarget(kit *Kit, t AlignmentTarget) {
 		j.Notes = append(j.Notes, fmt.Sprintf("There is no alignment target: %v.", err))
 	} else {
 		j.writers[t.Name+".stl"] = target.WriteSTL
+		j.Notes = append(j.Notes, fmt.Sprintf("The holes of %s.stl are %g mm wide. thzlab align names the width that it expects.", t.Name, t.HoleMM))
 	}
 }
 

@@ -104,6 +104,8 @@ func (r Receiver) MaxMarkingDB() float64 { return float64(MarkingDB * (len(r.Ste
 type Origin struct {
 	Forward  instruments.Frame `toml:"forward"`
 	Backward instruments.Frame `toml:"backward"`
+	// TargetHoleMM is the side of the holes in the alignment target that has been printed. 0 is the one that suits the wavelength and the probe.
+	TargetHoleMM float64 `toml:"target_hole_mm,omitempty"`
 }
 
 // Frame returns the frame of a direction.
@@ -145,7 +147,7 @@ func DefaultConfig() Config {
 		}},
 		Source:   Source{FrequencyGHz: 400, Multiplier: 36, IntermediateGHz: 1},
 		Receiver: Receiver{Response: instruments.Logarithmic, StepsDB: []float64{0, 10, 20, 30, 40, 50, 60, 70}, VoltsPerDB: 0.01125},
-		Origin:   Origin{instruments.Frame{XMM: nan, YMM: nan}, instruments.Frame{XMM: nan, YMM: nan, MirrorX: true}},
+		Origin:   Origin{Forward: instruments.Frame{XMM: nan, YMM: nan}, Backward: instruments.Frame{XMM: nan, YMM: nan, MirrorX: true}},
 		Scan:     Scan{BlurSteps: 0.1, CheckEveryS: 180, PatienceS: 600},
 	}
 }

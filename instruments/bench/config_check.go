@@ -20,6 +20,9 @@ const (
 // MaxFrequencyGHz is the highest frequency of any source.
 const MaxFrequencyGHz = 1e4
 
+// MaxTargetHoleMM is the largest side of the alignment target's holes.
+const MaxTargetHoleMM = 100
+
 var fastestStage = instruments.Profile{SpeedMMS: 1e3, AccelerationMMS2: 1e5}
 
 // Within fails, naming a key, unless its value lies in a range. NaN stands for a key that is missing.
@@ -42,6 +45,7 @@ func (c Config) Validate() error {
 	return cmp.Or(c.Stages.validate(), c.validateLinks(), lockIn,
 		c.Source.validate(), c.Receiver.validate(),
 		c.Stages.validateFrame("origin.forward", c.Origin.Forward), c.Stages.validateFrame("origin.backward", c.Origin.Backward),
+		Within("origin.target_hole_mm", cmp.Or(c.Origin.TargetHoleMM, instruments.SmallestHoleMM), 1, MaxTargetHoleMM),
 		Within("scan.blur_steps", c.Scan.BlurSteps, 0.01, 0.5),
 		Within("scan.check_every_s", c.Scan.CheckEveryS, 1, 1e6),
 		Within("scan.patience_s", c.Scan.PatienceS, 0, 86400))

@@ -34,8 +34,8 @@ func (b *Bench) MountPrompt(m instruments.Mount) instruments.Prompt {
 	case instruments.OpenBeam:
 		text = "Take the assembly out of the beam, so that the open beam can be read."
 	case instruments.AlignmentTarget:
-		text = fmt.Sprintf("Mount the holder with only the alignment target in it, at the end next to the probe. Take the object's carrier off that end. "+
-			"Stand the holder %s.", way)
+		text = fmt.Sprintf("Mount the holder with only the alignment target in it, at the end next to the probe. Use the target whose holes are %g mm wide. "+
+			"Take the object's carrier off that end. Stand the holder %s.", m.Target.HoleMM, way)
 	}
 	receiver, state := b.config.Receiver, " Leave the beam unblocked."
 	if !receiver.Response.Proportional() || receiver.AttenuationDB != 0 {

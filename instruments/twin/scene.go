@@ -1,6 +1,7 @@
 package twin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -54,7 +55,7 @@ func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
 	case instruments.OpenBeam:
 		return s, nil
 	case instruments.AlignmentTarget:
-		if s.truth.Model, s.object, err = alignmentTarget(design.SpeedOfLight / t.config.Source.FrequencyGHz); err == nil {
+		if s.truth.Model, s.object, err = alignmentTarget(m.Target, design.SpeedOfLight/t.config.Source.FrequencyGHz); err == nil {
 			s.truth.Setup.Misalignment = design.Aligned(s.truth.Model.Design)
 		}
 	default:
@@ -90,21 +91,24 @@ func (t *Twin) assemble(m instruments.Mount) (Truth, *mat.Dense, error) {
 }
 
 // alignmentTarget is the plate with its holes, 10 mm from the probe, as a design whose one layer is air.
-func alignmentTarget(wavelengthMM float64) (*design.Model, *mat.Dense, error) {
-	const pixels = 32
+func alignmentTarget(target instruments.Target, wavelengthMM float64) (*design.Model, *mat.Dense, error) {
+	const pixels, pixelsPerHole, samplesPerPixel = 32, 4, 4
+	target.HoleMM = cmp.Or(target.HoleMM, instruments.SmallestHoleMM) // a client of the served twin need not name it
+	pixelMM := target.HoleMM / pixelsPerHole
 	d, err := design.Parse("the alignment target", fmt.Appendf(nil, `
 		name = "alignment-target"
 		task = "unidirectional-imager"
 		wavelength_mm = %g
-		sampling_mm = 0.25
+		sampling_mm = %g
 		gaps_mm = [0, 10]
-		layers = {model = "thin", count = 1, features = %d, feature_mm = 1, index = 1.5, relief_mm = 1}
-		input = {pixels = %[2]d, pixel_mm = 1, encoding = "amplitude"}
-		output = {pixels = %[2]d, pixel_mm = 1}`, wavelengthMM, pixels))
+		layers = {model = "thin", count = 1, features = %d, feature_mm = %g, index = 1.5, relief_mm = 1}
+		input = {pixels = %[3]d, pixel_mm = %[4]g, encoding = "amplitude"}
+		output = {pixels = %[3]d, pixel_mm = %[4]g}`, wavelengthMM, pixelMM/samplesPerPixel, pixels, pixelMM))
+	centreMM := func(pixel int) float64 { return (float64(pixel) - (pixels-1)/2.0) * pixelMM }
 	plate := mat.NewDense(pixels, pixels, nil)
 	plate.Apply(func(y, x int, _ float64) float64 {
-		for _, hole := range instruments.TargetHoles {
-			if max(math.Abs(float64(x)-(pixels-1)/2.0-hole.XMM), math.Abs(float64(y)-(pixels-1)/2.0-hole.YMM)) < instruments.TargetHoleMM/2 {
+		for _, hole := range target.Holes() {
+			if max(math.Abs(centreMM(x)-hole.XMM), math.Abs(centreMM(y)-hole.YMM)) < target.HoleMM/2 {
 				return 1
 			}
 		}

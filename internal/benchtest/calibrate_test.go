@@ -3,6 +3,7 @@ package benchtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/twin"
+	"github.com/thzlab/thzlab/internal/study"
 )
 
 // calibrateBy runs a calibration with an operator who gets some prompts wrong.
@@ -155,4 +158,35 @@ func TestCalibrationAndAlignmentResume(t *testing.T) {
 		math.Abs(axis.Frame.XMM-51.5) > 0.1 {
 		t.Errorf("found %+v, then %+v after %q", axis, again, asked)
 	}
+}
+
+// Long waves and a wide probe blur the smallest target's holes into each other.
+func TestTheTargetSuitsTheWavelengthAndTheProbe(t *testing.T) {
+	horn := design.Probe{Kind: design.ProbeMode, SizeMM: 4}
+	cases := []struct {
+		ghz   float64
+		probe design.Probe
+	}{
+		{140, horn}, {100, design.Probe{}}, {400, design.Probe{Kind: design.ProbeAperture, SizeMM: 8}},
+		{100, horn}, {75, horn}, {140, design.Probe{Kind: design.ProbeMode, SizeMM: 6}},
+	}
+	for i, c := range cases[:study.Size(1, len(cases))] {
+		config := benchConfig("sim", uint64(i+1))
+		config.Source.FrequencyGHz, config.Probe, config.Twin.Axis = c.ghz, c.probe, twin.Axis{ErrorMM: 5, ErrorDeg: 2, MirrorY: i%2 == 0}
+		operator := &listener{kind: instruments.PromptMount}
+		s := open(t, thzlab.LabOptions{Config: config, Rehearse: true, Operator: operator})
+		got, want := must(s.FindAxis(t.Context(), "forward")).Frame, s.Twin().TrueFrame("forward")
+		offMM, offDeg := math.Hypot(got.XMM-want.XMM, got.YMM-want.YMM), math.Abs(got.RotationDeg-want.RotationDeg)
+		printed := thzlab.AlignmentTargetFor(config)(0.75).HoleMM
+		if t.Logf("%v: holes of %g mm, %.3f mm and %.2f degrees off", c, printed, offMM, offDeg); offMM > 0.15 || offDeg > 0.5 || got.MirrorY != want.MirrorY {
+			t.Errorf("%v: found %+v, want %+v", c, got, want)
+		}
+		if !strings.Contains(operator.heard[0], fmt.Sprintf("holes are %g mm wide", printed)) {
+			t.Errorf("holes of %g mm are printed, and the prompt is %q", printed, operator.heard[0])
+		}
+	}
+	config := benchConfig("sim", 3)
+	config.Source.FrequencyGHz, config.Probe, config.Origin.TargetHoleMM, config.Twin.Axis = 140, horn, 4, twin.Axis{ErrorMM: 4, ErrorDeg: 2, MirrorY: true}
+	_, err := open(t, thzlab.LabOptions{Config: config, Rehearse: true}).FindAxis(t.Context(), "forward")
+	wantError(t, err, "three separate holes of 4 mm")
 }
