@@ -33,7 +33,7 @@ func importScanCommand() *cobra.Command {
 	flags.StringVar(&format.Value, "value", "", "column of the readings")
 	flags.StringVar(&format.Real, "real", "", "column of the field's real part")
 	flags.StringVar(&format.Imag, "imag", "", "column of the field's imaginary part")
-	flags.IntVar(&format.Plane, "plane", 0, "which of several planes to take, from 1")
+	flags.IntVar(&format.Plane, "plane", 0, "which of several planes to take, from 1 (default all)")
 	flags.StringVar(&format.PlaneColumn, "plane-column", "", "column that tells the planes apart")
 	flags.StringVar(&format.Repeats, "repeats", "", "mean or last, for points that are there more than once")
 	flags.StringVar(&format.Scale, "scale", "", "linear, db, amplitude, volts or millivolts (default by the column's name, or linear)")
@@ -49,6 +49,9 @@ func importScanCommand() *cobra.Command {
 	flags.BoolVar(&format.MirrorX, "mirror-x", false, "mirror x about the axis, as a backward scan in stage coordinates needs")
 	flags.BoolVar(&format.MirrorY, "mirror-y", false, "mirror y about the axis")
 	flags.BoolVar(&format.SwapAxes, "swap-axes", false, "exchange x and y")
+	flags.Float64SliceVar(&format.ZMM, "z-mm", nil, "each plane's distance from the design's output plane, away from the stack (default the file's z, or 0 for one plane)")
+	originZ := flags.Float64("origin-z-mm", 0, "the design's output plane is at this z of the file")
+	flags.BoolVar(&format.MirrorZ, "mirror-z", false, "the file's z grows towards the stack")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(*origin) != 0 && len(*origin) != 2 {
@@ -56,16 +59,39 @@ func importScanCommand() *cobra.Command {
 		}
 		o.File = args[0]
 		copy(format.OriginMM[:], *origin)
+		if flags.Changed("origin-z-mm") {
+			format.OriginZMM = originZ
+		}
 		r, err := runs.Import(cmd.Context(), o)
 		if err != nil {
 			return inFlags(cmd, err)
 		}
 		return show(cmd, r, func(w io.Writer) {
-			fmt.Fprintf(w, "%s has %d x %d points, %d of them missing: x from %g to %g mm, y from %g to %g mm, and the peak at (%g, %g).\nRead as: %s.\n",
-				r.Dir, r.Columns, r.Rows, r.Missing, r.XMM[0], r.XMM[1], r.YMM[0], r.YMM[1], r.PeakMM[0], r.PeakMM[1], r.Note)
+			for _, plane := range r.Planes {
+				printImported(w, plane)
+			}
+			if r.Planes == nil {
+				printImported(w, *r)
+			}
+			fmt.Fprintf(w, "Read as: %s.\n", r.Note)
+			if len(r.Planes) > 1 && r.Planes[0].ZMM != r.Planes[1].ZMM && format.ZMM == nil && format.OriginZMM == nil {
+				fmt.Fprintln(w, "The file's z = 0 was taken as the design's output plane. If that is elsewhere, import again with --origin-z-mm.")
+			}
 		})
 	}
 	return cmd
+}
+
+func printImported(w io.Writer, r runs.Imported) {
+	where := ""
+	if r.ZMM != 0 {
+		where = fmt.Sprintf(" at z = %g mm", r.ZMM)
+	}
+	if r.FrequencyGHz != 0 {
+		where += fmt.Sprintf(" at %g GHz", r.FrequencyGHz)
+	}
+	fmt.Fprintf(w, "%s has %d x %d points%s, %d of them missing: x from %g to %g mm, y from %g to %g mm, and the peak at (%g, %g).\n",
+		r.Dir, r.Columns, r.Rows, where, r.Missing, r.XMM[0], r.XMM[1], r.YMM[0], r.YMM[1], r.PeakMM[0], r.PeakMM[1])
 }
 
 func exportCommand() *cobra.Command {

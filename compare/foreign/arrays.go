@@ -43,10 +43,14 @@ func fromArrays(file datafile.File, o Options) (r *raster, err error) {
 	default:
 		r, err = fromArraysWithAxes(file, all, remarks, o)
 	}
-	if err == nil {
-		r.Simulated = slices.Equal(file.Arrays["simulated"].Data, []float64{1})
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	r.exported, r.Simulated = exported, slices.Equal(file.Arrays["simulated"].Data, []float64{1})
+	if z := file.Arrays["z_mm"].Data; len(z) == 1 && r.planes.count == 1 {
+		r.planes.along = &column{label: parseLabel("z_mm"), name: "z_mm", isArray: true, values: z}
+	}
+	return r, nil
 }
 
 func fromArraysWithAxes(file datafile.File, all columns, remarks []string, o Options) (*raster, error) {
@@ -59,12 +63,14 @@ func fromArraysWithAxes(file datafile.File, all columns, remarks []string, o Opt
 	if roles.imag != nil && len(roles.imag.values) != n {
 		return nil, fmt.Errorf("%v and %v differ in size; check Options.Real and Options.Imag", roles.real, roles.imag)
 	}
-	if roles.plane != nil && len(roles.plane.values) != n {
-		if roles.plane = nil; o.PlaneColumn != "" {
-			return nil, o.refuse("there is not one plane for each reading", "PlaneColumn")
-		}
+	along := roles.plane
+	if along != nil && len(along.values) != n {
+		roles.plane = nil
 	}
 	if len(roles.x.values) == n && len(roles.y.values) == n {
+		if roles.plane == nil && o.PlaneColumn != "" {
+			return nil, o.refuse("there is not one plane for each reading", "PlaneColumn")
+		}
 		return roles.fromPoints(remarks, o)
 	}
 	if o.Layout == layoutPoints {
@@ -82,22 +88,26 @@ func fromArraysWithAxes(file datafile.File, all columns, remarks []string, o Opt
 				reading, stack.Shape, columns, rows)
 		}
 	}
-	if r.Values, err = planeOf(stack, o); err != nil {
-		return nil, err
-	}
 	if !upright {
-		r.Values = mat.DenseCopyOf(r.Values.T())
+		stack = stack.Gather([]int{stack.Shape[0], rows, columns}, []int{rows * columns, 1, rows}, 0)
 	}
-	return r, r.finishMatrix(o)
+	if along != nil && len(along.values) == stack.Shape[0] {
+		o.PlaneColumn = "" // it has its effect here, and a matrix would refuse it
+	} else {
+		along = nil
+	}
+	r.planes = planesOf(stack, o)
+	r.planes.along = along
+	return r, nil
 }
 
-func planeOf(stack ndarray.Array, o Options) (*mat.Dense, error) {
-	index, err := choosePlane(stack.Shape[0], o)
-	if err != nil {
-		return nil, err
-	}
+// planesOf reads a stack of matrices.
+func planesOf(stack ndarray.Array, o Options) planes {
 	rows, columns := stack.Shape[1], stack.Shape[2]
-	return mat.NewDense(rows, columns, stack.Data[index*rows*columns:][:rows*columns]), nil
+	return planes{count: stack.Shape[0], read: func(r *raster, index int) error {
+		r.Values = mat.NewDense(rows, columns, stack.Data[index*rows*columns:][:rows*columns])
+		return r.finishMatrix(o)
+	}}
 }
 
 // fromArrayWithoutAxes reads a matrix, a stack of matrices, or a list of points with one to a row or to a column.
@@ -135,11 +145,8 @@ func fromArrayWithoutAxes(file datafile.File, all columns, remarks []string, o O
 		plane = shape[:2]
 	}
 	stack, _ := file.Kind.Stack(ndarray.Array{Shape: shape, Data: c.magnitudes()}, plane[0], plane[1]) // the sides are its own
-	var err error
-	if r.Values, err = planeOf(stack, o); err != nil {
-		return nil, err
-	}
-	return r, r.finishMatrix(o)
+	r.planes = planesOf(stack, o)
+	return r, nil
 }
 
 // columnsOfArray cuts a narrow array into columns, or returns nil.

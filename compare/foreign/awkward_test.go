@@ -111,7 +111,7 @@ func isBreak(r rune) bool { return r == ',' || r == '\n' }
 func TestAwkwardFormsReadAlike(t *testing.T) {
 	for name, f := range awkwardForms() {
 		f.options.FieldMM = 36
-		if s, err := Read("f", []byte(f.file), f.options); err != nil {
+		if s, err := readOne("f", []byte(f.file), f.options); err != nil {
 			t.Errorf("%s: %v", name, err)
 		} else if got := describe(s); got != wantSample {
 			t.Errorf("%s: got %s, want %s", name, got, wantSample)
@@ -161,10 +161,10 @@ func TestTheAdviceWorks(t *testing.T) {
 		if !strings.Contains(name, ".") {
 			fileName = "f" // as a file's name counts too
 		}
-		if _, err := Read(fileName, []byte(c.file), c.before); !strings.Contains(fmt.Sprint(err), "Options."+c.advice) {
+		if _, err := readOne(fileName, []byte(c.file), c.before); !strings.Contains(fmt.Sprint(err), "Options."+c.advice) {
 			t.Errorf("%s: got %v, want %q", name, err, c.advice)
 		}
-		if s, err := Read(fileName, []byte(c.file), c.after); err != nil || describe(s) != wantSample {
+		if s, err := readOne(fileName, []byte(c.file), c.after); err != nil || describe(s) != wantSample {
 			t.Errorf("%s, as advised: got %v, %v", name, s, err)
 		}
 	}
@@ -201,7 +201,7 @@ func TestWhatIsNoReadingIsMissing(t *testing.T) {
 			matrix += fmt.Sprint(value(i), ",,,,,,,\n"[i%8:][:1])
 		}
 		for file, o := range map[string]Options{string(list): {}, matrix: {StepMM: 1}} {
-			s, err := Read(name, []byte(file), o)
+			s, err := readOne(name, []byte(file), o)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -216,12 +216,12 @@ func TestWhatIsNoReadingIsMissing(t *testing.T) {
 		strings.Replace(listed("x,y,p (dB)", reading(func(p float64) float64 { return -p })), "-12", "-999", 1): 5,
 		strings.NewReplacer(",23", ",0", ",24", ",0").Replace(listed("x,y,p", plain)):                           10,
 	} {
-		if s, err := Read("f", []byte(file), Options{}); err != nil || !math.IsNaN(s.Values.RawMatrix().Data[missing]) {
+		if s, err := readOne("f", []byte(file), Options{}); err != nil || !math.IsNaN(s.Values.RawMatrix().Data[missing]) {
 			t.Errorf("got %v, %v", s, err)
 		}
 	}
 	dark := beam("x,y,p", func(_ int, x, y, p float64) string { return plain(x, y, max(0, p-1100)) })
-	if s, err := Read("f", dark, Options{}); err != nil || floats.HasNaN(s.Values.RawMatrix().Data) {
+	if s, err := readOne("f", dark, Options{}); err != nil || floats.HasNaN(s.Values.RawMatrix().Data) {
 		t.Errorf("a dark ground was taken for filler: %v", err)
 	}
 }
@@ -234,10 +234,10 @@ func TestGroupedThousands(t *testing.T) {
 			}
 			return fmt.Sprintf("%g;%g;%d%s%03d", x, y, int(p)/1000, mark, int(p)%1000)
 		})
-		if _, err := Read("f", file, Options{}); !strings.Contains(fmt.Sprint(err), "Options.Decimal") {
+		if _, err := readOne("f", file, Options{}); !strings.Contains(fmt.Sprint(err), "Options.Decimal") {
 			t.Errorf("%s: %v", mark, err)
 		}
-		if s, err := Read("f", file, Options{Decimal: decimal}); err != nil || s.Values.At(3, 1) != beamPower(25) {
+		if s, err := readOne("f", file, Options{Decimal: decimal}); err != nil || s.Values.At(3, 1) != beamPower(25) {
 			t.Errorf("%s: got %v, %v", mark, s, err)
 		}
 	}
@@ -248,23 +248,23 @@ func TestASnakeIsNoticed(t *testing.T) {
 	for i := range 64 {
 		file += fmt.Sprint(beamPower(i^(i/8%2*7)), ",,,,,,,\n"[i%8:][:1])
 	}
-	if _, err := Read("f", []byte(file), Options{StepMM: 1}); !strings.Contains(fmt.Sprint(err), "Options.Order=snake") {
+	if _, err := readOne("f", []byte(file), Options{StepMM: 1}); !strings.Contains(fmt.Sprint(err), "Options.Order=snake") {
 		t.Error(err)
 	}
-	if s, err := Read("f", []byte(file), Options{StepMM: 1, Order: "snake"}); err != nil || s.Values.At(3, 1) != beamPower(25) {
+	if s, err := readOne("f", []byte(file), Options{StepMM: 1, Order: "snake"}); err != nil || s.Values.At(3, 1) != beamPower(25) {
 		t.Errorf("got %v, %v", s, err)
 	}
 }
 
 func TestUnitsOfReadings(t *testing.T) {
 	for header, want := range map[string]float64{"P (mW)": 1e-3, "power_uW": 1e-6, "Power [dBm]": 1e-3, "power": 0} {
-		if s, err := Read("f", []byte(listed("x,y,"+header, plain)), Options{}); err != nil || s.PowerUnit != want {
+		if s, err := readOne("f", []byte(listed("x,y,"+header, plain)), Options{}); err != nil || s.PowerUnit != want {
 			t.Errorf("%s: got %v, %v", header, s, err)
 		}
 	}
 	for header, scale := range map[string]string{"R (mV)": "volts", "R": "millivolts"} {
 		file := listed("x,y,"+header, reading(func(p float64) float64 { return 1000 * p }))
-		if s, err := Read("f", []byte(file), Options{Scale: scale}); err != nil || !s.Volts || describe(s) != wantSample {
+		if s, err := readOne("f", []byte(file), Options{Scale: scale}); err != nil || !s.Volts || describe(s) != wantSample {
 			t.Errorf("%s: got %v, %v", header, s, err)
 		}
 	}
@@ -296,7 +296,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"\x00\x00\x00\x001,2,3\n4,5,6\n", Options{}, "neither UTF-8 text"},
 		{"\x89PNG", Options{}, "a picture"},
 	} {
-		if _, err := Read("f", []byte(c.file), c.options); !strings.Contains(fmt.Sprint(err), c.want) {
+		if _, err := readOne("f", []byte(c.file), c.options); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -313,7 +313,7 @@ func TestTheCollectionOfAwkwardScans(t *testing.T) {
 			t.Fatal(err)
 		}
 		o.FieldMM = 36
-		return Read(name, data, o)
+		return readOne(name, data, o)
 	}
 	type wanted struct {
 		options Options

@@ -71,9 +71,8 @@ func (r *raster) placeAxis(name string, axis []float64, unit string, originMM fl
 	if originMM != 0 {
 		r.note("axis at %s = %.6g mm", name, originMM)
 	}
-	const picometres = 1e9 // in a mm; rounding to them removes the errors of the arithmetic
 	for i, value := range axis {
-		axis[i] = math.Round(sign*(factor*value-originMM)*picometres)/picometres + 0 // adding zero turns -0 into 0
+		axis[i] = tidy(sign * (factor*value - originMM))
 		if !(math.Abs(axis[i]) < maxMM) {
 			return false, fmt.Errorf("%s reaches %g mm; the limit is %g mm, so check Options.Unit", name, axis[i], maxMM)
 		}
@@ -82,4 +81,9 @@ func (r *raster) placeAxis(name string, axis []float64, unit string, originMM fl
 		slices.Reverse(axis)
 	}
 	return reversed, nil
+}
+
+// tidy rounds to nine decimals, which removes the errors of converting a unit.
+func tidy(value float64) float64 {
+	return math.Round(value*1e9)/1e9 + 0 // adding zero turns -0 into 0
 }

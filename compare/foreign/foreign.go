@@ -17,17 +17,19 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
-// Scan is a file's content on a grid, as linear power unless Volts is set.
+// Scan is one plane of a file on a grid, as linear power unless Volts is set.
 type Scan struct {
 	scan.Table
-	Volts bool
+	ZMM          float64 // from the design's output plane
+	FrequencyGHz float64 // 0 unless that is what tells the planes apart
+	Volts        bool
 	// PowerUnit is the size of the values' unit where the file names it, such as 1e-3 for mW or dBm, and otherwise 0.
 	PowerUnit float64
 	Simulated bool   // the file was exported from a simulated scan
 	Note      string // how the file was read
 }
 
-// raster is a file's readings on their way to becoming a Scan.
+// raster is a file's readings on their way to becoming Scans.
 type raster struct {
 	Scan
 	unitX, unitY string   // as named in the file
@@ -35,10 +37,12 @@ type raster struct {
 	isField      bool     // the values are magnitudes of a complex field
 	remarks      []string // the file's text that was not understood
 	notes        []string
+	exported     bool // thzlab wrote the file
+	planes       planes
 }
 
-// Read parses a file. The name appears in errors.
-func Read(name string, data []byte, o Options) (*Scan, error) {
+// Read parses a file, and returns the plane that the options choose, or else all. The name appears in errors.
+func Read(name string, data []byte, o Options) ([]*Scan, error) {
 	o.Scale, o.Unit = strings.ToLower(o.Scale), strings.ToLower(o.Unit)
 	if err := o.validate(); err != nil {
 		return nil, err
@@ -62,20 +66,34 @@ func Read(name string, data []byte, o Options) (*Scan, error) {
 			r, err = fromArrays(file, o)
 		}
 	}
+	var scans []*Scan
 	if err == nil {
 		if r.reading.words == nil { // then the file's name is the only one that they have
 			r.remarks = append(r.remarks, filepath.Base(name))
 		}
-		err = r.place(o)
-	}
-	if err == nil {
-		err = r.linearize(o)
+		scans, err = r.scans(o)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	r.Note = strings.Join(r.notes, "; ")
-	return &r.Scan, nil
+	return scans, nil
+}
+
+// finish reads one plane, as linear power or volts in design coordinates.
+func (r *raster) finish(index int, o Options) error {
+	if err := r.planes.read(r, index); err != nil {
+		return err
+	}
+	if err := r.place(o); err != nil {
+		return err
+	}
+	return r.linearize(o)
+}
+
+func (r *raster) scan() *Scan {
+	s := r.Scan
+	s.Note = strings.Join(r.notes, "; ")
+	return &s
 }
 
 func (r *raster) note(format string, args ...any) {

@@ -32,6 +32,15 @@ func listed(header string, row func(x, y, power float64) string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
+// readOne returns the last plane, of which most of these files have one.
+func readOne(name string, data []byte, o Options) (*Scan, error) {
+	scans, err := Read(name, data, o)
+	if err != nil {
+		return nil, err
+	}
+	return scans[len(scans)-1], nil
+}
+
 func plain(x, y, p float64) string { return fmt.Sprint(x, ",", y, ",", p) }
 
 func npz(arrays map[string]ndarray.Array) string {
@@ -76,7 +85,7 @@ func forms() map[string]form {
 
 func TestFormsReadAlike(t *testing.T) {
 	for name, f := range forms() {
-		s, err := Read(name, []byte(f.file), f.options)
+		s, err := readOne(name, []byte(f.file), f.options)
 		if err != nil {
 			t.Error(err)
 		} else if got := fmt.Sprintf("%.6g %.6g %.6g", s.XMM, s.YMM, s.Values.RawMatrix().Data); got != wantSample {
@@ -87,24 +96,24 @@ func TestFormsReadAlike(t *testing.T) {
 
 func TestAmbiguityIsNamed(t *testing.T) {
 	for file, want := range map[string]string{
-		forms()["named planes"].file:                           "holds 2 planes",
-		forms()["unnamed planes"].file:                         "column 3, column 4; choose with Options.Value",
-		forms()["repeats"].file:                                "every point is there 2 times",
-		listed("", plain) + "0,0,99\n":                         "x = 0, y = 0 has different readings",
-		listed("x,y,signal (V)", plain):                        "the readings are volts",
-		listed("x (steps),y (steps),p", plain):                 `"steps", which is no known length`,
-		listed("x (\xb5m),y (\xb5m),p", plain):                 "no known length",
-		"x set,x read,y,p\n1,1,1,1\n":                          "choose with Options.X",
-		"0,0,-3\n0,1,-9\n1,0,-7\n1,1,-5\n":                     "Options.Scale=db",
-		"0,0,1\n0,1,inf\n1,0,1\n1,1,1\n":                       "out of range",
-		"0,0,1\n1,0,2\n2,0,3\n":                                "a line and not an image",
-		"0,0,1\n1,1,2\n2,2,3\n3,3,4\n4,4,5\n":                  "do not lie on a raster",
-		"5,1,,4,1\n2,7,,1,8\n3,1,,4,1\n5,9,,2,6\n":             "column 3 holds no numbers",
-		"y,a,b,c,d\n-1,5,1,4,1\n0,2,7,1,8\n1,3,1,4,1\n":        "the first row holds no x",
-		"5,1,4,1\n2,7,1,8\n3,1,4,1\n5,9,2,6\n":                 "Options.StepMM",
-		strings.Repeat(strings.Repeat("5,1,4,1\n", 4)+"\n", 2): "holds 2 planes",
+		strings.Replace(forms()["named planes"].file, "z", "plane", 1): "holds 2 planes",
+		forms()["unnamed planes"].file:                                 "column 3, column 4; choose with Options.Value",
+		forms()["repeats"].file:                                        "every point is there 2 times",
+		listed("", plain) + "0,0,99\n":                                 "x = 0, y = 0 has different readings",
+		listed("x,y,signal (V)", plain):                                "the readings are volts",
+		listed("x (steps),y (steps),p", plain):                         `"steps", which is no known length`,
+		listed("x (\xb5m),y (\xb5m),p", plain):                         "no known length",
+		"x set,x read,y,p\n1,1,1,1\n":                                  "choose with Options.X",
+		"0,0,-3\n0,1,-9\n1,0,-7\n1,1,-5\n":                             "Options.Scale=db",
+		"0,0,1\n0,1,inf\n1,0,1\n1,1,1\n":                               "out of range",
+		"0,0,1\n1,0,2\n2,0,3\n":                                        "a line and not an image",
+		"0,0,1\n1,1,2\n2,2,3\n3,3,4\n4,4,5\n":                          "do not lie on a raster",
+		"5,1,,4,1\n2,7,,1,8\n3,1,,4,1\n5,9,,2,6\n":                     "column 3 holds no numbers",
+		"y,a,b,c,d\n-1,5,1,4,1\n0,2,7,1,8\n1,3,1,4,1\n":                "the first row holds no x",
+		"5,1,4,1\n2,7,1,8\n3,1,4,1\n5,9,2,6\n":                         "Options.StepMM",
+		strings.Repeat(strings.Repeat("5,1,4,1\n", 4)+"\n", 2):         "holds 2 planes",
 	} {
-		if _, err := Read("f", []byte(file), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readOne("f", []byte(file), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -116,7 +125,7 @@ func TestAnUnevenRasterKeepsItsLines(t *testing.T) {
 	for i := range 49 {
 		fmt.Fprintln(&file, plain(axis[i%7], axis[i/7], float64(i*i)))
 	}
-	if s, err := Read("f", []byte(file.String()), Options{}); err != nil || !floats.Equal(s.XMM, axis) {
+	if s, err := readOne("f", []byte(file.String()), Options{}); err != nil || !floats.Equal(s.XMM, axis) {
 		t.Errorf("got %v, %v", s, err)
 	}
 	for _, corner := range []string{"", `y\x`} {
@@ -124,7 +133,7 @@ func TestAnUnevenRasterKeepsItsLines(t *testing.T) {
 		for _, y := range axis {
 			matrix += fmt.Sprint(y, ",3,1,4,1,5,9,2\n")
 		}
-		if s, err := Read("f", []byte(matrix), Options{}); err != nil || !floats.Equal(s.XMM, axis) || !floats.Equal(s.YMM, axis) {
+		if s, err := readOne("f", []byte(matrix), Options{}); err != nil || !floats.Equal(s.XMM, axis) || !floats.Equal(s.YMM, axis) {
 			t.Errorf("a matrix with the corner %q: got %v, %v", corner, s, err)
 		}
 	}
@@ -141,7 +150,7 @@ func TestShuffledRoundedAndGappyListsFindTheirRaster(t *testing.T) {
 			place := func(n int) float64 { return step * (float64(n) - 3 + jitter*(2*random.Float64()-1)) }
 			fmt.Fprintf(&file, "%.2f\t%.2f\t%d\n", place(i%nx), place(i/nx), i)
 		}
-		s, err := Read("f", []byte(file.String()), Options{})
+		s, err := readOne("f", []byte(file.String()), Options{})
 		if err != nil || len(s.XMM) != nx || len(s.YMM) != ny || math.Abs(s.XMM[3]) > 0.06*step {
 			t.Fatalf("got %v, %v", s, err)
 		}
@@ -167,7 +176,7 @@ func TestRealScans(t *testing.T) {
 		if err != nil {
 			t.Skip("the public beam scans are absent:", err)
 		}
-		s, err := Read(c.file, data, c.options)
+		s, err := readOne(c.file, data, c.options)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -185,7 +194,7 @@ func FuzzRead(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte, plane uint8, step float64, value string) {
-		if s, err := Read("f", data, Options{Plane: int(plane), StepMM: step, Value: value}); err == nil {
+		if s, err := readOne("f", data, Options{Plane: int(plane), StepMM: step, Value: value}); err == nil {
 			if rows, cols := s.Values.Dims(); rows != len(s.YMM) || cols != len(s.XMM) {
 				t.Fatalf("%d x %d values on axes of %d x %d", cols, rows, len(s.XMM), len(s.YMM))
 			}
@@ -199,7 +208,7 @@ func BenchmarkMillionPoints(b *testing.B) {
 		fmt.Fprintf(&file, "%.3f,%.3f,%.6e\n", 0.036*float64(i%1000), 0.036*float64(i/1000), rand.Float64())
 	}
 	for b.Loop() {
-		if _, err := Read("f", file.Bytes(), Options{}); err != nil {
+		if _, err := readOne("f", file.Bytes(), Options{}); err != nil {
 			b.Fatal(err)
 		}
 	}

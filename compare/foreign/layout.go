@@ -1,13 +1,11 @@
 package foreign
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
+	"github.com/thzlab/thzlab/internal/ndarray"
 	"github.com/thzlab/thzlab/internal/table"
 )
 
@@ -104,14 +102,11 @@ func fromBlocks(free columns, length int, remarks []string, o Options) (*raster,
 	if err := roles.findValue(free); err != nil {
 		return nil, err
 	}
-	if _, err := choosePlane(1, o); err != nil {
-		return nil, err
-	}
 	r, values := roles.raster(remarks)
 	values = append(values, slices.Repeat([]float64{math.NaN()}, (length-len(values)%length)%length)...)
-	r.Values = mat.NewDense(len(values)/length, length, values)
 	r.note("a row from each block of %d lines", length)
-	return r, r.finishMatrix(o)
+	r.planes = planesOf(ndarray.Array{Shape: []int{1, len(values) / length, length}, Data: values}, o)
+	return r, nil
 }
 
 // fromTableOfValues reads a table that is a matrix, or several with breaks between them.
@@ -123,21 +118,22 @@ func fromTableOfValues(t *table.Table, o Options) (*raster, error) {
 	if rows == 0 || t.Rows%rows != 0 {
 		rows = t.Rows
 	}
-	index, err := choosePlane(t.Rows/rows, o)
-	if err != nil {
-		return nil, err
-	}
+	read := func(r *raster, index int) error { return r.readBlock(t, index*rows, rows, o) }
+	return &raster{remarks: slices.Concat(t.Remarks, t.Names), planes: planes{count: t.Rows / rows, read: read}}, nil
+}
+
+// readBlock reads some rows of a table as a matrix.
+func (r *raster) readBlock(t *table.Table, first, rows int, o Options) error {
 	plane := &table.Table{Names: t.Names, Rows: rows, Columns: make([][]float64, len(t.Columns))}
 	values := columnsOf(t).prefer(func(c *column) bool { return c.name != table.Clock })
 	for _, c := range values {
-		plane.Columns[c.number-1] = c.values[index*rows:][:rows]
+		plane.Columns[c.number-1] = c.values[first:][:rows]
 	}
-	r := &raster{remarks: slices.Concat(t.Remarks, t.Names)}
 	r.Values, r.XMM, r.YMM = plane.Matrix()
 	switch corner := parseLabel(plane.Corner()); {
 	case r.XMM == nil:
 		if err := plane.CheckPlainMatrix(); err != nil {
-			return nil, err
+			return err
 		}
 		if !slices.ContainsFunc(values, func(c *column) bool { return c.unit != corner.unit }) {
 			r.reading.unit = corner.unit
@@ -147,12 +143,5 @@ func fromTableOfValues(t *table.Table, o Options) (*raster, error) {
 	case counts(r.XMM) && counts(r.YMM) && o.OriginMM == [2]float64{} && o.Unit == "":
 		r.XMM, r.YMM = nil, nil // row and column numbers, as pandas writes them
 	}
-	return r, r.finishMatrix(o)
-}
-
-func choosePlane(planes int, o Options) (index int, err error) {
-	if o.Plane > planes || o.Plane == 0 && planes > 1 {
-		return 0, fmt.Errorf("the file holds %d planes; choose one with Options.Plane=1 to %[1]d", planes)
-	}
-	return cmp.Or(o.Plane, 1) - 1, nil
+	return r.finishMatrix(o)
 }

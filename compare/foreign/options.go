@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/thzlab/thzlab/instruments"
 )
 
 // Options settle what a file leaves open. A column is given by its name or its number from 1, and an array by its name.
@@ -15,7 +17,7 @@ type Options struct {
 	X, Y              string // the coordinates
 	Value, Real, Imag string // the reading, or its two parts
 	PlaneColumn       string // tells several planes apart
-	Plane             int    // which of them to take, from 1
+	Plane             int    // which of them to take, from 1; 0 is all
 	Repeats           string // "mean" or "last", for points that were measured again
 	Unit              string // of the coordinates; mm unless the file says otherwise
 	Scale             string // "linear", "db", "amplitude", "volts" or "millivolts"; linear unless the file says otherwise
@@ -32,6 +34,10 @@ type Options struct {
 	OriginMM         [2]float64 // where the axis is in the file's coordinates
 	MirrorX, MirrorY bool       // about the axis
 	SwapAxes         bool       // exchange x and y, before all else
+
+	ZMM       []float64 // of each plane that is taken, from the design's output plane, in place of what the file says
+	OriginZMM *float64  // where that plane is in the file's z
+	MirrorZ   bool      // the file's z grows towards the source
 }
 
 // The values of Options.Layout and Options.Scale.
@@ -48,6 +54,9 @@ const (
 
 // maxMM bounds coordinates.
 const maxMM = 1e6
+
+// MaxGHz bounds the frequency of a scan.
+const MaxGHz = 1e6
 
 var decimalMarks = map[string]byte{"point": '.', "comma": ','}
 
@@ -72,14 +81,21 @@ func (o Options) validate() error {
 		return fmt.Errorf("Options.Unit is %q; use one of %s", o.Unit, lengthUnits)
 	case (o.Real == "") != (o.Imag == "") || o.Real != "" && o.Value != "":
 		return errors.New("give either Options.Value, or both Options.Real and Options.Imag")
-	case o.Plane < 0:
-		return errors.New("Options.Plane counts from 1")
+	case o.Plane < 0 || o.Plane > mostPlanes:
+		return fmt.Errorf("Options.Plane counts from 1, and the limit is %d", mostPlanes)
 	case !inRange(o.StepMM) || !inRange(o.StepYMM) || !inRange(math.Hypot(o.OriginMM[0], o.OriginMM[1])):
 		return fmt.Errorf("a step must be positive, and it and Options.OriginMM within %g mm", maxMM)
 	case o.StepYMM != 0 && o.StepMM == 0:
 		return errors.New("give Options.StepMM, the step in x, with Options.StepYMM")
 	case o.Centre && o.OriginMM != [2]float64{}:
 		return errors.New("give either Options.Centre or Options.OriginMM")
+	case o.ZMM != nil && (o.OriginZMM != nil || o.MirrorZ):
+		return errors.New("Options.ZMM counts from the design's output plane already; leave out Options.OriginZMM and Options.MirrorZ")
+	}
+	for _, z := range o.ZMM {
+		if err := instruments.CheckZ(z); err != nil {
+			return fmt.Errorf("Options.ZMM: %w", err)
+		}
 	}
 	return nil
 }

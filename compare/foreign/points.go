@@ -35,7 +35,8 @@ func fromPoints(all columns, remarks []string, o Options) (*raster, error) {
 	}
 	r, err := roles.fromPoints(remarks, o)
 	if err == nil {
-		r.Simulated = len(all.where(func(c *column) bool { return c.name == "simulated" && c.values[0] == 1 })) > 0
+		marks := all.where(func(c *column) bool { return c.name == "simulated" })
+		r.exported, r.Simulated = len(marks) > 0, len(marks) > 0 && marks[0].values[0] == 1
 	}
 	return r, err
 }
@@ -80,18 +81,32 @@ func (roles roles) fromPoints(remarks []string, o Options) (*raster, error) {
 		r.note("rows left out that are no points: %d", rows)
 	}
 	r.noteDropped(dropNonReadings(p.values, 0))
-	var err error
-	if p.z != nil && (o.PlaneColumn != "" || p.inPlanes()) {
-		if p, err = p.inPlane(roles.plane, o.Plane); err != nil {
-			return nil, err
+	if p.z == nil || o.PlaneColumn == "" && !p.inPlanes() {
+		r.planes = p.passes(o)
+		if z := roles.plane; z != nil && z.constant() {
+			r.planes.along = z.with(slices.Repeat(z.values[:1], r.planes.count))
 		}
-		r.note("plane %d of %v", cmp.Or(o.Plane, 1), roles.plane)
-		o.Plane = 0
-	} else if o.Plane > 0 {
-		r.note("plane %d", o.Plane)
+		return r, nil
 	}
-	r.Table, err = p.grid(o)
+	all, places, err := p.split(roles.plane)
+	o.Plane = 0 // which grid would take for a pass
+	r.planes = planes{len(all), roles.plane.with(places), func(r *raster, index int) (err error) {
+		r.note("plane %d of %v", index+1, roles.plane)
+		r.Table, err = all[index].grid(o)
+		return err
+	}}
 	return r, err
+}
+
+// passes is for points that no column divides into planes. Options.Plane may pick one pass over them, which grid checks.
+func (p points) passes(o Options) planes {
+	return planes{count: max(o.Plane, 1), read: func(r *raster, _ int) (err error) {
+		if o.Plane > 0 {
+			r.note("plane %d", o.Plane)
+		}
+		r.Table, err = p.grid(o)
+		return err
+	}}
 }
 
 // checkUnnamedAxes refuses coordinates that were taken by their position, if the file speaks against that.
@@ -124,24 +139,4 @@ func (p points) inPlanes() bool {
 		}
 	}
 	return at.visited < len(p.x) && (2*largest > at.visited || len(sizes) > mostPlanes && len(p.x) > 2*at.visited)
-}
-
-const mostPlanes = 4096
-
-// inPlane keeps the points of one plane. Planes are numbered as they first appear.
-func (p points) inPlane(by *column, number int) (kept points, err error) {
-	const fewestPoints, shown = 4, 5
-	var planes []float64
-	for i, z := range p.z {
-		if !math.IsNaN(z) && (i == 0 || z != p.z[i-1]) && !slices.Contains(planes, z) {
-			planes = append(planes, z)
-			if len(planes) > min(mostPlanes, len(p.z)/fewestPoints) {
-				return kept, fmt.Errorf("%v varies too much to number planes; name it with Options.Value if it is the reading, or remove it", by)
-			}
-		}
-	}
-	if number > len(planes) || number == 0 && len(planes) != 1 {
-		return kept, fmt.Errorf("%v holds %d planes, starting %v; choose one with Options.Plane=1 to %[2]d", by, len(planes), planes[:min(shown, len(planes))])
-	}
-	return p.where(func(i int) bool { return p.z[i] == planes[max(number, 1)-1] }), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/thzlab/thzlab/calibrate"
 	"github.com/thzlab/thzlab/compare/foreign"
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/internal/version"
 	"github.com/thzlab/thzlab/scan"
@@ -33,18 +34,23 @@ type ImportOptions struct {
 
 // Imported sums up a new run.
 type Imported struct {
-	Dir     string     `json:"run"`
-	Points  int        `json:"points"`
-	Missing int        `json:"missing"`
-	Columns int        `json:"columns"`
-	Rows    int        `json:"rows"`
-	XMM     [2]float64 `json:"x_mm"`    // first and last
-	YMM     [2]float64 `json:"y_mm"`    // first and last
-	PeakMM  [2]float64 `json:"peak_mm"` // x and y
-	Note    string     `json:"note"`    // how the file was read
+	Dir          string     `json:"run"`
+	Points       int        `json:"points"`
+	Missing      int        `json:"missing"`
+	Columns      int        `json:"columns"`
+	Rows         int        `json:"rows"`
+	XMM          [2]float64 `json:"x_mm"`    // first and last
+	YMM          [2]float64 `json:"y_mm"`    // first and last
+	PeakMM       [2]float64 `json:"peak_mm"` // x and y
+	Note         string     `json:"note"`    // how the file was read
+	ZMM          float64    `json:"z_mm"`
+	FrequencyGHz float64    `json:"frequency_ghz,omitempty"`
+	// Planes sums up each scan, if there are several. The fields above are then those of the first, but for Dir, Points and Missing.
+	Planes []Imported `json:"planes,omitempty"`
 }
 
-// Import makes a run folder from a scan made elsewhere. If the context ends first, it leaves nothing.
+// Import makes a run folder from a scan made elsewhere, with a numbered scan for each plane if there are several.
+// If the context ends first, it leaves nothing.
 // Errors name the fields of ImportOptions and of its Format as Options.Scale and so on.
 func Import(ctx context.Context, o ImportOptions) (*Imported, error) {
 	if err := cmp.Or(scan.CheckFree(o.Out), o.check()); err != nil {
@@ -63,31 +69,70 @@ func Import(ctx context.Context, o ImportOptions) (*Imported, error) {
 		return nil, err
 	}
 	o.Format.FieldMM = d.Output.SideMM()
-	s, err := unlessStopped(ctx, func() (*foreign.Scan, error) { return o.read(calibration) })
+	planes, err := unlessStopped(ctx, func() ([]*foreign.Scan, error) { return o.read(calibration) })
 	if err != nil {
 		return nil, err
 	}
-	header := scan.Header{
-		Program: version.Program(), Object: o.Object, Direction: string(parts.Direction), Model: o.Model,
-		FrequencyGHz: o.FrequencyGHz, AttenuationDB: o.AttenuationDB, Simulated: s.Simulated,
-		Import: &scan.Import{Source: filepath.Base(o.File), Note: s.Note, Volts: s.Volts, PowerUnit: s.PowerUnit},
-	}
+	header := scan.Header{Program: version.Program(), Object: o.Object, Direction: string(parts.Direction), Model: o.Model, AttenuationDB: o.AttenuationDB}
 	if calibration != nil {
 		if files[scan.CalibrationFile], err = calibration.Encode(); err != nil {
 			return nil, err
 		}
-		header.Simulated = header.Simulated || calibration.Simulated
+		header.Simulated = calibration.Simulated
 	}
-	folder, err := scan.CreateImported(o.Out, header, s.Table, files)
+	if len(planes) == 1 {
+		return o.create(o.Out, header, planes[0], files)
+	}
+	return o.createPlanes(ctx, header, planes, files)
+}
+
+// create writes one plane as a scan folder.
+func (o ImportOptions) create(dir string, header scan.Header, s *foreign.Scan, files map[string][]byte) (*Imported, error) {
+	header.ZMM, header.FrequencyGHz, header.Simulated = s.ZMM, cmp.Or(s.FrequencyGHz, o.FrequencyGHz), header.Simulated || s.Simulated
+	header.Import = &scan.Import{Source: filepath.Base(o.File), Note: s.Note, Volts: s.Volts, PowerUnit: s.PowerUnit}
+	folder, err := scan.CreateImported(dir, header, s.Table, files)
 	if err != nil {
 		return nil, err
 	}
 	return summarizeImport(folder, s.Table), nil
 }
 
+func (o ImportOptions) createPlanes(ctx context.Context, header scan.Header, planes []*foreign.Scan, files map[string][]byte) (*Imported, error) {
+	var each []Imported
+	header.Run = logbook.NewRunName(o.Out)
+	err := safefile.FillFolder(o.Out, func(draft string) error {
+		for i, plane := range planes {
+			if ctx.Err() != nil {
+				return errStopped(ctx)
+			}
+			header.Number = i + 1
+			imported, err := o.create(scan.Numbered(draft, i+1), header, plane, files)
+			if err != nil {
+				return err
+			}
+			imported.Dir = scan.Numbered(o.Out, i+1)
+			each = append(each, *imported)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	all := each[0]
+	all.Dir, all.Planes = o.Out, each
+	for _, plane := range each[1:] {
+		all.Points, all.Missing = all.Points+plane.Points, all.Missing+plane.Missing
+	}
+	return &all, nil
+}
+
+func errStopped(ctx context.Context) error {
+	return fmt.Errorf("stopped (%w); nothing was written", ctx.Err())
+}
+
 // unlessStopped returns as soon as the context ends. The work, which must change nothing outside itself, then finishes unseen.
-func unlessStopped[T any](ctx context.Context, work func() (*T, error)) (*T, error) {
-	var result *T
+func unlessStopped[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var result T
 	var err error
 	done := make(chan struct{})
 	go func() {
@@ -99,12 +144,12 @@ func unlessStopped[T any](ctx context.Context, work func() (*T, error)) (*T, err
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("stopped (%w); nothing was written", ctx.Err())
+		return *new(T), errStopped(ctx)
 	}
 	return result, err
 }
 
-func (o ImportOptions) read(calibration *calibrate.Calibration) (*foreign.Scan, error) {
+func (o ImportOptions) read(calibration *calibrate.Calibration) ([]*foreign.Scan, error) {
 	data, err := safefile.Read(o.File)
 	if err != nil {
 		return nil, err
@@ -112,31 +157,39 @@ func (o ImportOptions) read(calibration *calibrate.Calibration) (*foreign.Scan, 
 	if calibration != nil {
 		o.Format.Scale = cmp.Or(o.Format.Scale, "volts")
 	}
-	s, err := foreign.Read(o.File, data, o.Format)
+	planes, err := foreign.Read(o.File, data, o.Format)
+	for i := 0; i < len(planes) && err == nil; i++ {
+		err = o.checkAgainst(planes[i], calibration)
+	}
+	return planes, err
+}
+
+// checkAgainst refuses the options that do not suit what the file has turned out to hold.
+func (o ImportOptions) checkAgainst(s *foreign.Scan, calibration *calibrate.Calibration) error {
 	switch {
-	case err != nil:
-		return nil, err
+	case s.FrequencyGHz != 0 && o.FrequencyGHz != 0:
+		return errors.New("the file gives each plane's frequency; leave out Options.FrequencyGHz")
 	case calibration != nil && !s.Volts:
-		return nil, errors.New("Options.Calibration converts volts; leave it out, or Options.Scale")
+		return errors.New("Options.Calibration converts volts; leave it out, or Options.Scale")
 	case o.AttenuationDB != 0 && !s.Volts:
-		return nil, errors.New("the readings are not a detector's volts, so Options.AttenuationDB would have no effect; scale them in the file instead")
+		return errors.New("the readings are not a detector's volts, so Options.AttenuationDB would have no effect; scale them in the file instead")
 	case calibration == nil:
-		return s, nil
+		return nil
 	}
 	const farAbove = 1000 // times the calibration's beam
 	if peakV, _ := peakOf(s.Table); calibration.Curve.Power(peakV) > farAbove {
-		return nil, fmt.Errorf("%s: the readings reach %.4g V, and the calibration ends at %.4g V; if they are in mV, add Options.Scale=millivolts",
+		return fmt.Errorf("%s: the readings reach %.4g V, and the calibration ends at %.4g V; if they are in mV, add Options.Scale=millivolts",
 			o.File, peakV, calibration.Steps[0].Volts)
 	}
-	return s, nil
+	return nil
 }
 
 func (o ImportOptions) check() error {
-	const mostGHz, mostDB = 1e6, 200
+	const mostDB = 200
 	switch {
 	case (o.Object == "") != (o.Direction == ""):
 		return errors.New("give Options.Object and Options.Direction together")
-	case !(o.FrequencyGHz >= 0 && o.FrequencyGHz <= mostGHz):
+	case !(o.FrequencyGHz >= 0 && o.FrequencyGHz <= foreign.MaxGHz):
 		return fmt.Errorf("Options.FrequencyGHz is %g; it must be from 0 to 1e6", o.FrequencyGHz)
 	case !(o.AttenuationDB >= 0 && o.AttenuationDB <= mostDB):
 		return fmt.Errorf("Options.AttenuationDB is %g; it must be from 0 to %d", o.AttenuationDB, mostDB)
@@ -171,7 +224,8 @@ func (o ImportOptions) parts() (parts Parts, d design.Design, err error) {
 func summarizeImport(folder *scan.Folder, t scan.Table) *Imported {
 	described, columns, rows := folder.Header.Import, len(t.XMM), len(t.YMM)
 	r := &Imported{Dir: folder.Dir, Points: described.Points, Missing: columns*rows - described.Points, Columns: columns, Rows: rows,
-		XMM: [2]float64{t.XMM[0], t.XMM[columns-1]}, YMM: [2]float64{t.YMM[0], t.YMM[rows-1]}, Note: described.Note}
+		XMM: [2]float64{t.XMM[0], t.XMM[columns-1]}, YMM: [2]float64{t.YMM[0], t.YMM[rows-1]}, Note: described.Note,
+		ZMM: folder.Header.ZMM, FrequencyGHz: folder.Header.FrequencyGHz}
 	_, r.PeakMM = peakOf(t)
 	return r
 }

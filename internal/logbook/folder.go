@@ -47,10 +47,14 @@ func IsExperiment(dir string) bool {
 	return err == nil
 }
 
+// NewRunName is the name that the scans in a new folder share. It is unique, and stays whatever becomes of the folder.
+func NewRunName(dir string) string {
+	return filepath.Base(safefile.Absolute(dir)) + "-" + strings.ToLower(rand.Text()[:6])
+}
+
 // Create makes the folder, whole or not at all.
 func (h *Header) Create(dir string, files map[string][]byte) error {
-	id := strings.ToLower(rand.Text()[:6])
-	h.Run = filepath.Base(safefile.Absolute(dir)) + "-" + id
+	h.Run = NewRunName(dir)
 	h.Format, h.Created, h.Program = format, time.Now().UTC(), version.Program()
 	text, err := json.MarshalIndent(h, "", "  ")
 	if err != nil {
