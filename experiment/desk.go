@@ -12,7 +12,7 @@ type desk struct {
 	notify    func(text string)
 	rehearsal bool
 	judged    judgement
-	outputs   map[string]int // the scan in each file of results, or 0 for a plot, by its name in lower case
+	outputs   map[string][]int // the scans in each file of results, or nil for a figure, by its name in lower case
 }
 
 func (d *desk) note(_ context.Context, a textArgs) (*nothing, error) {

@@ -1,9 +1,8 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/thzlab/thzlab/compare/runs"
@@ -23,14 +22,7 @@ type scanRefs []scanRef
 
 func (scanRefs) Describe() string { return "a scan, or a list of scans or their numbers" }
 
-func (r *scanRefs) UnmarshalJSON(data []byte) error {
-	var one scanRef
-	if json.Unmarshal(data, &one) == nil {
-		*r = scanRefs{one}
-		return nil
-	}
-	return json.Unmarshal(data, (*[]scanRef)(r))
-}
+func (r *scanRefs) UnmarshalJSON(data []byte) error { return unmarshalOneOrMany(data, (*[]scanRef)(r)) }
 
 // judgement is the last result of a judge, and what it was asked.
 type judgement struct {
@@ -59,18 +51,9 @@ func judge[R any](d *desk, name string, job func(context.Context, runs.Options) 
 
 func (d *desk) compareOptions(a judgeArgs) (runs.Options, error) {
 	o := runs.Options{Model: d.path(a.Model), Layers: design.LayerModel(a.Layers), Out: d.dir, ReadOnlyCache: d.rehearsal}
-	numbers := d.journal.CurrentScans()
-	if a.Scans != nil {
-		var err error
-		if numbers, err = d.allCurrent(a.Scans); err != nil {
-			return o, err
-		}
-	}
+	numbers, err := d.chosenScans(a.Scans)
 	for _, number := range numbers {
 		o.Runs = append(o.Runs, scan.Numbered(d.dir, number))
 	}
-	if len(o.Runs) == 0 {
-		return o, errors.New("there are no scans to look at; scan first")
-	}
-	return o, checkPaths(a.Model)
+	return o, cmp.Or(err, checkPaths(a.Model))
 }

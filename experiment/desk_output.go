@@ -3,20 +3,16 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/thzlab/thzlab/compare/runs"
-	"github.com/thzlab/thzlab/internal/figure"
 	"github.com/thzlab/thzlab/internal/logbook"
-	"github.com/thzlab/thzlab/internal/safefile"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -34,107 +30,125 @@ func (d *desk) output(name string) (string, error) {
 	return filepath.Join(d.dir, logbook.ResultsDir, name), nil
 }
 
-type plotArgs struct {
-	Name   string    `json:"name"`
-	X      []float64 `json:"x"`
-	Y      []float64 `json:"y"`
-	XLabel string    `json:"x_label,omitzero"`
-	YLabel string    `json:"y_label,omitzero"`
-}
+var figureExtensions = []string{".csv", ".png", ".svg"}
 
-var plotExtensions = []string{".csv", ".png", ".svg"}
-
-// plot writes a curve as PNG, SVG and CSV.
-func (d *desk) plot(_ context.Context, a plotArgs) (*nothing, error) {
-	stem, err := d.output(a.Name)
-	if err != nil {
-		return nil, err
-	}
-	if len(a.X) != len(a.Y) || len(a.X) == 0 {
-		return nil, fmt.Errorf("plot: x has %d values and y %d; give as many of each, and at least one", len(a.X), len(a.Y))
-	}
-	for _, extension := range plotExtensions {
-		if err := d.claimName(a.Name+extension, 0); err != nil {
-			return nil, err
+// claimFigure returns the path of a figure's files, without their extensions.
+func (d *desk) claimFigure(name string) (stem string, err error) {
+	stem, err = d.output(name)
+	for _, extension := range figureExtensions {
+		if err == nil {
+			err = d.claimName(name+extension, nil)
 		}
 	}
-	rows := [][]string{{cellText(cmp.Or(a.XLabel, "x")), cellText(cmp.Or(a.YLabel, "y")), "simulated"}}
-	for i, x := range a.X {
-		rows = append(rows, []string{strconv.FormatFloat(x, 'g', -1, 64), strconv.FormatFloat(a.Y[i], 'g', -1, 64), strconv.FormatBool(d.header.Simulated)})
-	}
-	chart := figure.Chart{Title: d.title(a.Name), XLabel: a.XLabel, YLabel: a.YLabel, Series: []figure.Series{{X: a.X, Y: a.Y}}}
-	if len(a.Y) == 1 {
-		chart.Series[0].Style = figure.Points
-	}
-	if err := figure.Save(stem, chart); err != nil {
-		return nil, err
-	}
-	return nil, safefile.Replace(stem+".csv", func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) })
+	return stem, err
 }
 
-// cellText keeps a spreadsheet from taking a label for a formula.
-func cellText(text string) string {
-	if strings.IndexAny(text, "=+-@\t\r") == 0 {
-		return "'" + text
+// exportedScans is one scan or a list of them. A list of one still gets the file's layout for several scans.
+type exportedScans struct {
+	one     scanRef
+	several []scanRef
+}
+
+func (exportedScans) Describe() string { return scanRefs{}.Describe() }
+
+func (e *exportedScans) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &e.one) == nil {
+		return nil
 	}
-	return text
+	return json.Unmarshal(data, &e.several)
+}
+
+func (e exportedScans) MarshalJSON() ([]byte, error) {
+	if e.several != nil {
+		return json.Marshal(e.several)
+	}
+	return json.Marshal(e.one)
+}
+
+// refs is nil for all scans so far.
+func (e *exportedScans) refs() scanRefs {
+	switch {
+	case e == nil:
+		return nil
+	case e.several != nil:
+		return e.several
+	}
+	return scanRefs{e.one}
 }
 
 type exportArgs struct {
-	Scan scanRef `json:"scan"`
-	Name string  `json:"name"`
+	Scan *exportedScans `json:"scan,omitzero"`
+	Name string         `json:"name"`
 }
 
-// export replaces an earlier export of the same scan, and only once the new file is whole.
+// export replaces an earlier export of the same scans, and only once the new file is whole.
 func (d *desk) export(ctx context.Context, a exportArgs) (*nothing, error) {
 	path, err := d.output(a.Name)
 	if err != nil {
 		return nil, err
 	}
-	number, err := d.current(a.Scan)
+	numbers, err := d.chosenScans(a.Scan.refs())
 	if err != nil {
 		return nil, err
 	}
-	if err := d.claimName(a.Name, number); err != nil {
+	if err := d.claimName(a.Name, numbers); err != nil {
 		return nil, err
 	}
 	work := d.workFolder()
-	draft := filepath.Join(work, a.Name)
 	defer os.RemoveAll(work)
 	if err := os.RemoveAll(work); err != nil { // an earlier try's
 		return nil, err
 	}
-	if _, err := runs.ExportContext(ctx, runs.ExportOptions{Run: scan.Numbered(d.dir, number), Out: draft}); err != nil {
+	o := runs.ExportOptions{Run: d.dir, Scans: numbers, Out: filepath.Join(work, a.Name)}
+	if a.Scan != nil && a.Scan.several == nil {
+		o.Run, o.Scans = scan.Numbered(d.dir, numbers[0]), nil
+	}
+	exported, err := runs.ExportContext(ctx, o)
+	if err != nil {
 		return nil, err
 	}
-	return nil, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.Rename(draft, path))
+	for _, note := range exported.Notes {
+		d.notify(note)
+	}
+	return nil, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.Rename(o.Out, path))
 }
 
-// claimName fails if a file is to hold one scan, or a plot if that is 0, and an earlier call has filled it with something else.
-// It ignores letter case, as Windows and macOS do.
-func (d *desk) claimName(name string, scanNumber int) error {
+// claimName takes a file for some scans, or for a figure if there are none. It fails if that would lose what an earlier call has
+// put there: a figure gives way only to a figure, and scans only to a file that has them all. It ignores letter case, as Windows and macOS do.
+func (d *desk) claimName(name string, scans []int) error {
 	if d.outputs == nil {
 		d.outputs = journalledOutputs(d.journal.Calls)
 	}
 	key := strings.ToLower(name)
-	if earlier, taken := d.outputs[key]; taken && d.journal.Current(earlier) != scanNumber {
+	lost := func(number int) bool { return !slices.Contains(scans, d.journal.Current(number)) }
+	if earlier, taken := d.outputs[key]; taken && ((earlier == nil) != (scans == nil) || slices.ContainsFunc(earlier, lost)) {
 		return fmt.Errorf("%s already holds another scan or a plot; give each its own name", name)
 	}
-	d.outputs[key] = scanNumber
+	d.outputs[key] = scans
 	return nil
 }
 
-// journalledOutputs is experiment.outputs as earlier sessions left it.
-func journalledOutputs(calls []logbook.Call) map[string]int {
-	outputs := map[string]int{}
+// journalledOutputs is desk.outputs as earlier sessions left it.
+func journalledOutputs(calls []logbook.Call) map[string][]int {
+	outputs := map[string][]int{}
+	var scans []int
 	for _, call := range calls {
-		var a exportArgs // a plot's name decodes too
+		var a exportArgs // a figure's name decodes too
 		switch {
+		case call.Scan != 0:
+			scans = append(scans, call.Scan)
 		case call.Name == "export" && json.Unmarshal(call.Args, &a) == nil:
-			outputs[strings.ToLower(a.Name)] = int(a.Scan)
-		case call.Name == "plot" && json.Unmarshal(call.Args, &a) == nil:
-			for _, extension := range plotExtensions {
-				outputs[strings.ToLower(a.Name)+extension] = 0
+			held := scans
+			if a.Scan != nil {
+				held = nil
+				for _, ref := range a.Scan.refs() {
+					held = append(held, int(ref))
+				}
+			}
+			outputs[strings.ToLower(a.Name)] = held
+		case (call.Name == "plot" || call.Name == "focus") && json.Unmarshal(call.Args, &a) == nil:
+			for _, extension := range figureExtensions {
+				outputs[strings.ToLower(a.Name)+extension] = nil
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ type folder struct {
 	dir     string
 	header  logbook.Header
 	journal logbook.Journal
+	state   logbook.BenchState // as the calls so far have left it
 }
 
 // path resolves the name of an object or a model. Files count from the script's folder, also those in a sum such as "a.png+digit:3".
@@ -56,9 +58,12 @@ func checkPaths(names ...string) error {
 	return nil
 }
 
-// allCurrent gives the number of the scan that counts for each reference.
-func (f *folder) allCurrent(refs []scanRef) (numbers []int, err error) {
+// chosenScans gives the number of the scan that counts for each reference or, for nil, those of all scans so far.
+func (f *folder) chosenScans(refs scanRefs) (numbers []int, err error) {
 	complete := f.journal.CurrentScans()
+	if refs == nil {
+		numbers = complete
+	}
 	for _, ref := range refs {
 		number := f.journal.Current(int(ref))
 		if !slices.Contains(complete, number) {
@@ -66,11 +71,14 @@ func (f *folder) allCurrent(refs []scanRef) (numbers []int, err error) {
 		}
 		numbers = append(numbers, number)
 	}
+	if len(numbers) == 0 {
+		return nil, errors.New("there are no scans to look at; scan first")
+	}
 	return numbers, nil
 }
 
 func (f *folder) current(ref scanRef) (int, error) {
-	numbers, err := f.allCurrent([]scanRef{ref})
+	numbers, err := f.chosenScans(scanRefs{ref})
 	if err != nil {
 		return 0, err
 	}

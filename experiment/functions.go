@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"strings"
 
@@ -45,6 +46,9 @@ func (s *session) functions() []script.Function {
 		judge(desk, "report", runs.Report),
 		script.Func("export", desk.export, script.Desk, costly),
 		script.Func("measure", desk.measure, script.Desk, costly),
+		script.Func("pixels", desk.pixels, script.Desk, costly),
+		script.Func("simulate", desk.simulate, script.Desk, costly),
+		script.Func("focus", desk.focus, script.Desk, costly),
 		script.Func("plot", desk.plot, script.Desk, costly),
 		script.Func("note", desk.note, script.Desk),
 	}
@@ -55,6 +59,16 @@ type nothing struct{}
 
 // valueOr is an optional argument whose zero is a value like any other.
 func valueOr[T any](given *T, usual T) T { return *cmp.Or(given, &usual) }
+
+// unmarshalOneOrMany reads a list, or one item as a list of one.
+func unmarshalOneOrMany[T any](data []byte, list *[]T) error {
+	var one T
+	if json.Unmarshal(data, &one) == nil {
+		*list = []T{one}
+		return nil
+	}
+	return json.Unmarshal(data, list)
+}
 
 type textArgs struct {
 	Text string `json:"text"`

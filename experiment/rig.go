@@ -21,7 +21,6 @@ type rig struct {
 	notify func(text string)
 	lab    *thzlab.Lab   // nil until a call needs it
 	skew   time.Duration // keeps bench time from running backwards between sessions
-	state  logbook.BenchState
 	// disturbed says that the mount and the probe's place may not be as the script left them.
 	disturbed bool
 	prompts   []TimedPrompt
@@ -102,6 +101,9 @@ func (r *rig) restoreMount(ctx context.Context) (err error) {
 	} else if len(r.journal.Calls) > 0 {
 		err = r.lab.Confirm(ctx, "Check that what is mounted is as it was when the run ended.")
 	}
+	if err == nil {
+		err = r.lab.MoveZ(ctx, r.state.ZMM, cmp.Or(r.state.Facing, instruments.Forward))
+	}
 	if err == nil && r.state.Place != nil {
 		err = r.lab.Move(ctx, *r.state.Place, "")
 	}
@@ -109,10 +111,11 @@ func (r *rig) restoreMount(ctx context.Context) (err error) {
 	return err
 }
 
-// mounted notes what a call has had mounted. The probe is then wherever that call left it.
+// mounted notes what a call has had mounted, and at which distance it has left the probe.
 // A call that an earlier session all but finished has asked for no mount.
-func (r *rig) mounted(m logbook.Mount) {
-	r.state.Mount, r.state.Place, r.disturbed = &m, nil, !r.lab.Mounted()
+func (r *rig) mounted(m logbook.Mount, zMM float64) {
+	r.state.Mount, r.state.Place, r.state.ZMM, r.state.Facing = &m, nil, zMM, m.Direction
+	r.disturbed = !r.lab.Mounted() || r.lab.ZMM() != zMM
 }
 
 // seconds is the bench time since the experiment started, with the gaps between sessions.

@@ -16,14 +16,18 @@ func (r *rig) home(ctx context.Context, _ nothing) (*nothing, error) {
 }
 
 type moveArgs struct {
-	XMM       float64 `json:"x_mm"`
-	YMM       float64 `json:"y_mm"`
-	Direction string  `json:"direction,omitzero"`
+	XMM       float64  `json:"x_mm"`
+	YMM       float64  `json:"y_mm"`
+	Direction string   `json:"direction,omitzero"`
+	ZMM       *float64 `json:"z_mm,omitzero"`
 }
 
 func (r *rig) move(ctx context.Context, a moveArgs) (instruments.Point, error) {
-	r.state.Place = nil
+	r.state.Place, r.state.ZMM, r.state.Facing = nil, valueOr(a.ZMM, r.state.ZMM), cmp.Or(a.Direction, r.state.Facing)
 	err := r.restoreMount(ctx)
+	if err == nil && a.ZMM != nil {
+		err = r.lab.MoveZ(ctx, *a.ZMM, cmp.Or(r.state.Facing, instruments.Forward))
+	}
 	if err == nil {
 		err = r.lab.Move(ctx, instruments.Point{XMM: a.XMM, YMM: a.YMM}, a.Direction)
 	}
@@ -51,7 +55,7 @@ func (r *rig) read(ctx context.Context, a readArgs) (v logbook.Reading, err erro
 	if err == nil && a.Samples > 1 {
 		got, err = r.lab.Average(ctx, a.Samples)
 	}
-	return logbook.Reading{Point: got.Point, Seconds: seconds, Volts: got.Volts, MonitorV: got.MonitorV, Power: got.Power, Problem: got.Problem}, err
+	return logbook.Reading{Point: got.Point, ZMM: r.state.ZMM, Seconds: seconds, Volts: got.Volts, MonitorV: got.MonitorV, Power: got.Power, Problem: got.Problem}, err
 }
 
 type lockInArgs struct {
@@ -97,7 +101,7 @@ func (r *rig) mount(ctx context.Context, a logbook.Mount) (*nothing, error) {
 	before, _ := r.lab.Position()
 	place := r.state.Place
 	err := r.lab.Mount(ctx, r.path(a.Object), a.Direction, r.path(a.Model))
-	r.mounted(a)
+	r.mounted(a, r.state.ZMM)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +133,7 @@ func (r *rig) calibrate(ctx context.Context, a calibrateArgs) (calibrate.Summary
 	if err != nil {
 		return calibrate.Summary{}, err
 	}
-	r.mounted(logbook.Mount{Object: instruments.OpenBeam})
+	r.mounted(logbook.Mount{Object: instruments.OpenBeam}, 0)
 	return made.Summary(), nil
 }
 
@@ -150,7 +154,7 @@ func (r *rig) findAxis(ctx context.Context, a axisArgs) (axisValue, error) {
 	if err != nil {
 		return axisValue{}, err
 	}
-	r.mounted(logbook.Mount{Object: instruments.AlignmentTarget, Direction: a.Direction})
+	r.mounted(logbook.Mount{Object: instruments.AlignmentTarget, Direction: a.Direction}, 0)
 	f := found.Frame
 	return axisValue{instruments.Point{XMM: f.XMM, YMM: f.YMM}, f.RotationDeg, found.UncertaintyMM, f.MirrorX, f.MirrorY}, nil
 }

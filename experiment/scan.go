@@ -43,6 +43,7 @@ type scanArgs struct {
 	OneWay       bool     `json:"one_way,omitzero"`
 	Uncalibrated bool     `json:"uncalibrated,omitzero"`
 	Redo         *scanRef `json:"redo,omitzero"`
+	ZMM          float64  `json:"z_mm,omitzero"`
 }
 
 // scanValue holds nothing that was measured, so that it stays true when the scan is redone.
@@ -51,14 +52,13 @@ type scanValue struct {
 	Object       string  `json:"object"`
 	Direction    string  `json:"direction"`
 	FrequencyGHz float64 `json:"frequency_ghz"`
+	ZMM          float64 `json:"z_mm"`
 	Points       int     `json:"points"`
 }
 
 func (s scanner) scan(ctx context.Context, a scanArgs) (v scanValue, err error) {
-	if valueOr(a.StepMM, 1) == 0 {
-		return v, errors.New("step_mm is 0; give a positive step")
-	}
-	if err := checkPaths(a.Object, a.Model); err != nil {
+	request, err := s.request(a)
+	if err != nil {
 		return v, err
 	}
 	replaces, err := s.toReplace(a.Redo)
@@ -71,18 +71,18 @@ func (s scanner) scan(ctx context.Context, a scanArgs) (v scanValue, err error) 
 		}
 	}
 	number := s.journal.Pending.Scan
-	h, err := s.acquire(ctx, a, number)
+	h, err := s.acquire(ctx, request, number)
 	if err == nil && replaces != 0 {
 		err = s.journal.Append(logbook.Record{Kind: logbook.KindReplaced, Scan: number, Replaces: replaces})
 	}
 	if err != nil {
 		return v, err
 	}
-	s.mounted(logbook.Mount{Object: a.Object, Direction: a.Direction, Model: a.Model})
+	s.mounted(logbook.Mount{Object: a.Object, Direction: a.Direction, Model: a.Model}, h.ZMM)
 	if h.OpenBeam { // its last reference reading
-		s.mounted(logbook.Mount{Object: instruments.OpenBeam})
+		s.mounted(logbook.Mount{Object: instruments.OpenBeam}, h.ZMM)
 	}
-	return scanValue{number, a.Object, h.Direction, h.FrequencyGHz, h.Plan.Points()}, nil
+	return scanValue{number, a.Object, h.Direction, h.FrequencyGHz, h.ZMM, h.Plan.Points()}, nil
 }
 
 // toReplace is the scan that the call under way replaces. It is 0 if there is none, or an earlier session got as far as replacing it.
@@ -95,12 +95,16 @@ func (s scanner) toReplace(redo *scanRef) (int, error) {
 }
 
 // acquire starts, continues or merely finds a numbered scan.
-func (s scanner) acquire(ctx context.Context, a scanArgs, number int) (h scan.Header, err error) {
+func (s scanner) acquire(ctx context.Context, request thzlab.ScanRequest, number int) (h scan.Header, err error) {
 	dir := scan.Numbered(s.dir, number)
 	if scan.IsFolder(dir) {
 		_, err = s.lab.Resume(ctx, dir)
 	} else {
-		_, err = s.lab.Scan(ctx, s.request(a, number))
+		request.Out, request.Run, request.Number = dir, s.header.Run, number
+		if slices.ContainsFunc(s.journal.Calls, asksForFrequency) {
+			request.FrequencyGHz = s.lab.FrequencyGHz()
+		}
+		_, err = s.lab.Scan(ctx, request)
 	}
 	if stopped, ok := errors.AsType[*scan.Stopped](err); ok { // it is the experiment that is to be resumed
 		err = stopped.Unwrap()
@@ -115,17 +119,15 @@ func (s scanner) acquire(ctx context.Context, a scanArgs, number int) (h scan.He
 	return folder.Header, nil
 }
 
-func (s scanner) request(a scanArgs, number int) thzlab.ScanRequest {
-	request := thzlab.ScanRequest{
-		Out: scan.Numbered(s.dir, number), Run: s.header.Run, Number: number,
-		Object: s.path(a.Object), Direction: a.Direction, Model: s.path(a.Model),
-		Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Uncalibrated,
-		Centre: instruments.Point{XMM: a.XMM, YMM: a.YMM}, WidthMM: a.WidthMM, HeightMM: a.HeightMM, StepMM: valueOr(a.StepMM, 0),
+// request says what to scan, and not yet into which folder.
+func (f *folder) request(a scanArgs) (thzlab.ScanRequest, error) {
+	if valueOr(a.StepMM, 1) == 0 {
+		return thzlab.ScanRequest{}, errors.New("step_mm is 0; give a positive step")
 	}
-	if slices.ContainsFunc(s.journal.Calls, asksForFrequency) {
-		request.FrequencyGHz = s.lab.FrequencyGHz()
-	}
-	return request
+	return thzlab.ScanRequest{
+		Object: f.path(a.Object), Direction: a.Direction, Model: f.path(a.Model), Mode: a.Mode, OneWay: a.OneWay, Uncalibrated: a.Uncalibrated,
+		Centre: instruments.Point{XMM: a.XMM, YMM: a.YMM}, ZMM: a.ZMM, WidthMM: a.WidthMM, HeightMM: a.HeightMM, StepMM: valueOr(a.StepMM, 0),
+	}, checkPaths(a.Object, a.Model)
 }
 
 func asksForFrequency(call logbook.Call) bool {
@@ -144,6 +146,10 @@ func (s scanner) redoScan(ctx context.Context, number int) error {
 			}
 		}
 	}
+	request, err := s.request(a)
+	if err != nil {
+		return err
+	}
 	first, err := scan.Open(scan.Numbered(s.dir, number))
 	if err == nil {
 		err = s.lab.SetLockIn(ctx, first.Header.LockIn)
@@ -158,7 +164,7 @@ func (s scanner) redoScan(ctx context.Context, number int) error {
 		return err
 	}
 	again := s.journal.Redo.Scan
-	if _, err := s.acquire(ctx, a, again); err != nil {
+	if _, err := s.acquire(ctx, request, again); err != nil {
 		return err
 	}
 	s.notify(fmt.Sprintf("Scan %d now counts in place of scan %d, which is kept.", again, number))

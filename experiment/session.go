@@ -56,7 +56,7 @@ func (s *session) begin(ctx context.Context, needsBench bool) error {
 		return nil
 	}
 	if !s.begun && s.journal.State != nil {
-		if err := json.Unmarshal(s.journal.State, &s.rig.state); err != nil {
+		if err := json.Unmarshal(s.journal.State, &s.state); err != nil {
 			return fmt.Errorf("the journal in %s is damaged (%w); restore it from a copy", s.dir, err)
 		}
 	}

@@ -106,7 +106,7 @@ func (w warmUp) faceOpenBeam(ctx context.Context) error {
 	if _, err := w.mount(ctx, logbook.Mount{Object: instruments.OpenBeam}); err != nil {
 		return err
 	}
-	_, err := w.move(ctx, moveArgs{Direction: instruments.Forward})
+	_, err := w.move(ctx, moveArgs{Direction: instruments.Forward, ZMM: new(0.0)})
 	return err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/instruments/twin"
 	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -131,10 +132,12 @@ func TestSciPyReadsEveryExport(t *testing.T) {
 	if python == "" {
 		t.Skip("set THZLAB_PYTHON to a Python with SciPy")
 	}
-	run := scanStack(t, "step", func(*thzlab.BenchConfig) {}, "digit:4")
-	for _, name := range []string{"e.npz", "e.mat", "e.csv"} {
-		if _, err := runs.Export(runs.ExportOptions{Run: run, Scan: 1, Out: filepath.Join(run, name)}); err != nil {
-			t.Fatal(err)
+	run := scanStack(t, "step", func(c *thzlab.BenchConfig) { c.Twin.Stack = twin.Stack{Layers: design.Thin} }, "digit:4")
+	for _, format := range []string{".npz", ".mat", ".csv"} {
+		for name, number := range map[string]int{"e": 1, "all": 0} {
+			if _, err := runs.Export(runs.ExportOptions{Run: run, Scan: number, Layers: design.Thin, Out: filepath.Join(run, name+format)}); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
 	cmd := exec.Command(python, "-c", `import numpy as np, scipy.io
@@ -143,8 +146,23 @@ assert z["power"].shape == (37, 37) and z["image"].shape == (15, 15) and z["simu
 for key in z:
     assert np.array_equal(z[key], m[key]), key
 x, y = np.meshgrid(z["x_mm"], z["y_mm"])
-for key, want in dict(x_mm=x, y_mm=y, power=z["power"], volts=z["volts"]).items():
-    assert np.array_equal(c[key], want.ravel()), key`)
+for key, want in dict(x_mm=x, y_mm=y, **{key: z[key] for key in ["power", "volts", "phase_deg", "simulation"]}).items():
+    assert np.array_equal(c[key], want.ravel()), key
+one = z
+z, m = np.load("all.npz"), scipy.io.loadmat("all.mat", squeeze_me=True)
+c = np.genfromtxt("all.csv", delimiter=",", names=True, dtype=None, encoding="utf-8")
+assert list(z["scans"]) == [1, 2] and z["simulated"] == 1
+for key in z:
+    assert np.array_equal(z[key], m[key]), key
+for key in one:
+    assert np.array_equal(z["scan_001_" + key], one[key]), key
+for n, direction in [(1, "forward"), (2, "backward")]:
+    rows = c[c["scan"] == n]
+    for key in ["power", "volts", "simulation", "z_mm", "frequency_ghz", "direction", "object"]:
+        assert np.all(rows[key] == z[f"scan_00{n}_{key}"].ravel()), key
+    # The stack is flawless, so the simulation is the scan without its noise.
+    assert rows["direction"][0] == direction and np.corrcoef(rows["power"], rows["simulation"])[0, 1] > 0.99
+    assert abs(rows["power"].sum() / rows["simulation"].sum() - 1) < 0.03`)
 	cmd.Dir = run
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, output)

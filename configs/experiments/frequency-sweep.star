@@ -1,13 +1,14 @@
 # Images one object in both directions at several frequencies, and plots how well the backward image is suppressed.
-# The bench must control both the source and the local oscillator, as sim-sweep does.
+# If the bench has no synthesizers under control, as sim-sweep has, you are asked to tune it for each frequency.
 object = param("object", "digit:3")
 frequencies = param("frequencies_ghz", [380.0, 390.0, 400.0, 410.0, 420.0])
 mode = param("mode", "fastest")
 
-# A frequency that the bench cannot reach is refused here, before anyone turns a knob.
-usual = set_source().frequency_ghz
-for frequency in frequencies + [usual]:
-    set_source(frequency)
+# A frequency that a synthesizer cannot reach is refused here, before anyone turns a knob.
+usual = set_source()
+if usual.power_dbm != None:
+    for frequency in frequencies + [usual.frequency_ghz]:
+        set_source(frequency)
 calibrate()
 
 pairs = []

@@ -208,9 +208,12 @@ func drawLegend(c draw.Canvas, entries []legendEntry) draw.Canvas {
 	return draw.Crop(c, 0, 0, height, 0)
 }
 
+// Colours is the number of series that a Chart draws before its colours repeat.
+const Colours = 7
+
 // seriesColour follows Okabe and Ito's palette, which colour-blind readers can tell apart.
 func seriesColour(i int) color.NRGBA {
-	colours := [...]color.NRGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255},
+	colours := [Colours]color.NRGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255},
 		{204, 121, 167, 255}, {230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255}}
-	return colours[i%len(colours)]
+	return colours[i%Colours]
 }

@@ -1,4 +1,4 @@
-// Package figure draws the project's pictures: grids of images (Panels), line and scatter plots
+// Package figure draws the project's pictures: grids of images (Panels), sections (Heatmap), line and scatter plots
 // (Chart), bar charts (Bars) and sketches of a stack (SideView, FaceView), alone or arranged by Row and Column, as PNG and SVG.
 package figure
 

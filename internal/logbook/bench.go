@@ -11,6 +11,9 @@ type BenchState struct {
 	PowerDBm     *float64                   `json:"power_dbm,omitempty"`
 	Mount        *Mount                     `json:"mount,omitempty"`
 	Place        *instruments.Point         `json:"place,omitempty"` // in stage coordinates, if the script chose it
+	// ZMM is the probe's distance from the output plane of an assembly that is mounted in the direction Facing, which is forward if empty.
+	ZMM    float64 `json:"z_mm,omitempty"`
+	Facing string  `json:"facing,omitempty"`
 }
 
 // Mount is an object and its stack, as a script names them.
@@ -23,6 +26,7 @@ type Mount struct {
 // Reading is the result of a script's read.
 type Reading struct {
 	instruments.Point
+	ZMM      float64  `json:"z_mm"`
 	Seconds  float64  `json:"seconds"`
 	Volts    float64  `json:"volts"`
 	MonitorV float64  `json:"monitor_v"`

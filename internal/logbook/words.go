@@ -16,6 +16,7 @@ func (c Call) Words() string {
 	var a struct {
 		Mount
 		Text, Name   string
+		ZMM          float64 `json:"z_mm"`
 		Seconds      float64
 		FrequencyGHz float64 `json:"frequency_ghz"`
 	}
@@ -23,6 +24,9 @@ func (c Call) Words() string {
 	subject := strings.TrimSuffix(filepath.Base(a.Object)+", "+a.Direction, ", ")
 	switch c.Name {
 	case "scan":
+		if a.ZMM != 0 {
+			subject += fmt.Sprintf(", at z = %g mm", a.ZMM)
+		}
 		return "Scan " + subject
 	case "mount":
 		return "Mount " + subject
@@ -49,4 +53,5 @@ var plainWords = map[string]string{
 	"set_lockin": "Set the lock-in", "set_source": "Set the source", "wait_steady": "Wait for the source to steady",
 	"calibrate": "Calibrate the detector", "compare": "Compare with the simulation", "diagnose": "Look for assembly errors",
 	"report": "Write the report", "measure": "Measure a scan", "note": "Make a note",
+	"pixels": "Read a scan's pixels", "simulate": "Simulate a scan", "focus": "Find the focus",
 }

@@ -47,5 +47,5 @@ func round(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named [
 	if len(args)+len(named) == 1 {
 		return starlark.NumberToInt(starlark.Float(rounded))
 	}
-	return starlark.Float(rounded), err
+	return starlark.Float(rounded + 0), err // adding zero turns -0 into 0
 }

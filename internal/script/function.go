@@ -104,7 +104,7 @@ func (f Function) bind(thread *starlark.Thread, args starlark.Tuple, named []sta
 			if !optional[i] {
 				return nil, fmt.Errorf("%s is missing; %s", names[i], takes(names))
 			}
-		} else if holdsNone(value) { // which JSON would turn into 0
+		} else if holdsNone(value, listDepth) { // which JSON would turn into 0
 			return nil, fmt.Errorf("%s holds None, as the power of a reading does without a calibration; give a value for each item", names[i])
 		} else if field := bound.Field(i); !assign(thread, value, field.Addr().Interface()) {
 			return nil, fmt.Errorf("%s must be %s, not %.60s", names[i], describe(field.Type()), value.String())
@@ -117,10 +117,13 @@ func (f Function) bind(thread *starlark.Thread, args starlark.Tuple, named []sta
 	return encoded, err
 }
 
-func holdsNone(value starlark.Value) bool {
-	if items, ok := value.(starlark.Iterable); ok {
+// listDepth is that of the deepest argument, a list of lists.
+const listDepth = 2
+
+func holdsNone(value starlark.Value, depth int) bool {
+	if items, ok := value.(starlark.Iterable); ok && depth > 0 {
 		for item := range starlark.Elements(items) {
-			if item == starlark.None {
+			if item == starlark.None || holdsNone(item, depth-1) {
 				return true
 			}
 		}
