@@ -30,17 +30,8 @@ func ReadMatrix(name string, data []byte) (*mat.Dense, error) {
 // axes round a corner that is empty, zero or text, they are returned apart as x and y. The first column is y, unless the corner says
 // that it is x, as "x" and "x\y" do; the matrix is [y, x] either way.
 func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
-	var columns [][]float64
-	var names, firstRow []float64
-	for i, column := range t.Columns {
-		if column == nil {
-			continue
-		}
-		columns, firstRow = append(columns, column), append(firstRow, column[0])
-		if t.Names != nil {
-			names = append(names, headerNumber(t.Names[i]))
-		}
-	}
+	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(column []float64) bool { return column == nil })
+	names, firstRow := t.topRows()
 	top, rowsAreX := 0, false
 	switch corner := firstRow[0]; {
 	case names != nil && isAxis(names[1:]) && isAxis(columns[0]):
@@ -60,6 +51,18 @@ func (t *Table) Matrix() (values *mat.Dense, x, y []float64) {
 		return mat.DenseCopyOf(values.T()), y, x
 	}
 	return values, x, y
+}
+
+// topRows gives, for each numeric column, its name as a number and its first value.
+func (t *Table) topRows() (names, firstRow []float64) {
+	for i, column := range t.Columns {
+		if column != nil {
+			if firstRow = append(firstRow, column[0]); t.Names != nil {
+				names = append(names, headerNumber(t.Names[i]))
+			}
+		}
+	}
+	return names, firstRow
 }
 
 // Corner is the name of the first numeric column, if it has one.
@@ -93,6 +96,9 @@ func (t *Table) CheckPlainMatrix() error {
 			gap = i + 1
 		}
 	}
+	if t.hasSpoiltAxes(columns) {
+		return errors.New("the first row holds x and the first column y, but one of their values is missing; fill it in")
+	}
 	if steady(columns[0]) && !isPlane(columns) {
 		return errors.New("the first column changes in equal steps, as y does, and the first row holds no x; correct that row, or delete the column")
 	}
@@ -111,6 +117,18 @@ func isAxis(values []float64) bool {
 		}
 	}
 	return len(values) >= fewest
+}
+
+// hasSpoiltAxes recognises labels round a corner, of which one side is a whole axis and the other lacks a value.
+func (t *Table) hasSpoiltAxes(columns [][]float64) bool {
+	names, firstRow := t.topRows()
+	spoilt := func(x, y []float64) bool {
+		return isAxis(x) && slices.ContainsFunc(y, math.IsNaN) || isAxis(y) && slices.ContainsFunc(x, math.IsNaN)
+	}
+	if names != nil && math.IsNaN(names[0]) && isAxis(names[1:]) {
+		return spoilt(names[1:], columns[0])
+	}
+	return math.IsNaN(firstRow[0]) && spoilt(firstRow[1:], columns[0][1:])
 }
 
 // steady reports whether three or more values rise or fall in nearly equal steps.

@@ -92,6 +92,23 @@ func TestMatrixLabelsAreSetApart(t *testing.T) {
 	}
 }
 
+func TestAMatrixWithAMissingLabelIsNotTakenForPlainValues(t *testing.T) {
+	for text, refused := range map[string]bool{
+		",1,2,3\n10,5,0,1\n,0,9,0\n30,2,2,7\n":     true,
+		",1,,3\n10,5,0,1\n20,0,9,0\n30,2,2,7\n":    true,
+		"y\\x,1,2,3\n10,5,0,1\n,0,9,0\n30,2,2,7\n": true,
+		",4,1,3\n10,5,0,1\n,0,9,0\n30,2,2,7\n":     false, // readings, of which two are missing
+	} {
+		table, err := Read("t", []byte(text), 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := table.CheckPlainMatrix(); (err != nil) != refused {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
 func TestMatricesRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rows, cols := rapid.IntRange(1, 5).Draw(t, "rows"), rapid.IntRange(2, 5).Draw(t, "cols")
