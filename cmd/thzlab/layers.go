@@ -15,7 +15,7 @@ const anyLayersHelp = "thin, solid or full-wave (default: the design's)"
 
 // layersFlag adds --layers, which takes one of the choices.
 func layersFlag(cmd *cobra.Command, layers *design.LayerModel, help string, choices ...design.LayerModel) {
-	cmd.Flags().Func("layers", "the layer `model`: "+help, func(text string) error {
+	cmd.Flags().Func("layers", "how the layers are simulated: "+help, func(text string) error {
 		if *layers = design.LayerModel(text); !slices.Contains(choices, *layers) {
 			return fmt.Errorf("use one of %q", choices)
 		}

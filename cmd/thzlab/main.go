@@ -55,12 +55,25 @@ func rootCommand() *cobra.Command {
 	root := group("thzlab", "Design, scan and validate terahertz diffractive networks")
 	root.Version = version.Number()
 	root.SilenceUsage, root.SilenceErrors = true, true
-	root.PersistentFlags().String("lab", ".", "lab folder, which keeps calibrations and the twin's state")
+	root.PersistentFlags().String("lab", ".", "the lab `folder`, which keeps calibrations and the twin's state")
 	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")
-	root.AddCommand(benchCommands()...)
-	root.AddCommand(validationCommands()...)
-	root.AddCommand(experimentCommands()...)
-	root.AddCommand(designCommands()...)
+	root.Example = "  thzlab demo --out demo    # the whole job on a simulated bench\n  thzlab init mylab         # a bench config and scripts to start from"
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Designing and printing:", designCommands()},
+		{"At the bench:", benchCommands()},
+		{"Judging and exchanging scans:", validationCommands()},
+		{"Scripts, and following a run:", experimentCommands()},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
+		for _, cmd := range section.commands {
+			cmd.GroupID = section.title
+			root.AddCommand(cmd)
+		}
+	}
+	usePlainWords(root)
 	return root
 }
 

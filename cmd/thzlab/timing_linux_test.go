@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spf13/cobra"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/internal/ndarray"
@@ -170,16 +169,11 @@ func (l timedLab) copyScan(b *testing.B, count string) (time.Duration, float64) 
 // A job is named after its command, script function or request. The manual lists the last two.
 func TestEverythingIsTimed(t *testing.T) {
 	var wanted []string
-	var addCommands func(cmd *cobra.Command)
-	addCommands = func(cmd *cobra.Command) {
+	for _, cmd := range withDescendants(rootCommand()) {
 		if !cmd.HasSubCommands() {
 			wanted = append(wanted, strings.Join(strings.Fields(cmd.CommandPath())[1:], "-"))
 		}
-		for _, child := range cmd.Commands() {
-			addCommands(child)
-		}
 	}
-	addCommands(rootCommand())
 	pages := manualPages(t)
 	for _, function := range regexp.MustCompile("(?m)^\\| `(\\w+)\\(").FindAllStringSubmatch(pages["../../docs/scripting.md"], -1) {
 		wanted = append(wanted, "call-"+function[1])

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"golang.org/x/term"
 
 	"github.com/thzlab/thzlab"
@@ -17,7 +16,7 @@ import (
 	"github.com/thzlab/thzlab/scan/influx"
 )
 
-const listenUsage = "the page's address, such as 0.0.0.0:8080 for a phone (default a free port on loopback)"
+const listenUsage = "the page's `address`, such as 0.0.0.0:8080 to reach it from a phone (default a free port, for this computer only)"
 
 // watchFlags adds the flags that watched reads.
 func watchFlags(cmd *cobra.Command) {
@@ -50,10 +49,11 @@ func dismissKeptPage(ctx context.Context) {
 }
 
 func pageCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "page [DIR]", Short: "Show the runs in a folder (default the lab folder) on a page, until stopped", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{Use: "page [DIR]", Short: "Show the runs in a folder (default the lab folder) on a page, until Ctrl-C", Args: cobra.MaximumNArgs(1)}
 	listen := cmd.Flags().String("listen", "", listenUsage)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return watch.ServePage(cmd.Context(), append(args, labFolder(cmd))[0], *listen, func(urls []string) error {
+			defer fmt.Fprintln(screen(), "Open that in a browser. Ctrl-C here closes the page.")
 			return show(cmd, map[string]any{"urls": urls}, func(w io.Writer) { fmt.Fprintln(w, strings.Join(urls, "\n")) })
 		})
 	}
@@ -61,12 +61,13 @@ func pageCommand() *cobra.Command {
 }
 
 func influxCommand() *cobra.Command {
-	return group("influx", "Ship runs to the InfluxDB that INFLUX_HOST, INFLUX_TOKEN, INFLUX_ORG and INFLUX_BUCKET name", syncCommand(), dashboardCommand())
+	return group("influx", "Send runs to an InfluxDB server, for Grafana", syncCommand(), dashboardCommand())
 }
 
 func syncCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "sync RUN", Short: "Ship what the server lacks of a run", Args: cobra.ExactArgs(1),
+		Use: "sync RUN", Short: "Send the server what it lacks of a run", Args: cobra.ExactArgs(1),
+		Long: "Send the server what it lacks of a run. The environment variables INFLUX_HOST, INFLUX_TOKEN, INFLUX_ORG and INFLUX_BUCKET name it.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := watch.SyncInflux(cmd.Context(), args[0], influx.FromEnv())
 			if err != nil {

@@ -84,7 +84,7 @@ func Bytes(data []byte) func(io.Writer) error {
 
 func publish(path string, write func(io.Writer) error, lastCheck func() error) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
+		return fmt.Errorf("cannot make the folder %s: %w; choose another place", filepath.Dir(path), errors.Unwrap(err))
 	}
 	// Not os.CreateTemp, whose mode would hide the result from the rest of the lab.
 	partial := path + ".partial-" + rand.Text()[:8]

@@ -22,6 +22,9 @@ const MaxBytes = 64 << 10
 // maxKeyRunes is how much of an unknown key is shown, and compared with the known ones.
 const maxKeyRunes = 80
 
+// mostSlips is how many unknown keys are still taken for mistakes in typing. A design that is given as a bench config has more.
+const mostSlips = 3
+
 // Decode fills the struct that dst points to. Fields that the text omits keep their values,
 // so callers set defaults first. The name appears in errors.
 func Decode(name string, data []byte, dst any) error {
@@ -37,7 +40,11 @@ func Decode(name string, data []byte, dst any) error {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
 		key := fmt.Sprintf("%.*s", maxKeyRunes, strings.Join(first.Key(), "."))
-		return fmt.Errorf("%s:%d: unknown key %q; the nearest is %q", name, line, key, nearest(key, keysOf(reflect.TypeOf(dst), "")))
+		err := fmt.Errorf("%s:%d: unknown key %q; the nearest is %q", name, line, key, nearest(key, keysOf(reflect.TypeOf(dst), "")))
+		if n := len(unknown.Errors); n > mostSlips {
+			return fmt.Errorf("%w, but with %d unknown keys this may be the wrong kind of file", err, n)
+		}
+		return err
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
