@@ -21,12 +21,21 @@ func TestBenchLimits(t *testing.T) {
 		header := `{"format":1,"lockin":{"slope_db":6,"time_constant_ms":1},"plan":{"mode":"step","patches":[%s]}}`
 		return map[string]string{"run/scan.json": fmt.Sprintf(header, strings.Repeat(patch+",", patches-1)+patch), "run/journal.log": ""}
 	}
+	// A wire log in which a request gets ten megabytes, and no end of line.
+	endless := func(port, request string) map[string]string {
+		return map[string]string{"w": fmt.Sprintf("0 %q > %q\n0 %[1]q < %[3]q\n", port, request+"\n", strings.Repeat("a", 10<<20))}
+	}
 	const scan, gigabyte = "scan --bench sim --object digit:1 --out run ", 1000 << 20
 	requireRefusals(t, []limitCase{
 		{name: "points a side", command: scan + "--width-mm 1e300", want: "1 to 16384 points a side"},
 		{name: "points in all", command: scan + "--step-mm 0.004", want: "at most 16777216 points"},
 		{name: "an endless width", command: scan + "--width-mm Inf", want: "cannot scan"},
 		{name: "a centre that is no number", command: scan + "--x-mm NaN", want: "finite"},
+		{name: "a z", command: scan + "--z-mm 1e300", want: "1000"},
+		{name: "a z that is no number", command: "move --bench sim-z --direction forward --x-mm 0 --y-mm 0 --z-mm NaN", want: "1000"},
+		{name: "a frequency", command: scan + "--frequency-ghz 1e300", want: "1 to 10000"},
+		{name: "a note", command: scan + "--note " + strings.Repeat("a", 10_001), want: "the limit is 10000"},
+		{name: "a bridge's reply", files: endless("bridge", `{"call":"identify"}`), command: "read --bench sim-bridge --replay w", want: "without an end"},
 		{name: "a fly row", command: scan + "--mode fly --step-mm 0.01 --height-mm 0.01", want: "overfills the lock-in's buffer"},
 		{name: "patches", files: planOf(4097, 1), command: "resume run", want: "1 to 4096 patches"},
 		{name: "rows", files: planOf(1024, 16384), command: "resume run", want: "at most 65536 rows"},

@@ -71,11 +71,11 @@ func (t Type) IsComplex() bool { return t[0] == 'c' }
 // Read returns count values as a vector.
 func (t Type) Read(r io.Reader, order binary.ByteOrder, count int) (Array, error) {
 	if !t.IsComplex() {
-		a := Vector(make([]float64, count))
-		return a, types[t].read(r, order, a.Data)
+		values, err := t.readParts(r, order, count)
+		return Vector(values), err
 	}
-	parts := make([]float64, 2*count)
-	if err := types[t].read(r, order, parts); err != nil {
+	parts, err := t.readParts(r, order, 2*count)
+	if err != nil {
 		return Array{}, err
 	}
 	a := Array{Shape: []int{count}, Data: make([]float64, count), Imag: make([]float64, count)}
@@ -83,6 +83,18 @@ func (t Type) Read(r io.Reader, order binary.ByteOrder, count int) (Array, error
 		a.Data[i], a.Imag[i] = parts[2*i], parts[2*i+1]
 	}
 	return a, nil
+}
+
+// readParts takes its memory in steps, so that a packed file which claims more than it holds costs little.
+func (t Type) readParts(r io.Reader, order binary.ByteOrder, count int) (values []float64, err error) {
+	for _, n := range []int{count / 64, count / 8, count} {
+		more := make([]float64, n)
+		if err := types[t].read(r, order, more[copy(more, values):]); err != nil {
+			return nil, err
+		}
+		values = more
+	}
+	return values, nil
 }
 
 type number interface {

@@ -108,39 +108,6 @@ func publish(path string, write func(io.Writer) error, lastCheck func() error) (
 	return robustio.Rename(partial, path)
 }
 
-// CreateFolder makes a folder with some files, of which a nil one is empty. It takes the place of an empty folder, and of nothing else.
-func CreateFolder(dir string, files map[string][]byte) error {
-	dir = filepath.Clean(dir)
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = target // a link to an empty folder stays a link
-	}
-	draft := filepath.Join(filepath.Dir(dir), ".draft-"+rand.Text()[:12])
-	defer os.RemoveAll(draft)
-	for name, data := range files {
-		if err := Create(filepath.Join(draft, name), Bytes(data)); err != nil {
-			return err
-		}
-	}
-	syncFolder(draft)
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return CheckFree(dir)
-	}
-	_ = os.Remove(dir) // takes an empty folder out of the way; Rename reports anything else
-	if err := robustio.Rename(draft, dir); err != nil {
-		return fmt.Errorf("cannot create %s: %w; choose another folder", dir, errors.Unwrap(err))
-	}
-	syncFolder(filepath.Dir(dir))
-	return nil
-}
-
-// syncFolder makes the names in a folder outlast a power cut. Windows and some network drives have no way to ask for that.
-func syncFolder(dir string) {
-	if f, err := os.Open(dir); err == nil {
-		_ = f.Sync()
-		f.Close()
-	}
-}
-
 // JSON writes a value as indented JSON.
 func JSON(content any) func(io.Writer) error {
 	return func(w io.Writer) error {
@@ -156,4 +123,14 @@ func Absolute(path string) string {
 		return full
 	}
 	return path
+}
+
+// CheckWritable is CheckFree, and also tries to write beside path, so that a long job does not find out at its end.
+// It makes the folder if need be, and leaves no file.
+func CheckWritable(path string) error {
+	trial := errors.New("only a trial")
+	if err := Create(path, func(io.Writer) error { return trial }); !errors.Is(err, trial) {
+		return err
+	}
+	return nil
 }

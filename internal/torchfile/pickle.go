@@ -16,7 +16,11 @@ import (
 // MaxPickleBytes limits the part of a file that describes its tensors.
 const MaxPickleBytes = 16 << 20
 
+// maxOps bounds the memory of unpickling, in which one byte can make an item. Most items take a second opcode, which memoizes them.
+const maxOps = 2 * MaxItems
+
 var (
+	errManyItems  = fmt.Errorf("the limit is %d items, nested %d deep, with names of %d bytes; save the state_dict() alone", MaxItems, MaxDepth, maxNameBytes)
 	errMalformed  = ndarray.Damaged(errors.New("it is not what torch.save writes"))
 	errLongPickle = fmt.Errorf("besides tensors it holds more than the limit of %d MB; save the state_dict() alone", MaxPickleBytes>>20)
 )
@@ -80,9 +84,12 @@ var (
 
 // measure finds the end of a pickle, and checks each length in it, as gopickle allocates what a length claims.
 func measure(data []byte) (size int, err error) {
-	for size < len(data) {
+	for ops := 0; size < len(data); ops++ {
 		if size > MaxPickleBytes {
 			return 0, errLongPickle
+		}
+		if ops > maxOps {
+			return 0, errManyItems
 		}
 		op, rest := data[size], data[size+1:]
 		size++

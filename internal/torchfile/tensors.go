@@ -1,7 +1,6 @@
 package torchfile
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -37,7 +36,7 @@ type finder struct {
 
 func (f *finder) search(name string, value any) error {
 	if f.items++; f.items > MaxItems || len(f.path) > MaxDepth || len(name) > maxNameBytes {
-		return fmt.Errorf("the limit is %d items, nested %d deep, with names of %d bytes; save the state_dict() alone", MaxItems, MaxDepth, maxNameBytes)
+		return errManyItems
 	}
 	if c, ok := value.(*call); ok && (c.of == "torch._utils._rebuild_tensor_v2" || c.of == "torch._utils._rebuild_tensor") {
 		t, err := tensorOf(c.args)

@@ -33,3 +33,23 @@ func FillFolder(dir string, fill func(draft string) error) error {
 	syncFolder(filepath.Dir(dir))
 	return nil
 }
+
+// CreateFolder is FillFolder for some files, of which a nil one is empty.
+func CreateFolder(dir string, files map[string][]byte) error {
+	return FillFolder(dir, func(draft string) error {
+		for name, data := range files {
+			if err := Create(filepath.Join(draft, name), Bytes(data)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// syncFolder makes the names in a folder outlast a power cut. Windows and some network drives have no way to ask for that.
+func syncFolder(dir string) {
+	if f, err := os.Open(dir); err == nil {
+		_ = f.Sync()
+		f.Close()
+	}
+}
