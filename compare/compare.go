@@ -76,6 +76,7 @@ type Result struct {
 	Fitted             string            `json:"fitted"` // all that was fitted before scoring
 
 	distances []float64 // of the envelope's stacks, sorted
+	search    *search   // that the verdict has begun, if any
 }
 
 // Image holds the scores of one scan, against its simulation and against the ideal image of its object.

@@ -73,6 +73,11 @@ type Fit struct {
 
 // Diagnose finds the layers' shifts, the gaps, the index, the origin and any gross mistake from scans alone.
 func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Diagnosis, error) {
+	return new(Result).Diagnose(ctx, model, scans, o)
+}
+
+// Diagnose is the function Diagnose, for the same arguments as the comparison had. It does not repeat the fits that the verdict has made.
+func (r *Result) Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options) (*Diagnosis, error) {
 	model, err := o.stack(model)
 	if err != nil {
 		return nil, err
@@ -103,9 +108,11 @@ func Diagnose(ctx context.Context, model *design.Model, scans []Scan, o Options)
 	if len(views) == 0 {
 		return nil, errors.New("no scan shows an image above its noise; check the source, or scan with less attenuation")
 	}
-	search, err := newSearch(model, o.Tolerance, views)
-	if err != nil {
-		return nil, err
+	search := r.search
+	if search == nil {
+		if search, err = newSearch(model, o.Tolerance, views); err != nil {
+			return nil, err
+		}
 	}
 	best, err := search.run(ctx)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 // explanation is a stack, with a correction for each scan, and how well that fits.
 type explanation struct {
 	assembly
+	anchors []int // the scans that it was fitted to
 	state   state
 	applied []correction
 
@@ -58,17 +59,13 @@ func (e *explanation) narrow() bool {
 }
 
 // atNoise reports a fit that nothing could better: what is left is noise, and the error of the layer model.
-func (e *explanation) atNoise() (bool, error) {
+func (e *explanation) atNoise(modelError modelErrorFunc) (bool, error) {
 	if !e.explained() || e.narrow() {
 		return false, nil
 	}
-	errorOf, err := layerModelError(e.model)
-	if err != nil {
-		return false, err
-	}
 	for i, t := range e.targets {
 		const margin = 1.7
-		expected, err := errorOf(e.state, t)
+		expected, err := modelError(e.state, t)
 		if err != nil || e.misfits[i] > 3*t.noise+0.02+margin*expected {
 			return false, err
 		}
@@ -88,6 +85,27 @@ func (e *explanation) mistakeCount() int {
 func (e *explanation) better(other *explanation) bool {
 	cost := func(e *explanation) float64 { return floats.Sum(e.misfits) * (1 + 0.05*float64(e.mistakeCount())) }
 	return cmp.Or(cmp.Compare(len(e.unexplained()), len(other.unexplained())), cmp.Compare(cost(e), cost(other))) < 0
+}
+
+// orBetter returns the best of an explanation and some others.
+func (e *explanation) orBetter(others []*explanation) *explanation {
+	for _, other := range others {
+		if other.better(e) {
+			e = other
+		}
+	}
+	return e
+}
+
+// confirmedBy reports that a fit to other scans has come to the same stack.
+func (e *explanation) confirmedBy(other *explanation) bool {
+	const lateralWaves, axialWaves = 0.15, 0.5
+	if other.mistake.Text != e.mistake.Text || slices.Equal(other.anchors, e.anchors) || !other.settled() {
+		return false
+	}
+	a, b, wave := e.state.misalignment(), other.state.misalignment(), e.model.Design.WavelengthMM
+	apart := func(a, b []float64) float64 { return floats.Distance(a, b, math.Inf(1)) }
+	return max(apart(a.ShiftXMM, b.ShiftXMM), apart(a.ShiftYMM, b.ShiftYMM)) < lateralWaves*wave && apart(a.GapErrorMM, b.GapErrorMM) < axialWaves*wave
 }
 
 // test finds each scan's misfit and its limit.
@@ -211,12 +229,14 @@ func (e *explanation) polish(views []*view) (*mat.Dense, error) {
 	}
 	// Noise is independent from point to point; model error is alike over many, which then count as one.
 	const alike = 10
-	independent := 0.0
-	for i, t := range e.targets {
+	independent, targets := 0.0, make([]*target, len(e.targets))
+	for i := range targets {
+		t := new(*e.targets[i])
+		targets[i] = t
 		t.weight = 1 / max(e.misfits[i], t.noise, 1e-4)
 		independent += t.points / (1 + (alike-1)*(1-t.noise*t.weight))
 	}
-	f := newFitter(o, e.targets, 1/independent) // which makes the cost a chi-squared per independent point
+	f := newFitter(o, targets, 1/independent) // which makes the cost a chi-squared per independent point
 	e.state = f.refine(e.state, 0.002)
 	imperfect, err := imperfectStacks(e.model, 0, 1, 2, 3, 4, 5, 6, 7)
 	if err != nil {

@@ -71,8 +71,13 @@ func imperfectStacks(model *design.Model, patterns ...uint64) (stacks []*optics,
 	return stacks, nil
 }
 
-// layerModelError returns a function for the misfit that the layer model's error alone would leave in a scan of a flawless stack.
-func layerModelError(model *design.Model) (func(s state, t *target) (float64, error), error) {
+// modelErrorFunc gives the misfit that the layer model's error alone would leave in a scan of a flawless stack. It belongs to one goroutine.
+type modelErrorFunc func(s state, t *target) (float64, error)
+
+func layerModelError(model *design.Model) (modelErrorFunc, error) {
+	if modelErrorMM(model.Design) == 0 {
+		return func(state, *target) (float64, error) { return 0, nil }, nil
+	}
 	exact, err := newOptics(model, nil)
 	if err != nil {
 		return nil, err

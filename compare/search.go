@@ -3,9 +3,11 @@ package compare
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -22,35 +24,50 @@ type search struct {
 	views       []*view
 	pairs       [][]int // of views, to serve as anchors
 	corrections []correction
-	trust       map[channel]float64 // the weight of such a scan in a descent
+	modelError  modelErrorFunc
+	trust       trust
+
+	// What has been worked out, by hypothesis.key. A diagnosis after a verdict goes over the same ground first.
+	ranks, attempts sync.Map
 }
 
-// A channel is a way through the stack.
+func newSearch(model *design.Model, tolerance design.Vaccination, views []*view) (s *search, err error) {
+	s = &search{model: model, tolerance: tolerance, views: views, pairs: anchorPairs(views), corrections: corrections(model.Design, views)}
+	if s.modelError, err = layerModelError(model); err != nil {
+		return nil, err
+	}
+	var bothWays []*view
+	for _, v := range views {
+		bothWays = append(bothWays, v, correction{otherWay: true}.apply(v))
+	}
+	s.trust, err = newTrust(model.Design, s.modelError, bothWays)
+	return s, err
+}
+
+// trust is the weight of a scan in a descent, for each way through a stack.
+type trust map[channel]float64
+
 type channel struct {
 	direction    design.Direction
 	wavelengthMM float64
 }
 
-func newSearch(model *design.Model, tolerance design.Vaccination, views []*view) (*search, error) {
-	s := &search{model, tolerance, views, anchorPairs(views), corrections(model.Design, views), map[channel]float64{}}
-	errorOf, err := layerModelError(model)
-	if err != nil {
-		return nil, err
-	}
+func (v *view) channel() channel { return channel{v.Direction, v.WavelengthMM} }
+
+func newTrust(d design.Design, modelError modelErrorFunc, views []*view) (trust, error) {
 	// The darker an image, the more of it is the layer model's error, and past this misfit it counts for less.
 	const harmless = 0.2
-	for _, declared := range views {
-		for _, v := range []*view{declared, correction{otherWay: true}.apply(declared)} {
-			if key := (channel{v.Direction, v.WavelengthMM}); s.trust[key] == 0 {
-				misfit, err := errorOf(newState(model.Design), newTarget(v))
-				if err != nil {
-					return nil, err
-				}
-				s.trust[key] = harmless / max(misfit, harmless)
+	t := trust{}
+	for _, v := range views {
+		if t[v.channel()] == 0 {
+			misfit, err := modelError(newState(d), newTarget(v))
+			if err != nil {
+				return nil, err
 			}
+			t[v.channel()] = harmless / max(misfit, harmless)
 		}
 	}
-	return s, nil
+	return t, nil
 }
 
 // hypothesis is where an attempt starts.
@@ -65,9 +82,19 @@ type hypothesis struct {
 	doubtsBench bool
 }
 
+// key is the same for hypotheses that are the same.
+func (h hypothesis) key() string {
+	key := fmt.Sprint(h.mistake.Text, h.anchors, h.start, h.doubtsBench)
+	for _, c := range h.applied {
+		key += fmt.Sprintf("%v %v %v %p", c.otherWay, c.image, c.object, c.otherObject)
+	}
+	return key
+}
+
 const (
 	farStepWaves  = 1.6  // between the starts of a search from afar
 	searchPrior   = 0.03 // of the coarse descent
+	unlikely      = 1.2  // a mistake that fits worse than a large error by this factor, before any descent, gets only one try
 	anchorPrior   = 0.002
 	maxAttempts   = 40
 	narrowBatches = 4 // of rivals to a fit that is only just within its limits
@@ -105,7 +132,7 @@ func (s *search) asDeclared(n int) hypothesis {
 // begin makes the first attempt, and reports whether nothing could better it.
 func (s *search) begin() (first *explanation, done bool, err error) {
 	if first, err = s.attempt(s.asDeclared(0)); err == nil {
-		done, err = first.atNoise()
+		done, err = first.atNoise(s.modelError)
 	}
 	return first, done, err
 }
@@ -120,7 +147,8 @@ func (s *search) runNearby(ctx context.Context) (*explanation, error) {
 	if err := s.sort(ctx, starts); err != nil {
 		return nil, err
 	}
-	return s.bestOf(ctx, best, starts[:batchSize])
+	found, err := s.attemptAll(ctx, starts[:batchSize])
+	return best.orBetter(found), err
 }
 
 // run returns the best explanation that it finds, good or not.
@@ -134,24 +162,29 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 		return nil, err
 	}
 	// A fit within the model error is accepted only once a batch of rivals has done no better.
-	tried := 0
+	// One that only just fits may be a false minimum, unless a descent on other anchors has ended there too.
+	tried, all := 0, []*explanation{best}
 	for batch := range slices.Chunk(s.queue(mistakes, starts), batchSize) {
-		if best, err = s.bestOf(ctx, best, batch); err != nil {
+		found, err := s.attemptAll(ctx, batch)
+		if err != nil {
 			return nil, err
 		}
-		if tried++; best.settled() && (!best.narrow() || tried >= narrowBatches) {
+		best, all = best.orBetter(found), append(all, found...)
+		if tried++; best.settled() && (!best.narrow() || tried >= narrowBatches || slices.ContainsFunc(all, best.confirmedBy)) {
 			break
 		}
 	}
-	// Mistakes can resemble one another, as a layer that is turned over does its mirror image, so the next likeliest get their turn.
-	if !best.settled() || best.mistakeCount() == 0 {
+	// Mistakes can resemble one another, as a layer that is turned over does its mirror image, and a slight one can resemble none.
+	// So the next likeliest get their turn.
+	if !best.settled() || best.mistakeCount() == 0 && (!best.narrow() || tried >= narrowBatches) {
 		return best, nil
 	}
-	return s.bestOf(ctx, best, mistakes[tried:][:batchSize])
+	found, err := s.attemptAll(ctx, mistakes[tried:][:batchSize])
+	return best.orBetter(found), err
 }
 
-// bestOf makes some attempts side by side, and returns the best of them and of an earlier one.
-func (s *search) bestOf(ctx context.Context, best *explanation, batch []hypothesis) (*explanation, error) {
+// attemptAll makes some attempts side by side.
+func (s *search) attemptAll(ctx context.Context, batch []hypothesis) ([]*explanation, error) {
 	found := make([]*explanation, len(batch))
 	err := parallel.Do(ctx, s.model.Design.Workers(), len(batch), func() (func(int) error, error) {
 		return func(i int) (err error) {
@@ -162,20 +195,19 @@ func (s *search) bestOf(ctx context.Context, best *explanation, batch []hypothes
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range found {
-		if e.better(best) {
-			best = e
-		}
-	}
-	return best, nil
+	return found, nil
 }
 
 // queue takes turns among the most promising gross mistakes, the most promising large errors, and fresh starts.
 // Each batch of it holds one new mistake.
 func (s *search) queue(mistakes, starts []hypothesis) (queue []hypothesis) {
-	rng := rand.New(rand.NewPCG(1, 4))
+	rng, startsUsed := rand.New(rand.NewPCG(1, 4)), 0
+	nextStart := func() hypothesis {
+		startsUsed++
+		return starts[(startsUsed-1)%len(starts)]
+	}
 	for round := 0; len(queue) < maxAttempts; round++ {
-		fresh, far, again := s.asDeclared(round+1), starts[round%len(starts)], mistakes[round/3]
+		fresh, far, again := s.asDeclared(round+1), nextStart(), mistakes[round/3]
 		if round+1 >= len(s.pairs) {
 			fresh.start.misalignment().Draw(s.model.Design, s.tolerance, rng)
 		}
@@ -188,6 +220,9 @@ func (s *search) queue(mistakes, starts []hypothesis) (queue []hypothesis) {
 			again.start.misalignment().Draw(again.model.Design, s.tolerance, rng)
 		}
 		fresh.doubtsBench, again.doubtsBench = round%2 == 0, round%2 == 0
+		if again.rank > unlikely*far.rank {
+			again = nextStart()
+		}
 		queue = append(queue, fresh, mistakes[round], far, again)
 	}
 	return queue
@@ -264,6 +299,10 @@ func (s *search) sort(ctx context.Context, all []hypothesis) error {
 		var of *design.Model
 		return func(i int) (err error) {
 			h := &all[i]
+			if rank, known := s.ranks.Load(h.key()); known {
+				h.rank = rank.(float64)
+				return nil
+			}
 			if h.model != of {
 				if o, err = newOptics(h.model, nil); err != nil {
 					return err
@@ -271,8 +310,9 @@ func (s *search) sort(ctx context.Context, all []hypothesis) error {
 				of = h.model
 			}
 			clear(o.rasters)
-			coarse, _ := s.anchorTargets(*h)
+			coarse, _ := s.anchorTargets(*h, s.trust)
 			h.rank = newFitter(o, coarse, 0).misfit(h.start, nil)
+			s.ranks.Store(h.key(), h.rank)
 			return nil
 		}, nil
 	})
@@ -280,28 +320,70 @@ func (s *search) sort(ctx context.Context, all []hypothesis) error {
 	return err
 }
 
-func (s *search) anchorTargets(h hypothesis) (coarse, fine []*target) {
+// anchors are the scans that a hypothesis is fitted to, as it takes them to be.
+func (s *search) anchors(h hypothesis) (views []*view) {
 	for i, anchor := range h.anchors {
-		v := h.applied[i].apply(s.views[anchor])
-		blurred, sharp, trust := v.coarse(s.model.Design), newTarget(v), s.trust[channel{v.Direction, v.WavelengthMM}]
-		blurred.weight, sharp.weight = trust, trust
+		views = append(views, h.applied[i].apply(s.views[anchor]))
+	}
+	return views
+}
+
+// anchorTargets gives them the same total weight under every hypothesis. Otherwise one that calls them all dark would always fit best.
+func (s *search) anchorTargets(h hypothesis, trust trust) (coarse, fine []*target) {
+	views := s.anchors(h)
+	var declared, total float64
+	for i, v := range views {
+		declared, total = declared+s.trust[s.views[h.anchors[i]].channel()], total+trust[v.channel()]
+	}
+	for _, v := range views {
+		blurred, sharp, weight := v.coarse(s.model.Design), newTarget(v), trust[v.channel()]*declared/total
+		blurred.weight, sharp.weight = weight, weight
 		coarse, fine = append(coarse, blurred), append(fine, sharp)
 	}
 	return coarse, fine
 }
 
-// attempt descends from a hypothesis, and tests the result on every scan.
+// trustUnder allows for a wrong assembly, which need not block where the design does.
+func (s *search) trustUnder(h hypothesis) (trust, error) {
+	if h.model == s.model {
+		return s.trust, nil
+	}
+	modelError, err := layerModelError(h.model)
+	if err != nil {
+		return nil, err
+	}
+	return newTrust(h.model.Design, modelError, s.anchors(h))
+}
+
+// attempt descends from a hypothesis, unless that has been done. The caller may change the result's fields, but not what they point to.
 func (s *search) attempt(h hypothesis) (*explanation, error) {
+	known, found := s.attempts.Load(h.key())
+	if !found {
+		e, err := s.descend(h)
+		if err != nil {
+			return nil, err
+		}
+		e.imperfect = nil // of many attempts, few are looked at again
+		known, _ = s.attempts.LoadOrStore(h.key(), *e)
+	}
+	return new(known.(explanation)), nil
+}
+
+// descend fits a hypothesis to its anchors, and tests the result on every scan.
+func (s *search) descend(h hypothesis) (*explanation, error) {
+	trust, err := s.trustUnder(h)
+	if err != nil {
+		return nil, err
+	}
 	o, err := newOptics(h.model, s.views)
 	if err != nil {
 		return nil, err
 	}
-	e := &explanation{assembly: h.assembly, state: h.start, applied: make([]correction, len(s.views))}
+	e := &explanation{assembly: h.assembly, anchors: h.anchors, state: h.start, applied: make([]correction, len(s.views))}
 	for i, anchor := range h.anchors {
 		e.applied[anchor] = h.applied[i]
 	}
-	coarse, fine := s.anchorTargets(h)
-	defer func() { e.imperfect = nil }() // of many attempts, few are looked at again
+	coarse, fine := s.anchorTargets(h, trust)
 	if err := e.fitAnchors(o, coarse, fine, h.doubtsBench); err != nil {
 		return nil, err
 	}

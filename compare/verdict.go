@@ -87,11 +87,11 @@ func (r *Result) judgeByFit(ctx context.Context, model *design.Model, subjects [
 	if r.Verdict != Pass || modelErrorMM(model.Design) == 0 || len(views) == 0 {
 		return nil
 	}
-	search, err := newSearch(model, tolerance, views)
-	if err != nil {
+	var err error
+	if r.search, err = newSearch(model, tolerance, views); err != nil {
 		return err
 	}
-	e, err := search.runNearby(ctx)
+	e, err := r.search.runNearby(ctx)
 	if err != nil || !e.explained() || farOut(model.Design, tolerance, e.state, newState(model.Design)) == "" {
 		return err
 	}

@@ -130,7 +130,7 @@ func Report(ctx context.Context, o Options) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Diagnosis, err = compare.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
+	c.Diagnosis, err = c.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
 	if err == nil && o.AsBuilt != "" {
 		if err := c.Diagnosis.SaveAsBuilt(ctx, o.AsBuilt); err != nil {
 			c.Notes = append(c.Notes, fmt.Sprintf("On mending the stack: %v.", err))
