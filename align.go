@@ -102,11 +102,12 @@ func (l *Lab) FindAxes(ctx context.Context, directions []string) ([]*AxisResult,
 // scanTarget takes, or finishes, one scan of the target in the frame found so far.
 func (l *Lab) scanTarget(ctx context.Context, dir string, grid scan.Grid, a *calibrate.Alignment) (*calibrate.Measurement, error) {
 	if !scan.IsFolder(dir) {
-		header, err := scan.Prepare(l.bench, scan.Plan{Mode: scan.Fastest, Patches: []scan.Grid{grid}}, a.Frame, a.Direction, 0)
+		header, err := scan.Prepare(l.bench, scan.Header{
+			Object: instruments.AlignmentTarget, Direction: a.Direction, Plan: scan.Plan{Mode: scan.Fastest, Patches: []scan.Grid{grid}}, Frame: a.Frame,
+		})
 		if err != nil {
 			return nil, err
 		}
-		header.Object, header.OpenBeam = instruments.AlignmentTarget, false
 		if _, err := l.createScan(dir, header, runs.Parts{Optics: l.config.Optics}, nil, nil); err != nil {
 			return nil, err
 		}

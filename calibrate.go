@@ -83,11 +83,14 @@ func (l *Lab) conditions() calibrate.Conditions {
 // ErrCalibrationMismatch is in the error of a scan for which the lab has calibrations, but none that holds.
 var ErrCalibrationMismatch = errors.New("calibrate again, or scan uncalibrated")
 
-// calibrationFor picks a scan's calibration. Once the source has been moved, only the open beam can set the scale.
-func (l *Lab) calibrationFor(ctx context.Context, h *scan.Header) (*calibrate.Calibration, error) {
+// powerChanged reports whether the synthesizer is set to another power than the config's.
+func (l *Lab) powerChanged() bool {
 	synthesizer := l.config.Source.Synthesizer
-	powerChanged := synthesizer != nil && *h.SourceDBm != *synthesizer.PowerDBm
-	h.OpenBeam = h.OpenBeam || powerChanged || h.FrequencyGHz != l.config.Source.FrequencyGHz
+	return synthesizer != nil && *l.SourceDBm() != *synthesizer.PowerDBm
+}
+
+// calibrationFor picks a scan's calibration.
+func (l *Lab) calibrationFor(ctx context.Context, h scan.Header) (*calibrate.Calibration, error) {
 	cal, mismatch, err := l.store.Calibration(l.conditions(), h.OpenBeam, l.simulated)
 	switch {
 	case err != nil:
@@ -103,7 +106,7 @@ func (l *Lab) calibrationFor(ctx context.Context, h *scan.Header) (*calibrate.Ca
 	l.announced = cal.ID
 	l.notify("Power is by %s.", cal.Describe())
 	// Under another source the open beam has no known level, and a wire log holds only what was done when it was recorded.
-	comparable := !powerChanged && h.FrequencyGHz == cal.FrequencyGHz && l.options.Replay == ""
+	comparable := !l.powerChanged() && h.FrequencyGHz == cal.FrequencyGHz && l.options.Replay == ""
 	if comparable && l.store.Stale(cal) {
 		l.notify("It is checked against the open beam first.")
 		return cal, l.confirm(ctx, cal)

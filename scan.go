@@ -90,15 +90,18 @@ func (l *Lab) Scan(ctx context.Context, request ScanRequest) (*ScanResult, error
 	if err != nil {
 		return nil, err
 	}
-	header, err := scan.Prepare(l.bench, plan, frame, mount.Direction, request.ZMM)
+	header, err := scan.Prepare(l.bench, scan.Header{
+		Run: request.Run, Number: request.Number, Object: mount.Object, Direction: mount.Direction, Model: mount.Model, ZMM: request.ZMM,
+		Plan: plan, Frame: frame, FrameSource: frameSource,
+		// Once the source has been moved, only the open beam can set a calibration's scale.
+		OpenBeam: l.config.ReadsOpenBeam() || !request.Uncalibrated && (l.powerChanged() || l.FrequencyGHz() != l.config.Source.FrequencyGHz),
+	})
 	if err != nil {
 		return nil, err
 	}
-	header.Object, header.Model, header.FrameSource = mount.Object, mount.Model, frameSource
-	header.Run, header.Number = request.Run, request.Number
 	var cal *calibrate.Calibration
 	if !request.Uncalibrated {
-		if cal, err = l.calibrationFor(ctx, &header); err != nil {
+		if cal, err = l.calibrationFor(ctx, header); err != nil {
 			return nil, err
 		}
 	}

@@ -17,7 +17,7 @@ type Lag struct {
 }
 
 const (
-	maxDelayMS  = 60
+	maxDelayMS  = int(1000 * scan.MaxDelayS)
 	maxLagPairs = 40 // more rows add time, not accuracy
 )
 
@@ -76,7 +76,7 @@ func opposedSweeps(rows []row) []opposed {
 	var same, neighbours []opposed
 	for i, r := range rows {
 		if r.sweep != nil && r.back != nil {
-			same = append(same, opposed{r.sweep, r.back, r.Grid})
+			same = append(same, opposed{r.sweep, r.back, covered(r.Grid, r.back)})
 		}
 		if r.Row > 0 && r.sweep != nil && rows[i-1].sweep != nil && r.Reversed != rows[i-1].Reversed {
 			neighbours = append(neighbours, opposed{r.sweep, rows[i-1].sweep, r.Grid})
@@ -86,6 +86,16 @@ func opposedSweeps(rows []row) []opposed {
 	count := min(len(neighbours), maxLagPairs) &^ 1
 	first := (len(neighbours) - count) / 2
 	return append(same, neighbours[first:first+count]...)
+}
+
+// covered is the part of a row that a sweep has samples of.
+func covered(grid scan.Grid, sweep *scan.Sweep) scan.Grid {
+	enteredMM, _ := sweep.Move.At(sweep.FirstS + scan.MaxDelayS) // they begin that much early, as lag may call for them
+	lowMM, highMM := min(enteredMM, sweep.Move.ToMM), max(enteredMM, sweep.Move.ToMM)
+	first := max(int(math.Ceil((lowMM-grid.XMM)/grid.StepMM)), 0)
+	last := min(int(math.Floor((highMM-grid.XMM)/grid.StepMM)), grid.Columns-1)
+	grid.XMM, grid.Columns = grid.At(0, first).XMM, max(last-first+1, 1)
+	return grid
 }
 
 // trace appends a sweep's volts at even steps along its row.

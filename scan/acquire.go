@@ -249,7 +249,7 @@ func (r *run) doubt(segments []int, why string) error {
 
 // measure goes on from wherever the journal stands, until that is complete or something fails.
 func (r *run) measure(ctx context.Context) error {
-	if r.homing != r.bench.Homing() {
+	if r.sweeps.armed = false; r.homing != r.bench.Homing() {
 		if err := r.doubtUnchecked(); err != nil {
 			return err
 		}

@@ -6,12 +6,12 @@ import (
 )
 
 // estimate predicts Status.BenchSeconds from the motion profile and the time that one reading takes to fetch.
-func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
+func estimate(stages bench.Stages, config bench.Scan, can bench.Abilities, h Header) float64 {
 	const (
 		handshakeS = 0.006 // from a command to motion, and from rest to the message that says so
-		rowEndS    = 0.03  // of a fly row's last transfer, what does not fit into its braking
+		rowEndS    = 0.02  // of a fly row's last transfer, what does not fit into its braking
 	)
-	stages, at, total, checked := config.Stages, config.Stages.Park, 0.0, 0.0
+	at, total, checked := stages.Park, 0.0, 0.0
 	goTo := func(p instruments.Point) {
 		if seconds, _ := stages.TravelSeconds(at, p); seconds > 0 { // CheckPath has passed
 			total += seconds + handshakeS
@@ -21,6 +21,9 @@ func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 	readS := can.ReadTime.Seconds()
 	pointS := max(h.LockIn.Settling().Seconds(), 2*readS/3) + readS
 	check := func() {
+		if h.Fly.Rowmark {
+			return
+		}
 		for _, p := range landmarkPattern(h.firstLandmark()) {
 			goTo(h.Frame.ToStage(p))
 			total += pointS + (landmarkSamples-1)*max(readS, 1/(2*h.LockIn.NoiseBandwidthHz()))
@@ -29,7 +32,9 @@ func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 	}
 	check()
 	segments := h.Plan.Segments()
-	if h.Plan.Mode == Fly { // the return sweep, somewhere near the end
+	if h.Fly.Rowmark {
+		segments = append(segments, rowmarkOf(segments[0]))
+	} else if h.Plan.Mode == Fly { // the return sweep, somewhere near the end
 		back := segments[len(segments)*7/8]
 		segments = append(segments, Segment{back.Grid, -1, back.Row, !back.Reversed})
 	}
@@ -47,7 +52,7 @@ func estimate(config bench.Config, can bench.Abilities, h Header) float64 {
 			total += float64(s.Grid.Columns)*(pointS+stepS) - stepS
 		}
 		at = last
-		if total-checked > config.Scan.CheckEveryS && i+1 < len(segments) {
+		if total-checked > config.CheckEveryS && i+1 < len(segments) {
 			check()
 			chained = false
 		}

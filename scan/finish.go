@@ -10,7 +10,7 @@ import (
 
 // finish makes the checks that end a scan, and measures again whatever they give up.
 func (r *run) finish(ctx context.Context) error {
-	if row := r.lastBright(); r.Plan.Mode == Fly && !r.rows[row].returned {
+	if row := r.lastBright(); r.Plan.Mode == Fly && !r.byRowmark() && !r.rows[row].returned {
 		if err := r.flyBack(ctx, row); err != nil {
 			return err
 		}

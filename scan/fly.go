@@ -23,6 +23,8 @@ const (
 	// A sample that is spikeDB above both of its neighbours, or dipDB below them, has not been through the lock-in's filter.
 	spikeDB, dipDB = 3.5, 20
 	maxArmings     = 6
+	// MaxDelayS is the most by which the signal may trail or lead the positions that are computed for it.
+	MaxDelayS = 0.06
 )
 
 // sweepHabits is what the sweeps so far have shown about the instruments.
@@ -30,6 +32,7 @@ type sweepHabits struct {
 	staleStatus bool // the stage's polled positions are out of date by varying times
 	noTrigger   bool // the lock-in gets none, so a command has to start its buffer
 	spiked      bool // the last sweep was refused for a spike
+	armed       bool // and has left the buffer ready for the next
 }
 
 func (r *run) triggered() bool { return r.Fly.Triggered && !r.sweeps.noTrigger }
@@ -40,14 +43,17 @@ type flight struct {
 	ctx     context.Context
 	segment Segment
 	rangeV  float64
+	armed   bool             // the buffer is ready
 	move    instruments.Move // of the x stage
 
-	sent, stored time.Time // when the move was sent, and when the buffer started
-	polls        polls
-	volts        []float64
-	monitor      []float64
-	flags        instruments.Flags
-	transferTime time.Duration
+	sent, commanded time.Time     // when the move was sent, and when the command to start the buffer
+	bufferStarts    []float64     // the delays from that to the first sample that the counts of samples imply
+	wire            time.Duration // that a command takes to reach the lock-in
+	polls           polls
+	volts           []float64
+	monitor         []float64
+	flags           instruments.Flags
+	transferTime    time.Duration
 
 	sweep *Sweep
 	start time.Time // when the stage set off
@@ -58,6 +64,10 @@ func (r *run) flyRow(ctx context.Context, segment int) error {
 	var next *Segment
 	if n := segment + 1; n < len(r.rows) && r.rows[n].next == 0 && follows(s, r.Segments[n]) {
 		next = &r.Segments[n]
+	} else if n == len(r.rows) && n > 1 && r.byRowmark() {
+		if half := rowmarkOf(r.Segments[0]); r.bench.Limits().Check(bench.Around(r.on.Stages.Target(), r.corners(s.Grid)...)) == nil {
+			next = &half
+		}
 	}
 	f, err := r.sweepInRange(ctx, s, next)
 	if err != nil {
@@ -79,14 +89,19 @@ func (r *run) flyRow(ctx context.Context, segment int) error {
 func (r *run) flyBack(ctx context.Context, segment int) error {
 	back := r.Segments[segment]
 	back.Reversed = !back.Reversed
-	f, err := r.sweepInRange(ctx, back, nil)
+	f, err := r.sweepUnflagged(ctx, back)
 	if err != nil {
 		return err
 	}
-	if f.flags != 0 {
-		return bench.FlagFault(f.flags)
-	}
 	return r.append(Record{Segment: segment, Attempt: r.rows[segment].attempt, Sweep: f.sweep})
+}
+
+func (r *run) sweepUnflagged(ctx context.Context, segment Segment) (*flight, error) {
+	f, err := r.sweepInRange(ctx, segment, nil)
+	if err == nil {
+		err = bench.FlagFault(f.flags)
+	}
+	return f, err
 }
 
 // sweepInRange sweeps a segment, and again if the lock-in got no trigger or was to choose its range and had the wrong one.
@@ -94,11 +109,12 @@ func (r *run) flyBack(ctx context.Context, segment int) error {
 func (r *run) sweepInRange(ctx context.Context, segment Segment, next *Segment) (*flight, error) {
 	const maxSweeps = 24
 	ranger, settings := r.bench.Abilities().Ranger(), r.bench.Config().LockIn
-	peakV, rangeV := slices.Max(r.landmark.Volts), settings.SensitivityV
-	if brightest := r.brightest(); brightest >= 0 {
-		peakV = max(peakV, r.rows[brightest].peakV)
-	}
+	peakV, rangeV := 0.0, settings.SensitivityV
 	if settings.AutoRange {
+		peakV = slices.Max(r.landmark.Volts)
+		if brightest := r.brightest(); brightest >= 0 {
+			peakV = max(peakV, r.rows[brightest].peakV)
+		}
 		rangeV = ranger.Next(instruments.Sample{Volts: peakV})
 	}
 	for sweeps := 1; ; sweeps++ {
@@ -128,10 +144,7 @@ func (f *flight) fly(next *Segment) error {
 	first, last := f.ends(f.segment)
 	settings := f.bench.Config().LockIn.LockInSettings
 	settings.TimeConstantMS, settings.SensitivityV = f.Fly.TimeConstantMS, f.rangeV
-	if err := f.on.LockIn.Set(f.ctx, settings); err != nil {
-		return err
-	}
-	if err := f.approach(first); err != nil {
+	if err := f.approach(first, last, settings); err != nil {
 		return err
 	}
 	design := f.sweepOf(f.segment)
@@ -140,12 +153,21 @@ func (f *flight) fly(next *Segment) error {
 	margin := math.Copysign(f.Fly.BlurMM, design.ToMM-design.FromMM)
 	enter := instruments.Seconds(design.SecondsTo(f.segment.At(0).XMM - margin))
 	leave := instruments.Seconds(design.SecondsTo(f.segment.At(f.segment.Grid.Columns-1).XMM + margin))
+	// By then, the signal from the whole row is through the filter.
+	passed := func() time.Duration { return leave + instruments.Seconds(settings.LagSeconds()+f.polls.latestStart()) }
 	steps := []func() error{
+		func() error { return f.awaitRow(enter) },
 		func() error { return f.launch(last.XMM, design) },
 		func() error { return f.glide(last.YMM, enter, leave) },
 		func() error { return f.transferUntil(leave) },
 		func() error { return f.stepTo(next) },
-		func() error { return f.land(leave + instruments.Seconds(settings.LagSeconds()) + tail) },
+		func() error { return f.transferUntil(passed()) },
+		f.readMonitor,
+		f.readFlags,
+		func() error { return f.transferUntil(passed() + tail) },
+		func() error { return f.fetch(true) },
+		func() error { return f.armFor(next) },
+		func() error { return f.on.Stages.Wait(f.ctx, bench.X) },
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -156,10 +178,14 @@ func (f *flight) fly(next *Segment) error {
 		return errNoTrigger
 	}
 	start := f.sent.Add(instruments.Seconds(f.startSeconds()))
-	sweep := &Sweep{Move: design, FirstS: -settings.LagSeconds(), RateHz: f.Fly.RateHz, Volts: f.volts}
+	sweep := &Sweep{Move: design, FirstS: -settings.LagSeconds(), RateHz: f.Fly.RateHz}
 	if !f.triggered() {
-		sweep.FirstS += f.stored.Sub(start).Seconds()
+		sweep.FirstS += f.commanded.Sub(start).Seconds() + median(f.bufferStarts)
 	}
+	// Samples from a run-up are not of the row.
+	skipped := min(max(int((enter.Seconds()-MaxDelayS-sweep.FirstS)*sweep.RateHz), 0), max(len(f.volts)-2, 0))
+	f.volts, sweep.FirstS = f.volts[skipped:], sweep.FirstS+float64(skipped)/sweep.RateHz
+	sweep.Volts = f.volts
 	for i, volts := range f.volts {
 		f.volts[i] = significant(volts)
 	}
@@ -179,32 +205,53 @@ func (f *flight) startSeconds() float64 {
 	return median(f.polls.starts())
 }
 
-// approach goes to the start of the row, unless the last sweep ended there and the y stage is on its way.
-func (f *flight) approach(first instruments.Point) error {
+// approach sets the lock-in and goes to the start of the row. Where the x stage can set off from where it is, the y stage may still be on its way.
+func (f *flight) approach(first, last instruments.Point, settings instruments.LockInSettings) (err error) {
+	at := f.on.Stages.Target()
 	// With a rotated frame, rows start a little apart in x too.
-	if at := f.on.Stages.Target(); at.YMM == first.YMM && math.Abs(at.XMM-first.XMM) < f.segment.Grid.StepMM/4 {
-		return nil
+	chained, runsUp := at.YMM == first.YMM && math.Abs(at.XMM-first.XMM) < f.segment.Grid.StepMM/4, f.mayRunUp(at, first, last)
+	switch {
+	case runsUp && at.YMM != first.YMM:
+		_, err = f.on.Stages.Start(f.ctx, bench.Y, first.YMM, f.bench.Config().Stages.Profile)
+	case !runsUp && !chained:
+		err = f.on.Stages.MoveTo(f.ctx, first)
 	}
-	if err := f.on.Stages.MoveTo(f.ctx, first); err != nil {
+	if err == nil {
+		err = f.on.LockIn.Set(f.ctx, settings)
+	}
+	if f.armed, f.sweeps.armed = chained && f.sweeps.armed, false; err != nil || chained {
 		return err
 	}
-	return f.on.LockIn.WithBuffer(func(l instruments.Buffered) error {
-		_, err := l.Flags(f.ctx) // those from before the row
-		return err
-	})
+	return f.readFlags() // those from before the row, which the next reading replaces
+}
+
+// mayRunUp reports whether the first row, or the rowmark, can be entered at speed from a place before its start.
+// The y stage could not follow such a sweep along a row that slants.
+func (f *flight) mayRunUp(at, first, last instruments.Point) bool {
+	runUpMM := (first.XMM - at.XMM) * math.Copysign(1, last.XMM-first.XMM)
+	return f.byRowmark() && f.status.Faults == 0 && f.segment.Row == 0 && math.Abs(last.YMM-first.YMM) < f.Fly.BlurMM &&
+		runUpMM > 0 && runUpMM <= f.Fly.SpeedMMS*f.Fly.SpeedMMS/f.Fly.AccelerationMMS2 && f.bench.Limits().Check(bench.Around(at, first, last)) == nil
+}
+
+// awaitRow holds the x stage back until the y stage will be on the row, to a fifth of the blur, by the time that the probe enters it.
+func (f *flight) awaitRow(enter time.Duration) error {
+	creep := instruments.Seconds(math.Sqrt(2 * f.Fly.BlurMM / 5 / f.bench.Config().Stages.AccelerationMMS2))
+	return f.on.Stages.WaitUntilDue(f.ctx, bench.Y, enter+creep)
 }
 
 func (f *flight) launch(toMM float64, design instruments.Move) error {
 	clock := f.bench.Clock
 	err := f.on.LockIn.WithBuffer(func(l instruments.Buffered) error {
 		for try := 1; ; try++ {
-			if err := l.Arm(f.ctx, f.Fly.RateHz, f.triggered()); err != nil || f.triggered() {
+			var err error
+			if try > 1 || !f.armed {
+				err = l.Arm(f.ctx, f.Fly.RateHz, f.triggered())
+			}
+			if err != nil || f.triggered() {
 				return err
 			}
-			before := clock.Now()
-			wire, err := l.StartBuffer(f.ctx)
-			f.stored = before.Add(wire)
-			if err != nil || clock.Now().Sub(before) < slowWrite || try == maxArmings {
+			f.commanded = clock.Now()
+			if f.wire, err = l.StartBuffer(f.ctx); err != nil || clock.Now().Sub(f.commanded) < slowWrite || try == maxArmings {
 				return err
 			}
 		}
@@ -254,6 +301,9 @@ func (f *flight) transferUntil(elapsed time.Duration) error {
 		if err := f.fetch(false); err != nil {
 			return err
 		}
+		if err := f.readMonitor(); err != nil {
+			return err
+		}
 		f.transferTime = clock.Now().Sub(began)
 		if err := clock.Sleep(f.ctx, transferEvery-f.transferTime); err != nil {
 			return err
@@ -276,31 +326,41 @@ func (f *flight) pollPosition() error {
 
 func (f *flight) fetch(last bool) error {
 	return f.on.LockIn.WithBuffer(func(l instruments.Buffered) (err error) {
-		if f.volts, err = l.Fetch(f.ctx, f.volts, last); err != nil || f.LockIn.MonitorInput == 0 {
-			return err
+		askedS := (f.bench.Clock.Now().Sub(f.commanded) + f.wire).Seconds()
+		f.volts, err = l.Fetch(f.ctx, f.volts, last)
+		if stored := float64(len(f.volts)); stored > 0 { // the last of them is half a period old, on average
+			f.bufferStarts = append(f.bufferStarts, askedS-(stored-0.5)/f.Fly.RateHz)
 		}
+		return err
+	})
+}
+
+func (f *flight) readMonitor() error {
+	if f.LockIn.MonitorInput == 0 {
+		return nil
+	}
+	return f.on.LockIn.WithBuffer(func(l instruments.Buffered) error {
 		volts, err := l.Monitor(f.ctx)
 		f.monitor = append(f.monitor, volts)
 		return err
 	})
 }
 
-// land fetches the rest once the buffer has run for long enough, and waits for the x stage.
-func (f *flight) land(elapsed time.Duration) error {
-	if err := f.transferUntil(elapsed + instruments.Seconds(f.polls.latestStart())); err != nil {
-		return err
-	}
-	if err := f.fetch(true); err != nil {
-		return err
-	}
-	err := f.on.LockIn.WithBuffer(func(l instruments.Buffered) (err error) {
+func (f *flight) readFlags() error {
+	return f.on.LockIn.WithBuffer(func(l instruments.Buffered) (err error) {
 		f.flags, err = l.Flags(f.ctx)
 		return err
 	})
-	if err != nil {
-		return err
+}
+
+// armFor empties the buffer for a sweep that follows at once, while the x stage is still braking.
+func (f *flight) armFor(next *Segment) error {
+	if next == nil {
+		return nil
 	}
-	return f.on.Stages.Wait(f.ctx, bench.X)
+	err := f.on.LockIn.WithBuffer(func(l instruments.Buffered) error { return l.Arm(f.ctx, f.Fly.RateHz, f.triggered()) })
+	f.sweeps.armed = err == nil
+	return err
 }
 
 // judge refuses a sweep that cannot be trusted.

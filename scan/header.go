@@ -52,6 +52,7 @@ type FlySettings struct {
 	RateHz         float64 `json:"rate_hz"`
 	TimeConstantMS float64 `json:"time_constant_ms"`
 	Triggered      bool    `json:"triggered"`
+	Rowmark        bool    `json:"rowmark,omitempty"` // the first row serves as the landmark
 }
 
 func (h Header) validate() error {

@@ -31,6 +31,11 @@ const (
 	strengthDB  = 1   // change of the whole pattern that drift does not explain; half as much with a monitor
 )
 
+var (
+	errGoneDark = instruments.Fault(instruments.ErrSignal, "a bright feature has gone dark; check the source, that the beam is not blocked, and what is mounted")
+	errMoved    = instruments.Fault(instruments.ErrPosition, "a bright feature has moved, so a stage may have stalled")
+)
+
 func landmarkPattern(centre instruments.Point) (pattern [landmarkPoints]instruments.Point) {
 	for i := range pattern {
 		sin, cos := math.Sincos(2 * math.Pi * float64(i) / landmarkPoints)
@@ -44,8 +49,8 @@ func (h Header) firstLandmark() instruments.Point {
 	return g.At(g.Rows/2, g.Columns/2)
 }
 
-// checkRing fails unless the stages can go round a ring.
-func checkRing(stages bench.Stages, frame instruments.Frame, centre instruments.Point) error {
+// ringFits fails unless the stages can go round a ring.
+func ringFits(stages bench.Stages, frame instruments.Frame, centre instruments.Point) error {
 	pattern := landmarkPattern(centre)
 	for i := range pattern {
 		pattern[i] = frame.ToStage(pattern[i])
@@ -55,7 +60,7 @@ func checkRing(stages bench.Stages, frame instruments.Frame, centre instruments.
 
 // checkLandmark fails unless the stages can measure a landmark and get between it and the rest of the scan.
 func (h Header) checkLandmark(stages bench.Stages, centre instruments.Point) error {
-	if err := checkRing(stages, h.Frame, centre); err != nil {
+	if err := ringFits(stages, h.Frame, centre); err != nil {
 		return err
 	}
 	places := []instruments.Point{stages.Park}
@@ -80,6 +85,9 @@ func (r *run) checkDue() bool {
 	if r.bench.Clock.Now().Sub(r.checkedAt).Seconds() > r.bench.Config().Scan.CheckEveryS {
 		return true
 	}
+	if r.byRowmark() {
+		return len(r.measured(false)) == 1 && !r.rowmarkServes()
+	}
 	if r.peakDB(*r.landmark) > brightDB {
 		return false
 	}
@@ -100,7 +108,20 @@ func (r *run) betterLandmark() (instruments.Point, bool) {
 
 // check vouches for the rows so far, or fails.
 func (r *run) check(ctx context.Context) error {
-	r.mustCheck = true
+	needsRing, err := true, error(nil)
+	if r.byRowmark() {
+		needsRing, err = r.checkByRowmark(ctx)
+	}
+	if r.mustCheck = true; err == nil && needsRing {
+		err = r.checkRing(ctx)
+	}
+	if err == nil {
+		r.mustCheck, r.adrift, r.mismatch, r.checkedAt = false, false, nil, r.bench.Clock.Now()
+	}
+	return err
+}
+
+func (r *run) checkRing(ctx context.Context) error {
 	if err := r.setFilter(ctx, r.LockIn.TimeConstantMS); err != nil {
 		return err
 	}
@@ -118,7 +139,6 @@ func (r *run) check(ctx context.Context) error {
 			return err
 		}
 	}
-	r.mustCheck, r.adrift, r.mismatch, r.checkedAt = false, false, nil, r.bench.Clock.Now()
 	brightest := sighting{r.peakDB(*r.landmark), landmarkPattern(r.landmark.Place)[floats.MaxIdx(r.landmark.Volts)]}
 	r.dropout.recent, r.dropout.segment = [2]sighting{brightest}, min(r.unfinished(0), len(r.rows)-1)
 	return nil
@@ -141,8 +161,7 @@ func (r *run) revisitLandmark(ctx context.Context) error {
 			return err
 		}
 		if r.peakDB(now) < darkDB && r.peakDB(*r.landmark) > brightDB {
-			return instruments.Fault(instruments.ErrSignal,
-				"a bright feature has gone dark; check the source, that the beam is not blocked, and what is mounted")
+			return errGoneDark
 		}
 		if r.sameLandmark(*r.landmark, now, noiseDB) {
 			now.Kind = EventCheck
@@ -153,7 +172,7 @@ func (r *run) revisitLandmark(ctx context.Context) error {
 	// out of place, or the assembly that has moved.
 	if r.mismatch == nil || !r.sameLandmark(*r.mismatch, now, noiseDB) {
 		r.mismatch = &now
-		return instruments.Fault(instruments.ErrPosition, "a bright feature has moved, so a stage may have stalled")
+		return errMoved
 	}
 	if r.restarts++; r.restarts > maxRestarts {
 		return errors.New("the image keeps changing during the scan; fix the assembly and the probe, and let the source settle")
@@ -206,13 +225,18 @@ func (r *run) change(was, now Event) (strength, pattern float64) {
 }
 
 func (r *run) sameLandmark(was, now Event, noiseDB float64) bool {
+	return r.alike(was, now, patternDB, noiseDB)
+}
+
+// alike allows for a change of the pattern by limitDB, for drift, and for noise.
+func (r *run) alike(was, now Event, limitDB, noiseDB float64) bool {
 	strength, pattern := r.change(was, now)
 	allowedDB := float64(strengthDB)
 	if now.MonitorV > 0 && was.MonitorV > 0 && r.peakDB(was) > brightDB {
 		strength -= 10 * math.Log10(now.MonitorV/was.MonitorV)
 		allowedDB /= 2
 	}
-	return pattern < max(patternDB, 3*noiseDB) && math.Abs(strength) < max(allowedDB, 3*noiseDB)
+	return pattern < max(limitDB, 3*noiseDB) && math.Abs(strength) < max(allowedDB, 3*noiseDB)
 }
 
 // blind reports whether the landmark would look the same if the probe had moved.
@@ -221,7 +245,7 @@ func (r *run) blind() bool {
 }
 
 func (r *run) warnIfBlind() error {
-	if !r.blind() {
+	if !r.blind() || r.Object == instruments.OpenBeam || r.Object == instruments.AlignmentTarget { // those have no speckle, and no assembly
 		return nil
 	}
 	return r.event(Event{Kind: EventWarning, Text: "the scan's landmark has too little contrast to show whether the assembly moved"})

@@ -12,12 +12,19 @@ type Ledger struct {
 	status      Status
 	rows        []rowState
 	last        Stamp
-	running     bool    // between a start and its pause, stop or completion
-	landmark    *Event  // the latest
-	homing      string  // under which the unchecked rows were measured
-	homeChecked bool    // since the last reading
-	extraDB     float64 // of attenuation, for the rows to come
+	running     bool     // between a start and its pause, stop or completion
+	landmark    *Event   // the latest
+	first       rowSweep // of the first row; zero unless that has been swept
+	homing      string   // under which the unchecked rows were measured
+	homeChecked bool     // since the last reading
+	extraDB     float64  // of attenuation, for the rows to come
 	references  []Event
+}
+
+// rowSweep is a sweep with the monitor's reading during it.
+type rowSweep struct {
+	*Sweep
+	monitorV float64
 }
 
 type rowState struct {
@@ -59,6 +66,9 @@ func (l *Ledger) References() []Event { return l.references }
 
 func (l *Ledger) apply(r Record) {
 	for _, segment := range r.Voided() {
+		if segment == 0 {
+			l.first = rowSweep{}
+		}
 		l.status.Points -= l.rows[segment].next
 		l.rows[segment] = rowState{attempt: l.rows[segment].attempt}
 	}
@@ -75,7 +85,11 @@ func (l *Ledger) apply(r Record) {
 	for _, reading := range r.Readings {
 		l.advance(reading.Stamp)
 	}
-	for _, reading := range r.Good() {
+	good := r.Good()
+	if r.Segment == 0 && r.Sweep != nil && len(good) == len(r.Readings) {
+		l.first = rowSweep{r.Sweep, good[0].MonitorV}
+	}
+	for _, reading := range good {
 		if l.Segments[r.Segment].Column(reading.Column) == row.next {
 			if row.next == 0 || reading.Volts > row.peakV {
 				row.peakV, row.peakAt = reading.Volts, reading.Point

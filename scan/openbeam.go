@@ -136,7 +136,7 @@ func (r *run) lookAtBeam(ctx context.Context) (look beamLook, err error) {
 		look.sameLandmark = r.peakDB(now) > darkImageDB && r.sameLandmark(*r.landmark, now, noiseDB)
 	}
 	axis := instruments.Point{}
-	if checkRing(r.bench.Limits(), config.Origin.Forward, axis) == nil {
+	if ringFits(r.bench.Limits(), config.Origin.Forward, axis) == nil {
 		ring, _, err := r.measureRing(ctx, config.Origin.Forward, axis)
 		if err != nil {
 			return look, err

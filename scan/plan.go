@@ -33,6 +33,8 @@ type Plan struct {
 	Mode    Mode   `json:"mode"`
 	Patches []Grid `json:"patches"`
 	OneWay  bool   `json:"one_way,omitempty"` // every row towards +x, not a snake
+	// Flipped has the first row of a snake run towards -x. Prepare sets it, where that saves travel.
+	Flipped bool `json:"flipped,omitempty"`
 }
 
 // Grid is a regular raster in design coordinates.
@@ -130,7 +132,7 @@ func (p Plan) Segments() []Segment {
 	var segments []Segment
 	for patch, g := range p.Patches {
 		for row := range g.Rows {
-			segments = append(segments, Segment{g, patch, row, !p.OneWay && row%2 == 1})
+			segments = append(segments, Segment{g, patch, row, !p.OneWay && (row%2 == 1) != p.Flipped})
 		}
 	}
 	return segments

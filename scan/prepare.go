@@ -10,36 +10,40 @@ import (
 	"github.com/thzlab/thzlab/instruments/bench"
 )
 
-// Prepare describes a scan on a bench as it is now set. It checks the whole path and estimates the duration; nothing moves.
-func Prepare(b *bench.Bench, plan Plan, frame instruments.Frame, direction string, zMM float64) (Header, error) {
-	if plan.Mode == Fastest {
-		if plan.Mode = Step; canFly(b.Abilities()) {
-			plan.Mode = Fly
+// Prepare completes the header of a scan on a bench as it is now set. It is given the plan, frame, direction and z, and whether
+// to read the open beam. It checks the whole path and estimates the duration; nothing moves.
+func Prepare(b *bench.Bench, h Header) (_ Header, err error) {
+	config, can := b.Config(), b.Abilities()
+	if h.Plan.Mode == Fastest {
+		if h.Plan.Mode = Step; canFly(can) {
+			h.Plan.Mode = Fly
 		}
 	}
-	if err := plan.Validate(); err != nil {
+	if err := h.Plan.Validate(); err != nil {
 		return Header{}, err
 	}
-	config := b.Config()
-	h := Header{
-		BenchStart: b.Clock.Now().UTC(), Instruments: b.Identity(), LockIn: config.LockIn.LockInSettings,
-		FrequencyGHz: config.Source.FrequencyGHz, Response: config.Receiver.Response, AttenuationDB: config.Receiver.AttenuationDB,
-		OpenBeam: config.ReadsOpenBeam(), Frame: frame, Plan: plan, Direction: direction, ZMM: zMM,
-	}
+	h.BenchStart, h.Instruments, h.LockIn = b.Clock.Now().UTC(), b.Identity(), config.LockIn.LockInSettings
+	h.FrequencyGHz, h.Response, h.AttenuationDB = config.Source.FrequencyGHz, config.Receiver.Response, config.Receiver.AttenuationDB
 	if config.Source.Synthesizer != nil {
 		h.SourceDBm = config.Source.Synthesizer.PowerDBm
 	}
-	if plan.Mode == Fly {
-		var err error
-		if h.Fly, err = chooseFly(config, b.Abilities(), plan); err != nil {
+	if h.Plan.Mode == Fly {
+		if h.Fly, err = chooseFly(config, can, h.Plan); err != nil {
 			return Header{}, err
 		}
 	}
 	if err := CheckPath(config.Stages, h); err != nil {
 		return Header{}, err
 	}
-	config.Stages, _ = config.Stages.InPlane(zMM, direction) // CheckPath has passed
-	h.EstimateS = estimate(config, b.Abilities(), h)
+	limits, _ := config.Stages.InPlane(h.ZMM, h.Direction) // CheckPath has passed
+	quick := h
+	quick.Fly.Rowmark, quick.Plan.Flipped = true, h.Frame.ToDesign(limits.Park).XMM > h.firstLandmark().XMM
+	if h.suitsRowmark(can) && CheckPath(config.Stages, quick) == nil {
+		if quick.EstimateS = estimate(limits, config.Scan, can, quick); quick.EstimateS < config.Scan.CheckEveryS {
+			return quick, nil
+		}
+	}
+	h.EstimateS = estimate(limits, config.Scan, can, h)
 	return h, nil
 }
 
@@ -83,7 +87,7 @@ func chooseFly(config bench.Config, can bench.Abilities, plan Plan) (FlySettings
 // which gives the other stage just the time to reach the next row.
 func (h Header) sweepOf(s Segment) instruments.Move {
 	first, last := s.At(0).XMM, s.At(s.Grid.Columns-1).XMM
-	overshoot := math.Copysign(s.Grid.StepMM/2+h.Fly.BlurMM, last-first)
+	overshoot := math.Copysign(max(s.Grid.StepMM/2, 2*h.Fly.BlurMM), last-first)
 	return instruments.Move{FromMM: first - overshoot, ToMM: last + overshoot, Profile: h.Fly.Profile}
 }
 
@@ -100,7 +104,7 @@ func (h Header) ends(s Segment) (first, last instruments.Point) {
 
 // corners returns the stage positions of a patch's corners.
 func (h Header) corners(g Grid) []instruments.Point {
-	a, b := h.ends(Segment{Grid: g})
+	a, b := h.ends(Segment{Grid: g, Reversed: h.Plan.Flipped})
 	c, d := h.ends(Segment{Grid: g, Row: g.Rows - 1})
 	return []instruments.Point{a, b, c, d}
 }

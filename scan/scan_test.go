@@ -69,7 +69,7 @@ func TestCheckPathCountsTheOvershoot(t *testing.T) {
 		t.Error(err)
 	}
 	h.Plan.Mode = Fly
-	if err := CheckPath(stages, h); err == nil || !strings.Contains(err.Error(), "x = -0.6 mm") {
+	if err := CheckPath(stages, h); err == nil || !strings.Contains(err.Error(), "x = -0.5 mm") {
 		t.Errorf("got %v", err)
 	}
 	h.Frame.XMM, stages.KeepOut = 50, []bench.Box{{MinXMM: 40, MaxXMM: 41, MinYMM: 60, MaxYMM: 61}}

@@ -91,7 +91,11 @@ func (b *Bench) Config() Config { return b.config }
 func (b *Bench) Identity() instruments.Identity { return b.identity }
 
 // Abilities says what they can do.
-func (b *Bench) Abilities() Abilities { return b.abilities }
+func (b *Bench) Abilities() Abilities {
+	can := b.abilities
+	can.KnowsHoming = b.parts.Stages.knowsHoming()
+	return can
+}
 
 // Homing names the last homing that was begun. Homing erases the evidence of a stall, so scans watch for a new name.
 func (b *Bench) Homing() string { return b.parts.Stages.record.Homing }

@@ -27,13 +27,16 @@ const (
 )
 
 // span is a length that is known only to lie between two bounds.
-type span struct{ leastMM, mostMM float64 }
+type span struct {
+	LeastMM float64 `json:"least_mm"`
+	MostMM  float64 `json:"most_mm"`
+}
 
 // homingRuns is how far each stage ran to its switch and back to 0.
 type homingRuns [Z + 1]span
 
 // gap is how much two lengths are certain to differ by. It is 0 if they may be equal.
-func (s span) gap(other span) float64 { return max(s.leastMM-other.mostMM, other.leastMM-s.mostMM, 0) }
+func (s span) gap(other span) float64 { return max(s.LeastMM-other.MostMM, other.LeastMM-s.MostMM, 0) }
 
 // scatter is what homings without lost steps have given.
 type scatter struct {
@@ -46,13 +49,13 @@ func (s *scatter) add(run span) {
 	if s.count++; s.count == 1 {
 		s.hull, s.overlap = run, run
 	}
-	s.hull = span{min(s.hull.leastMM, run.leastMM), max(s.hull.mostMM, run.mostMM)}
-	s.overlap = span{max(s.overlap.leastMM, run.leastMM), min(s.overlap.mostMM, run.mostMM)}
+	s.hull = span{min(s.hull.LeastMM, run.LeastMM), max(s.hull.MostMM, run.MostMM)}
+	s.overlap = span{max(s.overlap.LeastMM, run.LeastMM), min(s.overlap.MostMM, run.MostMM)}
 }
 
 // explains allows a run to lie outside the others by the tolerance or, if that is more, by as much as they differ among themselves.
 func (s *scatter) explains(run span, toleranceMM float64) bool {
-	return run.gap(s.hull) <= max(toleranceMM, s.overlap.leastMM-s.overlap.mostMM)
+	return run.gap(s.hull) <= max(toleranceMM, s.overlap.LeastMM-s.overlap.MostMM)
 }
 
 // leg is one move of the way home.
@@ -164,12 +167,14 @@ func (s Stages) zHoming() (fromMM, speedMMS float64) {
 }
 
 // compareHomings times the homing of some groups of stages from where approach takes them. It repeats that, now that no steps are missing,
-// until the repeats explain the first or it is clear that they cannot. One from an earlier check may explain it at once.
+// until the repeats explain the first or it is clear that they cannot. One from earlier may explain it at once.
 func (m *Mover) compareHomings(ctx context.Context, approach func(context.Context) error, speedMMS float64, groups [][]AxisIndex) error {
+	var way homingWay
 	timeHomings := func() (runs homingRuns, err error) {
 		if err := approach(ctx); err != nil {
 			return runs, err
 		}
+		way = m.homingWay(speedMMS)
 		return m.timeHomings(ctx, speedMMS, groups)
 	}
 	first, err := timeHomings()
@@ -177,7 +182,7 @@ func (m *Mover) compareHomings(ctx context.Context, approach func(context.Contex
 		return err
 	}
 	axes, toleranceMM := slices.Concat(groups...), m.bench.config.Stages.HomeToleranceMM
-	if !slices.ContainsFunc(axes, func(i AxisIndex) bool { return m.goodHoming[i] == nil || first[i].gap(*m.goodHoming[i]) > toleranceMM }) {
+	if !slices.ContainsFunc(axes, func(i AxisIndex) bool { return !m.record.Good[i].explain(way[i], first[i], toleranceMM) }) {
 		return nil
 	}
 	var usual [Z + 1]scatter
@@ -189,7 +194,9 @@ func (m *Mover) compareHomings(ctx context.Context, approach func(context.Contex
 		}
 		for _, i := range axes {
 			usual[i].add(again[i])
-			m.noteGoodHoming(i, again[i])
+		}
+		if err := m.noteGoodHomings(axes, way, again); err != nil {
+			return err
 		}
 		unexplained := slices.IndexFunc(axes, func(i AxisIndex) bool { return !usual[i].explains(first[i], toleranceMM) })
 		if unexplained < 0 {
@@ -199,14 +206,6 @@ func (m *Mover) compareHomings(ctx context.Context, approach func(context.Contex
 	}
 	message := fmt.Sprintf("stage %s was at least %.2f mm out at its home switch, so it has stalled", suspect, first[suspect].gap(usual[suspect].hull))
 	return instruments.Fault(instruments.ErrPosition, message)
-}
-
-// noteGoodHoming keeps the run of a stage that had lost no steps, unless a late reply has blurred it.
-func (m *Mover) noteGoodHoming(i AxisIndex, run span) {
-	if run.mostMM-run.leastMM < m.bench.config.Stages.HomeToleranceMM {
-		m.goodHoming[i] = &run
-	}
-	m.bench.abilities.KnowsHoming = m.goodHoming[X] != nil && m.goodHoming[Y] != nil
 }
 
 func (m *Mover) timeHomings(ctx context.Context, speedMMS float64, groups [][]AxisIndex) (runs homingRuns, err error) {

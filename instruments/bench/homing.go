@@ -75,7 +75,10 @@ func (m *Mover) Home(ctx context.Context, agreed bool) error {
 			return err
 		}
 	}
-	return m.setDoubt(false)
+	if err := m.setDoubt(false); err != nil {
+		return err
+	}
+	return m.learnHoming(ctx)
 }
 
 // EnsureHomed homes, after asking, unless the position can be trusted.
@@ -185,10 +188,10 @@ func (h *homing) ended(s instruments.AxisStatus, asked, answered time.Time) bool
 	}
 	switch {
 	case s.Moving || !s.Homed:
-		h.begun, h.rested, h.run.leastMM = true, time.Time{}, max(asked.Sub(h.delivered).Seconds(), 0)*h.speedMMS
+		h.begun, h.rested, h.run.LeastMM = true, time.Time{}, max(asked.Sub(h.delivered).Seconds(), 0)*h.speedMMS
 		return false
 	case h.rested.IsZero():
-		h.rested, h.run.mostMM = answered, answered.Sub(h.sent).Seconds()*h.speedMMS
+		h.rested, h.run.MostMM = answered, answered.Sub(h.sent).Seconds()*h.speedMMS
 		return false
 	}
 	return h.begun && math.Abs(s.PositionMM) <= arrivedMM || answered.Sub(h.rested) > settlingTime

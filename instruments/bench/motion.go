@@ -34,8 +34,7 @@ const (
 type Mover struct {
 	bench      *shared
 	stages     []stage
-	heard      time.Time    // when a stage last said where it rests
-	goodHoming [Z + 1]*span // the last that has been timed with no steps missing
+	heard      time.Time // when a stage last said where it rests
 	record     stageRecord
 	driver     StageDriver
 	handZ      handSetting

@@ -21,7 +21,8 @@ type stageRecord struct {
 	Homing  string `json:"homing"`  // a new name for each homing
 	Doubted bool   `json:"doubted"` // a stall is suspected, or a homing was not finished
 	// LeftAt is where forgetful stages were left, homed. It is cleared when they set off, so a command that is killed leaves none.
-	LeftAt *place `json:"left_at,omitempty"`
+	LeftAt *place              `json:"left_at,omitempty"`
+	Good   [Z + 1]*goodHomings `json:"good_homings"`
 	// The operator may have left the probe out of the design's plane, or the source off the config's frequency.
 	ProbeMoved  bool `json:"probe_moved,omitempty"`
 	SourceTuned bool `json:"source_tuned,omitempty"`

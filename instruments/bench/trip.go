@@ -180,6 +180,22 @@ func (m *Mover) Wait(ctx context.Context, i AxisIndex) error {
 	return nil
 }
 
+// WaitUntilDue returns once an axis is due to arrive within some time, and keeps watch on all meanwhile.
+func (m *Mover) WaitUntilDue(ctx context.Context, i AxisIndex, within time.Duration) error {
+	for t, clock := m.stages[i].trip, m.bench.Clock; t != nil; t = m.stages[i].trip {
+		if t.due.Sub(clock.Now()) <= within {
+			break
+		}
+		if err := m.Watch(ctx); err != nil {
+			return err
+		}
+		if err := clock.Sleep(ctx, min(t.due.Sub(clock.Now())-within, shortestPoll)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // WaitAll returns when all axes have arrived.
 func (m *Mover) WaitAll(ctx context.Context) error {
 	for i := range m.stages {

@@ -18,6 +18,7 @@ import (
 	"github.com/thzlab/thzlab/instruments/sim"
 	"github.com/thzlab/thzlab/instruments/twin"
 	"github.com/thzlab/thzlab/internal/ndarray"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -33,7 +34,7 @@ func TestFlawlessStack(t *testing.T) {
 	var pccs, ratios, noises spread
 	for _, seed := range seeds(1, 10) {
 		config := benchConfig("sim", seed)
-		config.Twin.Stack = twin.Stack{}
+		config.Twin.Stack = twin.Stack{Layers: study.Size(design.Thin, design.Solid)}
 		s := openCalibrated(t, thzlab.LabOptions{Config: config})
 		forward, backward := s.scan(thzlab.ScanRequest{Object: digit(seed)}), s.scan(thzlab.ScanRequest{Object: digit(seed), Direction: "backward"})
 		pcc, _ := forward.verify(t, config)
@@ -100,7 +101,7 @@ func TestFlyAgainstStep(t *testing.T) {
 		random, config := rand.New(rand.NewPCG(seed, 0)), benchConfig("sim", seed)
 		timing := &config.Twin.Timing
 		timing.JitterMS, timing.StartLagMS, timing.BacklashMM = 3, 20*random.Float64(), 0.05*random.Float64()
-		trueDelayMS := -timing.StartLagMS - math.Sqrt(3)*timing.JitterMS - 1.25*timing.LatencyMS
+		trueDelayMS := -2.5 * timing.LatencyMS // the buffer's start is timed by its count of samples
 		if seed%3 == 0 {
 			config.Stages.TriggerMode, trueDelayMS = 0x8A, -timing.StartLagMS-1
 		}
@@ -121,9 +122,9 @@ func TestFlyAgainstStep(t *testing.T) {
 			lagErrors.add((fly.Lag.DelayMS-trueDelayMS)*typicalSpeed/1000 + (fly.Lag.BacklashMM-timing.BacklashMM)/2)
 		}
 	}
-	flyS.within(t, "fly scan (bench s)", 82, 110)
+	flyS.within(t, "fly scan (bench s)", 82, 97)
 	stepS.within(t, "step scan (bench s)", 500, 650)
-	speedups.within(t, "step over fly", 5, 8)
+	speedups.within(t, "step over fly", 6.5, 8)
 	pccs.within(t, "PCC of fly with step", 0.99, 1)
 	powers.within(t, "power of fly against step (%)", -3, 3)
 	estimates.within(t, "error of the estimated duration (%)", -5, 5)
@@ -232,7 +233,7 @@ func TestFlyWithAPointProbe(t *testing.T) {
 	var pccs, powers, faults spread
 	for _, seed := range seeds(1, 10) {
 		config := benchConfig("sim", seed)
-		config.Probe = design.Probe{}
+		config.Probe, config.Twin.Stack.Layers = design.Probe{}, study.Size(design.Thin, design.Solid)
 		s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})
 		for _, direction := range directions {
 			im := s.scan(thzlab.ScanRequest{Object: digit(seed), Direction: direction, Mode: "fly"})

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/thzlab/thzlab"
-	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/sim"
 	"github.com/thzlab/thzlab/scan"
@@ -100,7 +99,7 @@ func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
 
 // Faults of every kind come at any time, on instruments with any of the quirks.
 func TestRandomFaults(t *testing.T) {
-	randomFaults(t, seeds(16, 1000), map[string]float64{"step": 640, "fastest": 105}, func(seed uint64, random *rand.Rand) *thzlab.BenchConfig {
+	randomFaults(t, seeds(16, 1000), map[string]float64{"step": 640, "fastest": 100}, func(seed uint64, random *rand.Rand) *thzlab.BenchConfig {
 		config := benchConfig("sim", seed)
 		config.Stages.PathClear = random.IntN(2) == 0
 		if random.IntN(3) == 0 {
@@ -136,7 +135,7 @@ func randomFaults(t *testing.T, seeds []uint64, seconds map[string]float64, benc
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			config := benchOf(seed, random)
-			config.Scan.PatienceS, config.Twin.Quirks, config.Twin.Stack.Layers = 60, randomQuirks(random), design.Thin
+			config.Scan.PatienceS, config.Twin.Quirks = 60, randomQuirks(random)
 			if random.IntN(3) == 0 {
 				config.LockIn.MonitorInput = 0
 			}

@@ -54,10 +54,10 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
-// benchConfig is a built-in twin, pinned to the reference model.
+// benchConfig is a built-in twin, pinned to the reference model. Its layers are thin, as optics is not the point here.
 func benchConfig(name string, seed uint64) *thzlab.BenchConfig {
 	c := must(thzlab.LoadBench(name))
-	c.Model, c.Twin.Seed = "imager-bench-reference", seed
+	c.Model, c.Twin.Seed, c.Twin.Stack.Layers = "imager-bench-reference", seed, design.Thin
 	return c
 }
 

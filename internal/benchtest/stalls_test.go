@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	"github.com/thzlab/thzlab"
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/sim"
+	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
 
@@ -100,4 +102,58 @@ func TestAStageThatAlwaysStallsStopsTheScan(t *testing.T) {
 	}})
 	_, err := s.Scan(t.Context(), thzlab.ScanRequest{Out: s.nextRun(), Object: "digit:5", Mode: "fly", WidthMM: 4})
 	wantError(t, err, "stage y", "time after time", "lower their speed", "0 of 25 points")
+}
+
+// The probe slips in mid-scan, and slips back on the way home, so that only the landmark can tell. A moved assembly looks the same.
+// A short fly scan has its first row as its landmark, and one that also reads the open beam has a ring.
+func TestASlipThatTheHomeSwitchesCannotSee(t *testing.T) {
+	slow(t)
+	for _, landmark := range study.Size([]string{"row"}, []string{"row", "ring"}) {
+		for _, slipMM := range study.Size([]float64{0, 0.5}, []float64{0, 0.1, 0.2, 0.3, 0.5}) {
+			caught, all := 0, seeds(4, 24)
+			for _, seed := range all {
+				config := benchConfig("sim", seed)
+				config.Scan.OpenBeam = new(landmark == "ring")
+				var s *session
+				ctx, stop := context.WithCancel(t.Context())
+				slip := atPoint(37*3, func() { s.Twin().Motors[seed%2].OffsetMM += slipMM * float64(int(seed/2%2)*2-1) })
+				s = open(t, thzlab.LabOptions{Config: config, Rehearse: true, Progress: func(p scan.Progress) {
+					switch slip(p); {
+					case p.Event == nil:
+					case p.Event.Kind == scan.EventFault:
+						caught++
+						stop()
+					case p.Event.Kind == scan.EventCheck && p.Points == p.Total:
+						stop()
+					}
+				}})
+				request := thzlab.ScanRequest{Out: s.nextRun(), Object: digit(seed), Direction: directions[seed/4%2], Mode: "fly", HeightMM: study.Size(4.0, 36)}
+				_, err := s.Scan(ctx, request)
+				if wantError(t, err, "stopped by the operator"); read(request.Out).Header.Fly.Rowmark != (landmark == "row") {
+					t.Errorf("the landmark is no %s", landmark)
+				}
+			}
+			t.Logf("a %s sees %d of %d slips of %g mm", landmark, caught, len(all), slipMM)
+			if slipMM == 0 && caught > 0 || slipMM >= 0.5 && caught < len(all) {
+				t.Fail()
+			}
+		}
+	}
+}
+
+// A short fly scan goes home by its first row, where it checks its position and measures its lag.
+func TestAFlyScanOnSimTakes92Seconds(t *testing.T) {
+	slow(t)
+	var seconds spread
+	for _, seed := range seeds(1, 20) {
+		config := must(thzlab.LoadBench("sim"))
+		config.Twin.Seed, config.Twin.Stack.Layers = seed, study.Size(design.Thin, design.Solid)
+		s := openCalibrated(t, thzlab.LabOptions{Config: config})
+		for _, direction := range directions {
+			im := s.scan(thzlab.ScanRequest{Object: digit(seed), Direction: direction, Mode: "fly"})
+			im.verify(t, config)
+			seconds.add(im.Status.BenchSeconds)
+		}
+	}
+	seconds.within(t, "fly scan (bench s)", 82, 92)
 }

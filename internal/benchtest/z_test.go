@@ -43,12 +43,6 @@ func (l *listener) want(t *testing.T, texts ...string) {
 	l.heard = nil
 }
 
-func thinConfig(name string, seed uint64) *thzlab.BenchConfig {
-	c := benchConfig(name, seed)
-	c.Twin.Stack.Layers = design.Thin
-	return c
-}
-
 // verifyZ also makes sure that the design's plane would not have passed.
 func (im image) verifyZ(t *testing.T, config *thzlab.BenchConfig, zMM float64) {
 	t.Helper()
@@ -69,7 +63,7 @@ func TestZByHand(t *testing.T) {
 			"The probe will travel sideways at that distance, as far as its park position and home. Make sure that the holder is not in its way."
 		back = "Move the probe along the beam back into the design's output plane (z = 0 mm). Do not move it sideways."
 	)
-	config, operator := thinConfig("sim", 1), &listener{kind: instruments.PromptPlace}
+	config, operator := benchConfig("sim", 1), &listener{kind: instruments.PromptPlace}
 	s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator})
 	request := thzlab.ScanRequest{Object: "digit:2", Mode: "fly", WidthMM: 15, ZMM: 6}
 	s.scan(request).verifyZ(t, config, 6)
@@ -103,7 +97,7 @@ func TestZByHand(t *testing.T) {
 // At its Rayleigh range, a Gaussian beam has half of its intensity on the axis.
 func TestOpenBeamSpreadsWithZ(t *testing.T) {
 	const waistMM = 4
-	config := thinConfig("sim", 1)
+	config := benchConfig("sim", 1)
 	config.Illumination.WaistMM = waistMM
 	s := openCalibrated(t, thzlab.LabOptions{Config: config})
 	must(0, s.MoveZ(t.Context(), math.Pi*waistMM*waistMM*400/design.SpeedOfLight, "forward"))
@@ -114,7 +108,7 @@ func TestOpenBeamSpreadsWithZ(t *testing.T) {
 }
 
 func TestSourceTunedByHand(t *testing.T) {
-	config, operator := thinConfig("sim", 1), &listener{kind: instruments.PromptTune}
+	config, operator := benchConfig("sim", 1), &listener{kind: instruments.PromptTune}
 	s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator})
 	request := thzlab.ScanRequest{Object: "digit:1", Mode: "fly", WidthMM: 12, FrequencyGHz: 385}
 	s.scan(request).verify(t, config)
@@ -128,7 +122,7 @@ func TestSourceTunedByHand(t *testing.T) {
 
 	// With a synthesizer, only a mixer's oscillator is left to the operator.
 	for response, want := range map[instruments.ResponseKind][]string{instruments.Logarithmic: {"Tune the receiver to 390 GHz."}, instruments.Linear: nil} {
-		config = thinConfig("sim-sweep", 1)
+		config = benchConfig("sim-sweep", 1)
 		config.Source.Oscillator, config.Receiver.Response = nil, response
 		s = open(t, thzlab.LabOptions{Config: config, Operator: operator})
 		before := must(s.Read(t.Context())).Volts
@@ -142,7 +136,7 @@ func TestSourceTunedByHand(t *testing.T) {
 
 // withZ gives a built-in twin a z stage of its own kind.
 func withZ(name string, seed uint64) *thzlab.BenchConfig {
-	c := thinConfig(name, seed)
+	c := benchConfig(name, seed)
 	if c.Stages.Z != nil {
 		return c
 	}
