@@ -223,10 +223,10 @@ func TestSurveyByBasisEqualsPropagation(t *testing.T) {
 		objects[i] = randomMatrix(5, 0, 1, rng)
 	}
 	got := make([][]float64, len(objects))
-	survey := Survey{Model: model, Setup: setup, Direction: Backward, Count: len(objects), Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *Output)) {
+	survey := Survey{Model: model, Setup: setup, Direction: Backward, Count: len(objects), Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, Reading)) {
 		return func(i int) *mat.Dense { return objects[i] },
-			func(i int, _ *mat.Dense, out *Output) {
-				got[i] = append([]float64{out.Efficiency()}, out.Image().RawMatrix().Data...)
+			func(i int, _ *mat.Dense, r Reading) {
+				got[i] = append([]float64{r.Efficiency()}, r.Image.RawMatrix().Data...)
 			}
 	}}
 	if err := survey.Run(t.Context()); err != nil || !survey.suitsBasis() {

@@ -19,8 +19,11 @@ func NewField(size int, pitchMM float64) *Field { return &Field{pitchMM, wave.Ne
 func (f *Field) Size() int { return f.samples.Size() }
 
 // PositionMM is the x of a column or the y of a row.
-func (f *Field) PositionMM(index int) float64 {
-	return (float64(index) - float64(f.Size()-1)/2) * f.PitchMM
+func (f *Field) PositionMM(index int) float64 { return positionOf(index, f.Size(), f.PitchMM) }
+
+// positionOf is that of one of so many points, which lie evenly round 0.
+func positionOf(index, count int, pitchMM float64) float64 {
+	return (float64(index) - float64(count-1)/2) * pitchMM
 }
 
 // At returns one sample.
@@ -57,7 +60,7 @@ func widen(dst *mat.Dense, src []float32, scale float64) {
 
 func narrow(dst []float32, src *mat.Dense, scale float64) {
 	rows, cols := src.Dims()
-	if rows != cols || rows*cols != len(dst) {
+	if rows*cols != len(dst) {
 		panic("design: the array does not have the design's size")
 	}
 	for y := range rows {
@@ -101,11 +104,13 @@ func (o *Output) Image() *mat.Dense {
 }
 
 // EfficiencyPerLevel turns the sum of an image's pixels into an efficiency. It is 0 for an opaque object.
-func (o *Output) EfficiencyPerLevel() float64 {
-	if o.InputPower == 0 {
+func (o *Output) EfficiencyPerLevel() float64 { return efficiencyPerLevel(o.pixels, o.InputPower) }
+
+func efficiencyPerLevel(output wave.Pixels, inputPower float64) float64 {
+	if inputPower == 0 {
 		return 0
 	}
-	return o.samplesPerPixel() / o.InputPower
+	return float64(output.Samples*output.Samples) / inputPower
 }
 
 // Efficiency is the power in the output's field of view over the power that left the object.

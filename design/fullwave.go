@@ -2,24 +2,48 @@ package design
 
 import (
 	"context"
+	"errors"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/internal/wave"
 )
 
-// Simulate propagates the light from one object, under any layer model.
-func Simulate(ctx context.Context, m *Model, setup Setup, object *mat.Dense, d Direction) (output *Output, err error) {
-	err = Survey{Model: m, Setup: setup, Direction: d, Count: 1, Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *Output)) {
-		return func(int) *mat.Dense { return object }, func(_ int, _ *mat.Dense, out *Output) { output = out }
-	}}.Run(ctx)
-	return output, err
+var errFullWave = errors.New("full-wave layers take seconds for each image and have no gradients, so they serve only to simulate and to score")
+
+// Simulate propagates the light from one object on the CPU, under any layer model.
+func Simulate(ctx context.Context, m *Model, setup Setup, object *mat.Dense, d Direction) (*Output, error) {
+	s, err := newSimulator(m, setup)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	return s.simulate(countingLayers(ctx, m, 1), object, d, false)
 }
 
-// simulate is Run for any layer model. A full-wave one calls solved after each layer.
-func (s *Simulator) simulate(ctx context.Context, object *mat.Dense, d Direction, solved func()) (*Output, error) {
+// solverOf keeps the last layer's solver if that suits, as its tables take as long to make as several rounds.
+func (s *Simulator) solverOf(layer int) (_ *wave.FullWave, err error) {
+	if part := s.partOf(&s.layers[layer]); s.solver == nil || s.solver.Part != part {
+		s.close()
+		if s.solver, err = wave.NewFullWave(part, MaxBytes); err != nil {
+			return nil, err
+		}
+	}
+	s.solver.Device = s.hardware.device
+	return s.solver, nil
+}
+
+func (s *Simulator) close() {
+	if s.solver != nil {
+		s.solver.Close()
+		s.solver = nil
+	}
+}
+
+// simulate is Run or, with keep, Trace. Without keep it takes any layer model.
+func (s *Simulator) simulate(ctx context.Context, object *mat.Dense, d Direction, keep bool) (*Output, error) {
 	if s.design.Layers.Model != FullWave {
-		return s.Run(object, d), nil
+		return s.run(s.Light(object, d), d, keep), context.Cause(ctx)
 	}
 	p, input := s.path(d), s.Light(object, d)
 	s.output.InputPower, s.output.imaged = input.Power(), false
@@ -38,16 +62,17 @@ func (s *Simulator) simulate(ctx context.Context, object *mat.Dense, d Direction
 		if p.backward {
 			i, before = len(s.layers)-1-met, len(s.layers)-met
 		}
-		part := s.partOf(&s.layers[i])
-		solver, err := wave.NewFullWave(part, MaxBytes)
+		solver, err := s.solverOf(i)
 		if err != nil {
 			return nil, err
 		}
-		hop(before, wave.Polarized{wave.NewField(part.Features.Side()), wave.NewField(part.Features.Side())})
+		hop(before, wave.Polarized{wave.NewField(solver.Features.Side()), wave.NewField(solver.Features.Side())})
 		if err := solver.Cross(ctx, light, s.layers[i].heightsMM, p.backward); err != nil {
 			return nil, err
 		}
-		solved()
+		if solved, ok := ctx.Value(solvedKey{}).(func()); ok {
+			solved()
+		}
 	}
 	last := len(s.layers)
 	if p.backward {
@@ -57,23 +82,26 @@ func (s *Simulator) simulate(ctx context.Context, object *mat.Dense, d Direction
 	return s.output, nil
 }
 
-type progressKey struct{}
+type (
+	progressKey struct{}
+	solvedKey   struct{}
+)
 
 // WithFullWaveProgress returns a context under which each full-wave Survey tells how many of its layers it has solved, starting with 0.
 func WithFullWaveProgress(ctx context.Context, progress func(done, total int)) context.Context {
 	return context.WithValue(ctx, progressKey{}, progress)
 }
 
-// progress returns the function to call after each solved layer. Full-wave surveys have one worker, so it needs no lock.
-func (s Survey) progress(ctx context.Context) (solved func()) {
+// countingLayers returns the context for the full-wave simulation of so many objects. That has one worker, so it needs no lock.
+func countingLayers(ctx context.Context, m *Model, objects int) context.Context {
 	tell, _ := ctx.Value(progressKey{}).(func(done, total int))
-	if tell == nil || s.Model.Design.Layers.Model != FullWave {
-		return func() {}
+	if tell == nil || m.Design.Layers.Model != FullWave {
+		return ctx
 	}
-	done, total := 0, s.Count*s.Model.Design.Layers.Count
+	done, total := 0, objects*m.Design.Layers.Count
 	tell(done, total)
-	return func() {
+	return context.WithValue(ctx, solvedKey{}, func() {
 		done++
 		tell(done, total)
-	}
+	})
 }

@@ -2,7 +2,6 @@ package design
 
 import (
 	"math"
-	"math/cmplx"
 
 	"github.com/thzlab/thzlab/internal/wave"
 )
@@ -25,20 +24,33 @@ func (s *Simulator) Backpropagate(seed *Field, g *Gradient) {
 		s.pass.Adjoint(seed.samples, wave.NoSlopes, true)
 		return
 	}
+	s.pass.Adjoint(seed.samples, wave.IndexSlopes, true)
+	var slopes wave.SetupSlopes
+	for _, l := range s.layers {
+		slopes.Index += l.DrainIndex()
+	}
+	for i, h := range p.stack.Hops {
+		if s.slopes[h] == nil {
+			s.slopes[h] = new(wave.Slopes)
+		}
+		slopes.Hops = append(slopes.Hops, s.pass.HopSlopes(i, s.slopes[h]))
+	}
+	slopes.Columns, slopes.Rows = s.pass.PhaseSlopes()
+	s.addSlopes(g, p, slopes)
+}
+
+// addSlopes turns the engine's slopes, from the CPU or a device, into those of the current setup.
+func (s *Simulator) addSlopes(g *Gradient, p *path, slopes wave.SetupSlopes) {
 	if g.GapErrorMM == nil {
 		g.Misalignment = Aligned(s.design)
 	}
-	s.pass.Adjoint(seed.samples, wave.IndexSlopes, true)
-	for _, l := range s.layers {
-		slopes := l.DrainIndex()
-		g.Index, g.Extinction = g.Index+real(slopes), g.Extinction+imag(slopes)
-	}
-	s.addGeometry(p, g)
-	s.addIllumination(p, g)
+	g.Index, g.Extinction = g.Index+real(slopes.Index), g.Extinction+imag(slopes.Index)
+	s.addGeometry(g, p, slopes.Hops)
+	s.addIllumination(g, p, slopes.Columns, slopes.Rows)
 }
 
 // addGeometry gives each hop's slopes to the plane at its B end, and their negatives to the plane at its A end.
-func (s *Simulator) addGeometry(p *path, g *Gradient) {
+func (s *Simulator) addGeometry(g *Gradient, p *path, hops [][3]float64) {
 	move := func(plane int, x, y float64) {
 		switch {
 		case plane > 0 && plane <= len(s.layers):
@@ -50,30 +62,19 @@ func (s *Simulator) addGeometry(p *path, g *Gradient) {
 			g.ForwardOrigin = Point{g.ForwardOrigin.XMM + x, g.ForwardOrigin.YMM + y}
 		}
 	}
-	for i, h := range p.stack.Hops {
-		if s.slopes[h] == nil {
-			s.slopes[h] = new(wave.Slopes)
-		}
-		slopes := s.pass.HopSlopes(i, s.slopes[h])
+	for i, slopes := range hops {
 		move(i, -slopes[0], -slopes[1])
 		move(i+1, slopes[0], slopes[1])
 		g.GapErrorMM[i] += slopes[2]
 	}
 }
 
-func (s *Simulator) addIllumination(p *path, g *Gradient) {
-	plane := 0
-	if p.backward {
-		plane = len(p.stack.Hops)
-	}
-	field, adjoint := s.Field(plane), s.Adjoint(plane)
+func (s *Simulator) addIllumination(g *Gradient, p *path, columns, rows []float64) {
 	var alongX, alongY, radial float64 // moments of the slope with respect to the optical path
-	for y := range field.Size() {
-		for x := range field.Size() {
-			slope := -imag(cmplx.Conj(adjoint.At(y, x))*field.At(y, x)) * 2 * math.Pi / s.setup.WavelengthMM
-			xMM, yMM := field.PositionMM(x), field.PositionMM(y)
-			alongX, alongY, radial = alongX+slope*xMM, alongY+slope*yMM, radial+slope*(xMM*xMM+yMM*yMM)/2
-		}
+	wavenumber := 2 * math.Pi / s.setup.WavelengthMM
+	for i := range columns {
+		mm, column, row := s.input.PositionMM(i), columns[i]*wavenumber, rows[i]*wavenumber
+		alongX, alongY, radial = alongX+column*mm, alongY+row*mm, radial+(column+row)*mm*mm/2
 	}
 	const radians = math.Pi / 180
 	tiltX, sign := s.tiltXDeg(p)

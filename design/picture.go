@@ -5,12 +5,14 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/thzlab/thzlab/internal/wave"
 )
 
 // A Resizer fits pictures of one size to a square: it shrinks by the mean of the pixels that each new one touches,
 // and enlarges bilinearly, as PyTorch's "area" and "bilinear" modes do. A picture that is not square is centred on black.
 type Resizer struct {
-	rows, columns []taps
+	rows, columns []wave.Taps
 	across        *mat.Dense // the picture, resized along its rows only
 }
 
@@ -21,15 +23,15 @@ func NewResizer(rows, columns, size int) *Resizer {
 }
 
 // resizeTaps serves an axis of n pixels, centred in side.
-func resizeTaps(n, side, size int) []taps {
-	all, margin := make([]taps, size), (side-n)/2
+func resizeTaps(n, side, size int) []wave.Taps {
+	all, margin := make([]wave.Taps, size), (side-n)/2
 	for i := range all {
 		add := func(pixel int, weight float64) {
 			if pixel -= margin; pixel >= 0 && pixel < n {
-				if all[i].weights == nil {
-					all[i].first = pixel
+				if all[i].Weights == nil {
+					all[i].First = pixel
 				}
-				all[i].weights = append(all[i].weights, weight)
+				all[i].Weights = append(all[i].Weights, weight)
 			}
 		}
 		if size <= side {
@@ -52,8 +54,8 @@ func (r *Resizer) Resize(dst, picture *mat.Dense) {
 		from, to := picture.RawRowView(y), r.across.RawRowView(y)
 		for x, t := range r.columns {
 			sum := 0.0
-			for i, w := range t.weights {
-				sum += w * from[t.first+i]
+			for i, w := range t.Weights {
+				sum += w * from[t.First+i]
 			}
 			to[x] = sum
 		}
@@ -61,8 +63,8 @@ func (r *Resizer) Resize(dst, picture *mat.Dense) {
 	for y, t := range r.rows {
 		row := dst.RawRowView(y)
 		clear(row)
-		for i, w := range t.weights {
-			floats.AddScaled(row, w, r.across.RawRowView(t.first+i))
+		for i, w := range t.Weights {
+			floats.AddScaled(row, w, r.across.RawRowView(t.First+i))
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/thzlab/thzlab/internal/wave"
 )
 
 // The kinds of probe.
@@ -46,29 +48,21 @@ func (p Probe) ReachMM(pitchMM float64) float64 {
 	return sincReach * pitchMM
 }
 
-// taps are a probe's weights on consecutive samples along one axis.
-type taps struct {
-	first   int
-	weights []float64
-}
-
-func (t taps) end() int { return t.first + len(t.weights) }
-
 // place computes the taps for a position, in the memory of t. There is no light outside the field.
-func (t *taps) place(p Probe, positionMM float64, size int, pitchMM float64) {
+func (p Probe) place(t *wave.Taps, positionMM float64, size int, pitchMM float64) {
 	centre, reach := positionMM/pitchMM+float64(size-1)/2, p.ReachMM(pitchMM)/pitchMM
-	t.first, t.weights = 0, t.weights[:0]
+	t.First, t.Weights = 0, t.Weights[:0]
 	if !(centre > -reach && centre < float64(size)+reach) {
 		return
 	}
 	first := int(math.Ceil(centre - reach))
 	for i := first; float64(i) <= centre+reach; i++ {
-		t.weights = append(t.weights, p.weight(float64(i)-centre, p.SizeMM/pitchMM))
+		t.Weights = append(t.Weights, p.weight(float64(i)-centre, p.SizeMM/pitchMM))
 	}
-	floats.Scale(1/floats.Sum(t.weights), t.weights)
-	from := min(max(-first, 0), len(t.weights))
-	t.first = min(max(first, 0), size)
-	t.weights = append(t.weights[:0], t.weights[from:max(from, min(len(t.weights), size-first))]...)
+	floats.Scale(1/floats.Sum(t.Weights), t.Weights)
+	from := min(max(-first, 0), len(t.Weights))
+	t.First = min(max(first, 0), size)
+	t.Weights = append(t.Weights[:0], t.Weights[from:max(from, min(len(t.Weights), size-first))]...)
 }
 
 // weight takes the distance and the probe's size in samples.

@@ -106,14 +106,18 @@ func (i Illumination) Check() error {
 
 // along gives the beam's factor for one axis, in the paraxial approximation.
 func (i Illumination) along(positionMM, tiltDeg, wavelengthMM float64) complex128 {
-	path, amplitude := positionMM*math.Sin(tiltDeg*math.Pi/180), 1.0
+	path := positionMM * math.Sin(tiltDeg*math.Pi/180)
 	if i.RadiusMM != 0 {
 		path += positionMM * positionMM / (2 * i.RadiusMM)
 	}
-	if i.WaistMM != 0 {
-		amplitude = math.Exp(-min(positionMM*positionMM/(i.WaistMM*i.WaistMM), 15))
+	return cmplx.Rect(i.amplitude(positionMM), 2*math.Pi*path/wavelengthMM)
+}
+
+func (i Illumination) amplitude(positionMM float64) float64 {
+	if i.WaistMM == 0 {
+		return 1
 	}
-	return cmplx.Rect(amplitude, 2*math.Pi*path/wavelengthMM)
+	return math.Exp(-min(positionMM*positionMM/(i.WaistMM*i.WaistMM), 15))
 }
 
 func (s Setup) check(d *Design) error {

@@ -17,13 +17,15 @@ type SimulateJob struct {
 	Misalignment             string     // a TOML file of assembly errors, if any
 	WavelengthMM             float64    // 0 is the design's
 	Layers                   LayerModel // empty is the design's
-	Out                      string     // the .npz file to make
+	Device                   Device
+	Out                      string // the .npz file to make
 }
 
 // A Simulation sums up what a SimulateJob wrote.
 type Simulation struct {
 	Out        string     `json:"out"`
 	Layers     LayerModel `json:"layers"`
+	Device     string     `json:"device"`
 	Efficiency []float64  `json:"efficiency"`
 }
 
@@ -51,11 +53,16 @@ func (o SimulateJob) Run(ctx context.Context) (*Simulation, error) {
 	result := &Simulation{Out: o.Out, Layers: model.Design.Layers.Model, Efficiency: make([]float64, n)}
 	intensities, images := make([]*mat.Dense, n), make([]*mat.Dense, n)
 	object := func(i int) *mat.Dense { return objects[i] }
-	take := func(i int, _ *mat.Dense, out *Output) {
-		intensities[i], images[i], result.Efficiency[i] = out.Intensity(), mat.DenseCopyOf(out.Image()), out.Efficiency()
+	take := func(i int, _ *mat.Dense, r Reading) {
+		images[i], result.Efficiency[i] = mat.DenseCopyOf(r.Image), r.Efficiency()
 	}
-	err = Survey{Model: model, Setup: setup, Direction: direction, Count: n,
-		Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *Output)) { return object, take }}.Run(ctx)
+	ctx, used := WithDevice(ctx, o.Device)
+	err = Survey{
+		Model: model, Setup: setup, Direction: direction, Count: n,
+		Start:         func() (func(int) *mat.Dense, func(int, *mat.Dense, Reading)) { return object, take },
+		takeIntensity: func(i int, intensity *mat.Dense) { intensities[i] = mat.DenseCopyOf(intensity) },
+	}.Run(ctx)
+	result.Device = used()
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package design
 
 import (
 	"cmp"
-	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
@@ -28,19 +27,23 @@ type Simulator struct {
 	object        []float32
 	output        *Output
 	slopes        map[*wave.Hop]*wave.Slopes
+	hardware      Hardware       // for the full-wave solver
+	solver        *wave.FullWave // of the latest layer
 }
 
 // A path is what differs between the two directions.
 type path struct {
 	backward bool
 	stack    wave.Stack
-	beam     *Field // nil until it is needed
+	// These are nil until they are needed.
+	factors []complex128
+	beam    *Field
 }
 
 // NewSimulator prepares a thin or solid model for a setup.
 func NewSimulator(m *Model, setup Setup) (*Simulator, error) {
 	if m.Design.Layers.Model == FullWave {
-		return nil, errors.New("full-wave layers take seconds for each image and have no gradients, so they serve only to simulate and to score")
+		return nil, errFullWave
 	}
 	return newSimulator(m, setup)
 }
@@ -63,7 +66,7 @@ func newSimulator(m *Model, setup Setup) (*Simulator, error) {
 	s.backward.stack.Layers = s.forward.stack.Layers
 	err := s.Set(setup)
 	if err == nil && d.Layers.Model == FullWave { // to refuse at once what would not fit
-		_, err = wave.NewFullWave(s.partOf(&s.layers[0]), MaxBytes)
+		_, err = s.solverOf(0)
 	}
 	return s, err
 }
@@ -99,7 +102,7 @@ func (s *Simulator) Set(setup Setup) error {
 		}
 	}
 	if setup.Illumination != s.setup.Illumination || setup.Illumination != (Illumination{}) && setup.WavelengthMM != s.setup.WavelengthMM {
-		s.forward.beam, s.backward.beam = nil, nil
+		s.forward.beam, s.backward.beam, s.forward.factors, s.backward.factors = nil, nil, nil, nil
 	}
 	window := d.pixelsOf(d.Output).Side()
 	window += 2 * max(0, int(math.Ceil((setup.WindowMM/d.SamplingMM-float64(window))/2-1e-9)))
@@ -163,18 +166,26 @@ func (s *Simulator) tiltXDeg(p *path) (tilt, sign float64) {
 	return s.setup.Illumination.TiltXDeg, 1
 }
 
-func (s *Simulator) beam(p *path) *Field {
-	if p.beam == nil {
-		p.beam = NewField(s.input.Size(), s.input.PitchMM)
-		light := s.setup.Illumination
+// beamFactors gives the beam's factor for each column of the input plane, and then for each row.
+func (s *Simulator) beamFactors(p *path) []complex128 {
+	if p.factors == nil {
+		light, n := s.setup.Illumination, s.input.Size()
 		tiltX, _ := s.tiltXDeg(p)
-		columns := make([]complex128, p.beam.Size())
-		for x := range columns {
-			columns[x] = light.along(p.beam.PositionMM(x), tiltX, s.setup.WavelengthMM)
+		for _, tilt := range [...]float64{tiltX, light.TiltYDeg} {
+			for i := range n {
+				p.factors = append(p.factors, light.along(s.input.PositionMM(i), tilt, s.setup.WavelengthMM))
+			}
 		}
-		for y := range columns {
-			row := light.along(p.beam.PositionMM(y), light.TiltYDeg, s.setup.WavelengthMM)
-			for x, column := range columns {
+	}
+	return p.factors
+}
+
+func (s *Simulator) beam(p *path) *Field {
+	if n := s.input.Size(); p.beam == nil {
+		p.beam = NewField(n, s.input.PitchMM)
+		factors := s.beamFactors(p)
+		for y, row := range factors[n:] {
+			for x, column := range factors[:n] {
 				p.beam.Set(y, x, row*column)
 			}
 		}
@@ -182,20 +193,24 @@ func (s *Simulator) beam(p *path) *Field {
 	return p.beam
 }
 
+// encode gives each of an object's pixels its amplitude or, in half turns, its phase.
+func (in Input) encode(values []float32, object *mat.Dense) {
+	narrow(values, object, 1-in.Background)
+	for i := 0; in.Encoding != EncodingPhase && in.Background != 0 && i < len(values); i++ {
+		values[i] += float32(in.Background)
+	}
+}
+
 // Light returns the field that leaves an object. It lasts until the next call that takes an object.
 func (s *Simulator) Light(object *mat.Dense, d Direction) *Field {
 	in, beam := s.design.Input, s.beam(s.path(d)).samples
 	pixels := s.design.pixelsOf(in.Grid)
-	narrow(s.object, object, 1-in.Background)
-	if in.Encoding == EncodingPhase {
+	if in.encode(s.object, object); in.Encoding == EncodingPhase {
 		s.input.samples.SetExp(pixels, s.object, 1i*math.Pi)
 		s.input.samples.SetProduct(s.input.samples, beam)
-		return s.input
+	} else {
+		s.input.samples.SetScaled(beam, pixels, s.object)
 	}
-	for i := range s.object {
-		s.object[i] += float32(in.Background)
-	}
-	s.input.samples.SetScaled(beam, pixels, s.object)
 	return s.input
 }
 

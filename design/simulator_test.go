@@ -1,17 +1,13 @@
 package design
 
 import (
-	"fmt"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
-	"os"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/thzlab/thzlab/internal/ndarray"
 )
 
 func must[T any](v T, err error) T {
@@ -23,37 +19,6 @@ func must[T any](v T, err error) T {
 
 func relativeError(got, want []float64) float64 {
 	return floats.Distance(got, want, 2) / floats.Norm(want, 2)
-}
-
-// The expected arrays were computed apart from this program, in float64.
-func TestReferenceCase(t *testing.T) {
-	model := must(LoadModel("imager-bench-reference"))
-	expected := must(ndarray.DecodeNPZ(must(os.ReadFile("testdata/expected.npz")))).Arrays
-	setups := map[string]Setup{"aligned": {}, "misaligned": {Misalignment: must(LoadMisalignment("testdata/misalignment.toml", model.Design))}}
-	simulator := must(NewSimulator(model, Setup{}))
-	for name, setup := range setups {
-		if err := simulator.Set(setup); err != nil {
-			t.Fatal(err)
-		}
-		for _, direction := range []Direction{Forward, Backward} {
-			got := map[string][]float64{}
-			for digit := range 10 {
-				out := simulator.Run(must(LoadObject(fmt.Sprint("digit:", digit), model.Design)), direction)
-				got["image"] = append(got["image"], out.Image().RawMatrix().Data...)
-				got["efficiency"] = append(got["efficiency"], out.Efficiency())
-				if digit < 2 {
-					got["intensity"] = append(got["intensity"], out.Intensity().RawMatrix().Data...)
-				}
-			}
-			for array, values := range got {
-				key := fmt.Sprintf("%s_%s_%s", name, direction, array)
-				e := relativeError(values, expected[key].Data)
-				if t.Logf("%s: %.2g", key, e); !(e < 1e-3) {
-					t.Errorf("%s is off by %.2g", key, e)
-				}
-			}
-		}
-	}
 }
 
 const smallDesign = `

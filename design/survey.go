@@ -2,14 +2,12 @@ package design
 
 import (
 	"context"
-	"math"
 	"math/rand/v2"
 	"runtime"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/internal/parallel"
-	"github.com/thzlab/thzlab/internal/wave"
 )
 
 // Workers is how many Simulators of this design to run side by side: one for each core, within MaxBytes in all.
@@ -22,12 +20,8 @@ func (d Design) Workers() int {
 
 // Each runs count jobs on all cores. Start is called once for each core, with a Simulator of its own, and returns the job.
 func Each(ctx context.Context, m *Model, setup Setup, count int, start func(*Simulator) func(i int) error) error {
-	return each(ctx, NewSimulator, m, setup, count, start)
-}
-
-func each(ctx context.Context, create func(*Model, Setup) (*Simulator, error), m *Model, setup Setup, count int, start func(*Simulator) func(int) error) error {
 	return parallel.Do(ctx, m.Design.Workers(), count, func() (func(int) error, error) {
-		simulator, err := create(m, setup)
+		simulator, err := NewSimulator(m, setup)
 		if err != nil {
 			return nil, err
 		}
@@ -35,110 +29,130 @@ func each(ctx context.Context, create func(*Model, Setup) (*Simulator, error), m
 	})
 }
 
-// A Survey sends many objects through one setup in one direction, on all cores, under any layer model.
+// A Survey sends many objects through one setup in one direction, under any layer model, on the device that the context wishes.
 type Survey struct {
 	Model     *Model
-	Setup     Setup
+	Setup     Setup // its window is the probe's
 	Direction Direction
+	Probe     *Probe // nil reads the true image
 	// Errors, if not zero, is the range from which every few objects get a new misalignment, in place of the setup's.
 	Errors Vaccination
 	Count  int
-	// Start is called once for each core. It returns a function that gives the i-th object, and one that takes its output.
-	Start func() (object func(i int) *mat.Dense, take func(i int, object *mat.Dense, out *Output))
+	// Start is called once for each core. It returns a function that gives the i-th object, and one that takes what became of that.
+	Start func() (object func(i int) *mat.Dense, take func(i int, object *mat.Dense, r Reading))
+
+	// takeIntensity, if not nil, also gets each sample's intensity in the field of view.
+	takeIntensity func(i int, intensity *mat.Dense)
 }
 
-// Run returns when every output has been taken.
+// A surveyor is one core's part in a Survey.
+type surveyor struct {
+	*Survey
+	readout *Readout
+	object  func(i int) *mat.Dense
+	take    func(i int, object *mat.Dense, r Reading)
+	first   int         // the number of the first object that it holds
+	objects []mat.Dense // copies of those
+}
+
+func (s *Survey) newReadout() *Readout {
+	d := s.Model.Design
+	r := NewReadout(d, s.Setup.Illumination, s.Probe)
+	if s.takeIntensity != nil {
+		r.readThrough(Probe{ProbeAperture, d.SamplingMM}, d.pixelsOf(d.Output).Samples)
+	}
+	return r
+}
+
+func (s *Survey) newSurveyor(room int) *surveyor {
+	w := &surveyor{Survey: s, readout: s.newReadout(), objects: make([]mat.Dense, room)}
+	w.object, w.take = s.Start()
+	return w
+}
+
+// load copies the objects from the first on, as many as there is room for, and returns them.
+func (w *surveyor) load(first int) []mat.Dense {
+	w.first = first
+	objects := w.objects[:max(0, min(len(w.objects), w.Count-first))]
+	for k := range objects {
+		if n := w.Model.Design.Input.Pixels; objects[k].IsEmpty() {
+			objects[k].ReuseAs(n, n)
+		}
+		objects[k].Copy(w.object(first + k))
+	}
+	return objects
+}
+
+func (w *surveyor) deliver(k int, readings *mat.Dense) {
+	if w.takeIntensity != nil {
+		w.takeIntensity(w.first+k, readings)
+	}
+	w.take(w.first+k, &w.objects[k], w.readout.Read(readings, w.readout.InputPower(&w.objects[k])))
+}
+
+// Run returns when every reading has been taken.
 func (s Survey) Run(ctx context.Context) error {
-	misaligned, objectsPerDraw := s.Errors != (Vaccination{}), 1
-	if !misaligned && s.suitsBasis() {
+	d := s.Model.Design
+	if err := d.Check(); err != nil {
+		return err
+	}
+	s.Setup.WindowMM = s.newReadout().WindowMM
+	if log := logOf(ctx); s.Errors == (Vaccination{}) && s.suitsBasis() && log.wish != OpenCL {
+		log.note(Hardware{})
 		return s.runByBasis(ctx)
 	}
-	d := s.Model.Design
-	if misaligned && d.Layers.Model != FullWave {
-		objectsPerDraw = 4 // as new kernels cost more than an object does
-	}
-	return each(ctx, newSimulator, s.Model, s.Setup, (s.Count+objectsPerDraw-1)/objectsPerDraw, func(simulator *Simulator) func(int) error {
-		object, take := s.Start()
-		drawn, solved := s.Setup, s.progress(ctx)
-		drawn.Misalignment = Aligned(d)
-		return func(draw int) error {
-			if misaligned {
-				drawn.Draw(d, s.Errors, rand.New(rand.NewPCG(0, uint64(draw))))
-				if err := simulator.Set(drawn); err != nil {
-					return err
-				}
-			}
-			for i := draw * objectsPerDraw; i < min(s.Count, (draw+1)*objectsPerDraw); i++ {
-				o := object(i)
-				out, err := simulator.simulate(ctx, o, s.Direction, solved)
-				if err != nil {
-					return err
-				}
-				take(i, o, out)
-			}
-			return nil
-		}
-	})
-}
-
-const (
-	maxBasisBytes = 128 << 20
-	basisBatch    = 32 // objects that share each trip through the basis
-)
-
-// suitsBasis holds where the output is linear in few pixels. Adding up the outputs of single pixels is then
-// several times faster than propagating, once there are enough objects to pay for making them.
-func (s Survey) suitsBasis() bool {
-	d := s.Model.Design
-	pixels, side := d.Input.Pixels*d.Input.Pixels, max(d.Output.SideMM(), s.Setup.WindowMM)/d.SamplingMM
-	basisBytes := 8 * side * side * float64(pixels)
-	hopBytes := 150 * math.Pow(d.Layers.SideMM()/d.SamplingMM, 2) // as many as can be added in the time of a hop
-	return d.Layers.Model != FullWave && d.Input.Encoding == EncodingAmplitude && d.Input.Background == 0 && s.Count > 2*pixels &&
-		basisBytes < maxBasisBytes && basisBytes/3 < hopBytes*float64(len(d.GapsMM)) // a third of the pixels are lit
-}
-
-func (s Survey) runByBasis(ctx context.Context) error {
-	n := s.Model.Design.Input.Pixels
-	basis, powers := make([]*wave.Field, n*n), make([]float64, n*n)
-	err := Each(ctx, s.Model, s.Setup, n*n, func(simulator *Simulator) func(int) error {
-		object := mat.NewDense(n, n, nil)
-		return func(pixel int) error {
-			object.Zero()
-			object.Set(pixel/n, pixel%n, 1)
-			out := simulator.Run(object, s.Direction)
-			basis[pixel], powers[pixel] = out.samples.Clone(), out.InputPower
-			return nil
-		}
-	})
+	// A batch is large enough to fill a GPU, unless its objects would then fill the memory.
+	const mostObjects, mostPixels = 256, 1 << 24
+	atOnce := max(1, min(s.Count, mostObjects, mostPixels/(d.Input.Pixels*d.Input.Pixels)))
+	hardware, err := Choose(ctx, Workload{Model: s.Model, Setup: s.Setup, Passes: s.Count, AtOnce: atOnce})
 	if err != nil {
 		return err
 	}
-	defer runtime.GC() // so that the next survey's basis takes this one's place
-	return Each(ctx, s.Model, s.Setup, (s.Count+basisBatch-1)/basisBatch, func(*Simulator) func(int) error {
-		object, take := s.Start()
-		var objects [basisBatch]mat.Dense
-		var outputs [basisBatch]*Output
-		var fields [basisBatch]*wave.Field
-		var weights [basisBatch][]float32
-		for k := range outputs {
-			outputs[k] = newOutput(basis[0].Size(), s.Model.Design)
-			fields[k], weights[k] = outputs[k].samples, make([]float32, n*n)
-		}
-		return func(batch int) error {
-			count := min(basisBatch, s.Count-batch*basisBatch)
-			for k := range count {
-				objects[k].CloneFrom(object(batch*basisBatch + k))
-				narrow(weights[k], &objects[k], 1)
+	draws := (atOnce + s.objectsPerDraw() - 1) / s.objectsPerDraw()
+	queues := make([]Queue, min(d.Workers(), draws))
+	engine, err := hardware.NewEngine(s.Model, len(queues), NoSlopes)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	surveyors := make([]*surveyor, len(queues))
+	ctx = countingLayers(ctx, s.Model, s.Count)
+	for first := 0; first < s.Count && err == nil; {
+		// The last batch is shared evenly too.
+		each := s.objectsPerDraw() * ((min(atOnce, s.Count-first)-1)/(s.objectsPerDraw()*len(queues)) + 1)
+		_ = parallel.Each(len(queues), func(i int) error { // none fails
+			if surveyors[i] == nil {
+				surveyors[i] = s.newSurveyor(each)
 			}
-			wave.Combine(fields[:count], basis, weights[:count])
-			for k, out := range outputs[:count] {
-				out.InputPower, out.imaged = 0, false
-				for pixel, w := range weights[k] {
-					out.InputPower += float64(w*w) * powers[pixel]
-				}
-				take(batch*basisBatch+k, &objects[k], out)
-			}
+			surveyors[i].objects = surveyors[i].objects[:each]
+			surveyors[i].fill(&queues[i], first+i*each)
 			return nil
+		})
+		err = engine.Run(ctx, queues, func(queue, pass int, readings *mat.Dense) (*mat.Dense, error) {
+			surveyors[queue].deliver(pass, readings)
+			return nil, nil
+		})
+		first += each * len(queues)
+	}
+	return err
+}
+
+func (s *Survey) objectsPerDraw() int {
+	if s.Errors == (Vaccination{}) || s.Model.Design.Layers.Model == FullWave {
+		return 1
+	}
+	return 4 // as new kernels cost more than an object does
+}
+
+func (w *surveyor) fill(q *Queue, first int) {
+	q.Passes = q.Passes[:0]
+	setup, objects := &w.Setup, w.load(first)
+	for k := range objects {
+		if i, per := first+k, w.objectsPerDraw(); w.Errors != (Vaccination{}) && i%per == 0 {
+			setup = new(w.Setup)
+			setup.Misalignment = Aligned(w.Model.Design)
+			setup.Draw(w.Model.Design, w.Errors, rand.New(rand.NewPCG(0, uint64(i/per))))
 		}
-	})
+		q.Passes = append(q.Passes, Pass{setup, &objects[k], w.Direction, w.readout.Raster})
+	}
 }

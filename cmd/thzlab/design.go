@@ -66,13 +66,14 @@ func simulateCommand() *cobra.Command {
 				for i, efficiency := range result.Efficiency {
 					fmt.Fprintf(w, "%d\t%.3f%%\n", i, 100*efficiency)
 				}
-				fmt.Fprintf(w, "Wrote %s.\n", result.Out)
+				fmt.Fprintf(w, "Simulated on %s.\nWrote %s.\n", result.Device, result.Out)
 			})
 		},
 	}
 	cmd.Flags().StringVar(&o.Direction, "direction", "forward", "forward or backward")
 	cmd.Flags().StringVar(&o.Misalignment, "misalign", "", "TOML file with shift_x_mm, shift_y_mm and gap_error_mm")
 	layersFlag(cmd, &o.Layers, anyLayersHelp, design.Thin, design.Solid, design.FullWave)
+	deviceFlag(cmd, &o.Device)
 	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "another wavelength than the design's")
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz file to make")
 	require(cmd, "out")

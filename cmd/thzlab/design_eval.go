@@ -42,6 +42,7 @@ func evalCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.Split, "split", "test", "test, validation (for tuning) or train")
 	cmd.Flags().IntVar(&o.Images, "images", 0, fmt.Sprintf("use only the first so many images (default: all, or %d for full-wave layers)", evaluate.FullWaveImages))
 	layersFlag(cmd, &o.Layers, anyLayersHelp, design.Thin, design.Solid, design.FullWave)
+	deviceFlag(cmd, &o.Device)
 	cmd.Flags().String("bench", "", "show what this bench's probe and illumination would read")
 	cmd.Flags().Float64Var(&o.WavelengthMM, "wavelength-mm", 0, "score at another wavelength than the design's")
 	cmd.Flags().BoolVar(&o.Misaligned, "misaligned", false, "also score under the vaccination's errors")
@@ -51,7 +52,8 @@ func evalCommand() *cobra.Command {
 }
 
 func printEvaluation(w io.Writer, e *evaluate.Result) {
-	fmt.Fprintf(w, "%s with %s layers, on %s (%.4g a second)\n\n", e.Model, e.Layers, describeData(e.Images, e.Data), e.SamplesPerSecond)
+	fmt.Fprintf(w, "%s with %s layers, on %s (%.4g samples a second on %s)\n\n",
+		e.Model, e.Layers, describeData(e.Images, e.Data), e.SamplesPerSecond, e.Device)
 	e.Scores.Print(w)
 	fmt.Fprintln(w)
 }
@@ -64,6 +66,6 @@ func printAsPrinted(w io.Writer, e *evaluate.Result) {
 		fmt.Fprint(w, "Printed layers are not thin. As printed, expect this:\n")
 		printEvaluation(w, e.AsPrinted)
 	case e.Layers == design.Solid:
-		fmt.Fprint(w, "Those are the figures as printed, by slices. Check a design with --layers full-wave before you print it.\n")
+		fmt.Fprint(w, "Those are the figures as printed, with solid layers. Check a design with --layers full-wave before you print it.\n")
 	}
 }

@@ -41,6 +41,7 @@ func trainCommand() *cobra.Command {
 	cmd.Flags().Int("samples", 0, "how many samples to train on (default: the design's, and for a model at most 4800)")
 	cmd.Flags().Uint64("seed", 0, "seed of all random draws (default: the design's)")
 	cmd.Flags().StringArrayVar(&o.Changes, "set", nil, "change a key of the design, as in training.rate=0.1")
+	deviceFlag(cmd, &o.Device)
 	cmd.Flags().String("bench", "", "train through this bench's illumination and probe")
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the model file to make")
 	require(cmd, "out")
@@ -84,18 +85,23 @@ func showTraining(cmd *cobra.Command, t *train.Summary, err error) error {
 		return err
 	}
 	return show(cmd, t, func(w io.Writer) {
-		fmt.Fprintf(w, "Trained on %d samples from %s in %.0f s: %.0f samples a second (%s).\n",
-			t.Samples, describeData(t.Images, t.Data), t.Seconds, t.SamplesPerSecond, t.Kernels)
+		fmt.Fprintf(w, "Trained on %d samples from %s in %.0f s: %.0f samples a second on %s.\n",
+			t.Samples, describeData(t.Images, t.Data), t.Seconds, t.SamplesPerSecond, t.Device)
 		if t.ResumedAt > 0 {
 			fmt.Fprintf(w, "The first %d samples came from the checkpoint.\n", t.ResumedAt)
 		}
 		mentionSample(w, t.Data)
-		fmt.Fprintln(w, "Wrote", t.Out, t.Figure)
+		fmt.Fprintf(w, "Wrote the model %s.\n", t.Out)
+		if t.Figure != "" {
+			fmt.Fprintf(w, "The plot of its loss is %s.\n", t.Figure)
+		}
 	})
 }
 
 func describeData(images int, data string) string {
 	switch {
+	case data != dataset.Cases && images == 1:
+		return "1 image of " + data
 	case data != dataset.Cases:
 		return fmt.Sprintf("%d images of %s", images, data)
 	case images == 1:

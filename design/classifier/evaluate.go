@@ -73,14 +73,14 @@ func (t Test) Measure(ctx context.Context, trials []Trial) error {
 		return err
 	}
 	return design.Survey{
-		Model: t.Model, Direction: design.Forward, Errors: t.Errors, Count: len(trials),
-		Setup: design.Setup{WavelengthMM: t.WavelengthMM, Illumination: t.Illumination, WindowMM: design.NewReadout(d, t.Probe).WindowMM},
-		Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *design.Output)) {
-			loader, head, readout := t.Set.Loader(d.Input), NewHead(d), design.NewReadout(d, t.Probe)
+		Model: t.Model, Direction: design.Forward, Probe: t.Probe, Errors: t.Errors, Count: len(trials),
+		Setup: design.Setup{WavelengthMM: t.WavelengthMM, Illumination: t.Illumination},
+		Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, design.Reading)) {
+			loader, head := t.Set.Loader(d.Input), NewHead(d)
 			object := func(i int) *mat.Dense { return loader.Object(trials[i].Pictures...) }
-			return object, func(i int, _ *mat.Dense, out *design.Output) {
-				trials[i].Powers = slices.Clone(head.Powers(readout.Image(out)))
-				trials[i].Efficiency = floats.Sum(trials[i].Powers) * out.EfficiencyPerLevel()
+			return object, func(i int, _ *mat.Dense, r design.Reading) {
+				trials[i].Powers = slices.Clone(head.Powers(r.Image))
+				trials[i].Efficiency = floats.Sum(trials[i].Powers) * r.EfficiencyPerLevel
 			}
 		},
 	}.Run(ctx)

@@ -29,7 +29,8 @@ type Job struct {
 	Misaligned   bool              // to score also under the vaccination's errors
 	Report       string            // a folder for the full analysis, with figures
 	Layers       design.LayerModel // empty is the design's
-	Beside       string            // a second model, to evaluate alike
+	Device       design.Device
+	Beside       string // a second model, to evaluate alike
 }
 
 // How many images are scored where all would take long.
@@ -44,6 +45,7 @@ type Result struct {
 	Data   string            `json:"data"`
 	Images int               `json:"images"`
 	Layers design.LayerModel `json:"layers"`
+	Device string            `json:"device"`
 	// SamplesPerSecond counts from reading the model to the first scores. A sample is an object, in both directions for an imager.
 	SamplesPerSecond float64 `json:"samples_per_second"`
 	// Scores are the task's, such as *tasks.ImagerScores. In JSON their keys stand beside the others.
@@ -154,7 +156,9 @@ func (o Job) score(ctx context.Context, purpose task.Task, start time.Time, test
 	test.Scored = func(objects, samples int) {
 		e.Images, e.SamplesPerSecond = objects, float64(samples)/time.Since(start).Seconds()
 	}
+	ctx, used := design.WithDevice(ctx, o.Device)
 	e.Scores, err = purpose.Score(ctx, test)
+	e.Device = used()
 	return e, err
 }
 

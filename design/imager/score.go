@@ -51,7 +51,7 @@ type Test struct {
 }
 
 func (t Test) setup(wavelengthMM float64) design.Setup {
-	return design.Setup{WavelengthMM: wavelengthMM, Illumination: t.Illumination, WindowMM: design.NewReadout(t.Model.Design, t.Probe).WindowMM}
+	return design.Setup{WavelengthMM: wavelengthMM, Illumination: t.Illumination, WindowMM: design.NewReadout(t.Model.Design, t.Illumination, t.Probe).WindowMM}
 }
 
 // Score measures the aligned model in both directions.
@@ -65,8 +65,8 @@ func (t Test) ScoreMisaligned(ctx context.Context, c Channel, within design.Vacc
 	for _, direction := range []design.Direction{design.Forward, design.Backward} {
 		tally := &tally{make([]float64, n), make([]float64, n), make([]float64, n)}
 		err := design.Survey{
-			Model: t.Model, Setup: t.setup(c.WavelengthMM), Direction: direction, Errors: within, Count: n,
-			Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *design.Output)) {
+			Model: t.Model, Setup: t.setup(c.WavelengthMM), Direction: direction, Probe: t.Probe, Errors: within, Count: n,
+			Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, design.Reading)) {
 				loader := t.Set.Loader(t.Model.Design.Input)
 				return func(i int) *mat.Dense { return loader.Object(i) }, t.scorer(tally)
 			},
@@ -86,18 +86,17 @@ func (t Test) ScoreMisaligned(ctx context.Context, c Channel, within design.Vacc
 type tally struct{ pcc, nmse, efficiency []float64 }
 
 // scorer returns a function for one goroutine.
-func (t Test) scorer(into *tally) func(i int, object *mat.Dense, out *design.Output) {
+func (t Test) scorer(into *tally) func(i int, object *mat.Dense, r design.Reading) {
 	d := t.Model.Design
-	readout, target := design.NewReadout(d, t.Probe), mat.NewDense(d.Input.Pixels, d.Input.Pixels, nil)
-	return func(i int, object *mat.Dense, out *design.Output) {
-		if out.InputPower == 0 {
+	target := mat.NewDense(d.Input.Pixels, d.Input.Pixels, nil)
+	return func(i int, object *mat.Dense, r design.Reading) {
+		if r.InputPower == 0 {
 			into.pcc[i], into.nmse[i], into.efficiency[i] = math.NaN(), math.NaN(), math.NaN()
 			return
 		}
-		image := readout.Image(out)
-		into.pcc[i] = metric.PCC(metric.Pixels(d.Input.Ideal(target, object)), metric.Pixels(image))
-		into.nmse[i] = metric.NMSE(metric.Pixels(target), metric.Pixels(image))
-		into.efficiency[i] = mat.Sum(image) * out.EfficiencyPerLevel()
+		into.pcc[i] = metric.PCC(metric.Pixels(d.Input.Ideal(target, object)), metric.Pixels(r.Image))
+		into.nmse[i] = metric.NMSE(metric.Pixels(target), metric.Pixels(r.Image))
+		into.efficiency[i] = r.Efficiency()
 	}
 }
 

@@ -98,14 +98,13 @@ func (t Test) measure(ctx context.Context, cases []Case, chosen []int) error {
 	trials := make([]Case, repeats*len(chosen))
 	caseOf := func(trial int) *Case { return &cases[chosen[trial%len(chosen)]] }
 	err := design.Survey{
-		Model: t.Model, Direction: design.Forward, Errors: t.Errors, Count: len(trials),
-		Setup: design.Setup{WavelengthMM: caseOf(0).WavelengthMM, Illumination: t.Illumination, WindowMM: design.NewReadout(d, t.Probe).WindowMM},
-		Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, *design.Output)) {
-			readout := design.NewReadout(d, t.Probe)
+		Model: t.Model, Direction: design.Forward, Probe: t.Probe, Errors: t.Errors, Count: len(trials),
+		Setup: design.Setup{WavelengthMM: caseOf(0).WavelengthMM, Illumination: t.Illumination},
+		Start: func() (func(int) *mat.Dense, func(int, *mat.Dense, design.Reading)) {
 			object := func(i int) *mat.Dense { return mat.NewDense(d.Input.Pixels, d.Input.Pixels, caseOf(i).pair.Object) }
-			return object, func(i int, _ *mat.Dense, out *design.Output) {
+			return object, func(i int, _ *mat.Dense, r design.Reading) {
 				var shares mat.Dense
-				shares.Scale(out.EfficiencyPerLevel(), readout.Image(out))
+				shares.Scale(r.EfficiencyPerLevel, r.Image)
 				image, target := metric.Pixels(&shares), caseOf(i).pair.Target
 				trials[i].Scores = Scores{metric.PCC(target, image), metric.NMSE(target, image), mat.Sum(&shares), onTarget(image, target)}
 				if len(cases) <= FewCases {

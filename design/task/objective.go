@@ -11,7 +11,7 @@ import (
 
 // An Objective draws samples and gives the loss of their images. It belongs to one goroutine.
 //
-// The trainer may call Loss from within Group.Add, or later for many samples at once. So Draw must not depend on Loss,
+// The trainer draws many samples before it asks for their loss. So Draw must not depend on Loss,
 // and Loss must take all that it needs from the sample.
 type Objective interface {
 	// Draw adds count samples to a group.
@@ -55,6 +55,6 @@ type Result struct {
 	InputPower float64
 	// EfficiencyPerLevel turns a sum over the image's pixels into a share of InputPower.
 	EfficiencyPerLevel float64
-	// Rand is the generator of the sample's group.
+	// Rand is a generator for this sample, which gives the same numbers on every device and after a checkpoint.
 	Rand *rand.Rand
 }

@@ -29,7 +29,8 @@ type Job struct {
 	Changes    []string       // to the design's keys, such as "training.samples=1000"
 	Data       string         // as dataset.Load takes it
 	Bench      *design.Optics // to train through its illumination and probe, if any
-	Out        string         // the model file to make
+	Device     design.Device
+	Out        string // the model file to make
 	// Progress, if not nil, is told how many of all the samples are done.
 	Progress func(done, total int)
 }
@@ -46,10 +47,11 @@ type Summary struct {
 	Seconds          float64 `json:"seconds"`
 	SamplesPerSecond float64 `json:"samples_per_second"`
 	Kernels          string  `json:"kernels"`
+	Device           string  `json:"device"`
 }
 
-func (t *Summary) finish(start time.Time) *Summary {
-	t.Seconds, t.Kernels = time.Since(start).Seconds(), wave.Kernels()
+func (t *Summary) finish(start time.Time, device string) *Summary {
+	t.Seconds, t.Kernels, t.Device = time.Since(start).Seconds(), wave.Kernels(), device
 	t.SamplesPerSecond = float64(t.Samples-t.ResumedAt) / t.Seconds
 	return t
 }
@@ -62,6 +64,7 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, used := design.WithDevice(ctx, o.Device)
 	result, err := Run(ctx, job)
 	if errors.Is(err, context.Canceled) {
 		return nil, fmt.Errorf("training stopped (%w); repeat the command to continue from %s", err, job.Checkpoint)
@@ -87,7 +90,7 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 	if err == nil {
 		err = safefile.Replace(t.Figure, safefile.Bytes(picture))
 	}
-	return t.finish(start), err
+	return t.finish(start, used()), err
 }
 
 func (o Job) options() (job Options, err error) {
@@ -159,5 +162,5 @@ func (o DecoderJob) Run(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Summary{Out: o.Out, Data: set.Name, Images: set.Len(), Samples: o.Samples}).finish(start), nil
+	return (&Summary{Out: o.Out, Data: set.Name, Images: set.Len(), Samples: o.Samples}).finish(start, design.Hardware{}.String()), nil
 }

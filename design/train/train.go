@@ -1,13 +1,11 @@
-// Package train finds the layers for a design by gradient descent, on all cores.
+// Package train finds the layers for a design by gradient descent, on all cores or on a GPU.
 package train
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
-	"sync"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
@@ -49,12 +47,14 @@ type Result struct {
 
 const (
 	checkpointEvery = 30 * time.Second
+	partSize        = 4096
 	curvePoints     = 200
 	adamBeta2       = 0.999
 	adamEpsilon     = 1e-12 // single features have tiny gradients, which the usual 1e-8 would swamp
 )
 
-// Run trains a model. The same options give the same layers on the same machine, also across checkpoints.
+// Run trains a model, on the device that the context wishes; see design.WithDevice.
+// The same options give the same layers on the same machine and device, also across checkpoints.
 func Run(ctx context.Context, o Options) (*Result, error) {
 	t, err := newTrainer(o)
 	if err != nil {
@@ -64,7 +64,10 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	resumedAt := t.samplesDone()
-	defer t.startWorkers()()
+	if err := t.start(ctx); err != nil {
+		return nil, err
+	}
+	defer t.engine.Close()
 	for saved, last := time.Now(), time.Now(); t.state.Step < t.steps; {
 		if err := t.step(); err != nil {
 			return nil, err
@@ -87,15 +90,18 @@ type trainer struct {
 	Options
 	recipe    design.Training
 	steps     int
-	groupSize int // of the samples that share one draw of errors and wavelength
 	state     state
 	thickness [][]float32 // by layer, shared by all simulators
 	parts     []part
-	workers   []*worker
-	busy      sync.WaitGroup
+
+	engine        design.Engine
+	queues        []design.Queue
+	workers       []*worker // one for each queue
+	groupSize     int       // of the samples that share one draw of errors and wavelength
+	samplesAtOnce int       // that a worker draws
 }
 
-// A part is a run of one layer's phases, which one worker updates.
+// A part is a run of one layer's phases, which one core updates.
 type part struct {
 	layer, first, end int
 	adam              *wave.Adam
@@ -115,9 +121,6 @@ func newTrainer(o Options) (*trainer, error) {
 	}
 	t := &trainer{Options: o, recipe: d.Training}
 	t.steps = (t.recipe.Samples + t.recipe.Batch - 1) / t.recipe.Batch
-	workers := min(d.Workers(), t.recipe.Batch)
-	t.groupSize = min(t.recipe.Group, (t.recipe.Batch+workers-1)/workers)
-	const partSize = 4096
 	features := d.Layers.Features * d.Layers.Features
 	for layer := range d.Layers.Count {
 		t.state.Phases = append(t.state.Phases, make([]float32, features))
@@ -134,85 +137,13 @@ func newTrainer(o Options) (*trainer, error) {
 			t.parts = append(t.parts, part{layer, first, end, wave.NewAdam(end - first)})
 		}
 	}
-	for index := range workers {
-		w, err := newWorker(t, index)
-		if err != nil {
-			return nil, err
-		}
-		t.workers = append(t.workers, w)
-	}
 	return t, nil
 }
 
 func (t *trainer) samplesDone() int { return min(t.state.Step*t.recipe.Batch, t.recipe.Samples) }
 
-// startWorkers returns the function that stops them.
-func (t *trainer) startWorkers() (stop func()) {
-	for _, w := range t.workers {
-		go func() {
-			for job := range w.jobs {
-				job(w)
-				t.busy.Done()
-			}
-		}()
-	}
-	return func() {
-		for _, w := range t.workers {
-			close(w.jobs)
-		}
-	}
-}
-
-func (t *trainer) onAllWorkers(job func(*worker)) {
-	t.busy.Add(len(t.workers))
-	for _, w := range t.workers {
-		w.jobs <- job
-	}
-	t.busy.Wait()
-}
-
-func (t *trainer) step() error {
-	t.onAllWorkers((*worker).differentiate)
-	for _, w := range t.workers {
-		if w.err != nil {
-			return w.err
-		}
-		t.state.LossSum += w.loss
-		t.state.LossCount += w.count
-	}
-	if math.IsNaN(t.state.LossSum) || math.IsInf(t.state.LossSum, 0) {
-		return fmt.Errorf("the loss is not finite after %d samples; check that light reaches the output", t.samplesDone())
-	}
-	t.onAllWorkers((*worker).update)
-	t.state.Step++
-	if t.state.LossCount > 0 && t.state.Step*curvePoints/t.steps > (t.state.Step-1)*curvePoints/t.steps {
-		t.state.Samples = append(t.state.Samples, float64(t.samplesDone()))
-		t.state.Loss = append(t.state.Loss, t.state.LossSum/float64(t.state.LossCount))
-		t.state.LossSum, t.state.LossCount = 0, 0
-	}
-	if t.state.Step == t.steps && len(t.state.Loss) == 0 {
-		return errors.New("every picture made an opaque object; objects are bright on a dark ground")
-	}
-	return nil
-}
-
 func (t *trainer) reliefAfter(steps int) relief {
 	return reliefAt(t.Design, float64(steps)/float64(t.steps))
-}
-
-func (t *trainer) adamStep() wave.AdamStep {
-	rate := t.recipe.Rate
-	switch p := float64(t.state.Step) / float64(t.steps); t.recipe.Schedule {
-	case "cosine":
-		rate *= (1 + math.Cos(math.Pi*p)) / 2
-	case "linear":
-		rate *= 1 - p
-	case "step": // the paper's: halved after each fifth
-		rate *= math.Exp2(-math.Floor(5 * p))
-	}
-	return wave.AdamStep{
-		Number: t.state.Step + 1, Rate: rate, Beta1: t.recipe.Momentum, Beta2: adamBeta2, Epsilon: adamEpsilon, WeightDecay: t.recipe.WeightDecay,
-	}
 }
 
 func (t *trainer) model() *design.Model {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +39,15 @@ training = {samples = 1600}
 
 func options(changes ...string) Options {
 	return Options{Design: must(design.Parse("small", []byte(smallImager), changes...)), Data: must(dataset.Load(dataset.Sample, dataset.Train, 0))}
+}
+
+func started(t *testing.T, o Options) *trainer {
+	trainer := must(newTrainer(o))
+	if err := trainer.start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(trainer.engine.Close)
+	return trainer
 }
 
 func testSet() *dataset.Set { return must(dataset.Load(dataset.Sample, dataset.Test, 0)).First(200) }
@@ -88,12 +98,11 @@ func TestQuantizedClassifierLearns(t *testing.T) {
 // One pass of a mixture stands in for the blocked passes of a group. Over many draws it must give their gradient.
 func TestGroupedGradientIsUnbiased(t *testing.T) {
 	gradient := func(changes ...string) (sum []float64) {
-		trainer := must(newTrainer(options(append(changes, "training.samples=8000", "training.blocking_weight=1000")...)))
+		trainer := started(t, options(append(changes, "training.samples=8000", "training.blocking_weight=1000")...))
 		sum = make([]float64, 32*32)
 		for ; trainer.state.Step < trainer.steps; trainer.state.Step++ {
-			for _, w := range trainer.workers {
-				w.differentiate()
-				for i, g := range w.gradients[0] {
+			for _, part := range must(trainer.differentiate()) {
+				for i, g := range part[0] {
 					sum[i] += float64(g)
 				}
 			}
@@ -134,11 +143,29 @@ func TestAnInterruptedRunEndsWithTheSameLayers(t *testing.T) {
 	}
 }
 
-func TestAStepDoesNotAllocate(t *testing.T) {
-	trainer := must(newTrainer(options("vaccination.lateral_mm=0.1", "training.samples=1000000")))
-	defer trainer.startWorkers()()
-	if allocations := testing.AllocsPerRun(10, func() { _ = trainer.step() }); allocations > 0 {
-		t.Errorf("%v allocations a step", allocations)
+func TestAllocationsDoNotGrowWithTheBatch(t *testing.T) {
+	allocations := func(batch string) float64 {
+		trainer := started(t, options("vaccination.lateral_mm=0.1", "training.samples=1000000", "training.batch="+batch))
+		return testing.AllocsPerRun(10, func() { _ = trainer.step() })
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	if small, large := allocations("4"), allocations("64"); large > small || small > 8 {
+		t.Errorf("%v allocations in a step of 4 samples, and %v in one of 64", small, large)
+	}
+}
+
+// A batch too large to hold at once is drawn and run in parts.
+func TestABatchInPartsGivesTheSameGradient(t *testing.T) {
+	o := options("training.batch=64")
+	whole, inParts := started(t, o), started(t, o)
+	inParts.samplesAtOnce = 5
+	if err := inParts.drawBatch(0); err != nil {
+		t.Fatal(err)
+	}
+	want, got := must(whole.differentiate()), must(inParts.differentiate())
+	scale := float64(slices.Max(want[0][1]))
+	if !slices.EqualFunc(got[0][1], want[0][1], func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-5*scale }) {
+		t.Error("the gradients differ")
 	}
 }
 

@@ -4,112 +4,141 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
-	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/design/task"
 )
 
-// A worker computes the gradient of its share of each batch, and then updates its share of the phases.
-// It is the task.Group of its objective, and runs each sample as soon as that is added.
+// A worker draws its share of each batch into a queue for the engine, and later gives the loss of those samples.
+// It is the task.Group of its objective.
 type worker struct {
 	*trainer
-	index     int
-	jobs      chan func(*worker)
+	queue     *design.Queue
 	objective task.Objective
-	views     []*view
-	view      *view // of the samples that are being added; nil until the group has a wavelength
-	errors    design.Misalignment
 	readout   *design.Readout
-	seed      rand.PCG
-	rng       *rand.Rand
-	gradients [][]float32 // by layer
-	loss      float64     // summed over count samples of the latest batch
-	count     int
-	err       error
+	next, end int // the numbers of the samples that it has yet to draw for the batch
+
+	seed, lossSeed rand.PCG
+	rng, lossRNG   *rand.Rand
+	errors         design.Misalignment // of the group that is being drawn
+	setup          *design.Setup       // nil until that group has a wavelength
+	added          uint64              // samples, in that group
+	setups         pool[design.Setup]
+	samples        pool[sample] // one for each pass in the queue
+	err            error
+
+	loss  float64 // summed over count samples of the batch
+	count int
 }
 
-// A view is the stack at one wavelength.
-type view struct {
-	*design.Simulator
-	wavelengthMM float64
-	used         bool // in this batch
+// A sample is the worker's own copy of one.
+type sample struct {
+	task.Sample
+	object, target mat.Dense
+	classes        []int
+	inputPower     float64
+	lossSeed       uint64
 }
 
-func newWorker(t *trainer, index int) (w *worker, err error) {
-	d := t.Design
-	w = &worker{trainer: t, index: index, jobs: make(chan func(*worker), 1), errors: design.Aligned(d), readout: design.NewReadout(d, t.Probe)}
-	w.rng = rand.New(&w.seed)
-	for _, thickness := range t.thickness {
-		w.gradients = append(w.gradients, make([]float32, len(thickness)))
+// A pool hands out values whose memory is kept from batch to batch.
+type pool[T any] struct {
+	all  []*T
+	used int
+}
+
+func (p *pool[T]) next() *T {
+	if p.used == len(p.all) {
+		p.all = append(p.all, new(T))
 	}
-	w.objective, err = t.NewObjective(d, t.Data)
+	p.used++
+	return p.all[p.used-1]
+}
+
+func newWorker(t *trainer, queue *design.Queue) (w *worker, err error) {
+	w = &worker{trainer: t, queue: queue, errors: design.Aligned(t.Design), readout: design.NewReadout(t.Design, t.Illumination, t.Probe)}
+	w.rng, w.lossRNG = rand.New(&w.seed), rand.New(&w.lossSeed)
+	w.objective, err = t.NewObjective(t.Design, t.Data)
 	return w, err
+}
+
+// seedStride spreads the numbers of samples over the generator's states. It is 2^64 over the golden ratio.
+const seedStride = 0x9E3779B97F4A7C15
+
+// draw fills the queue with the next groups.
+func (w *worker) draw() error {
+	w.queue.Passes, w.setups.used, w.samples.used = w.queue.Passes[:0], 0, 0
+	for last := min(w.end, w.next+w.samplesAtOnce); w.next < last; w.next += w.groupSize {
+		w.seed.Seed(w.recipe.Seed, uint64(w.next)*seedStride) // so a checkpoint needs no generator's state
+		w.drawErrors()
+		w.setup, w.added = nil, 0
+		w.objective.Draw(w, min(w.groupSize, w.end-w.next))
+	}
+	return w.err
 }
 
 func (w *worker) Rand() *rand.Rand { return w.rng }
 
 func (w *worker) SetWavelength(mm float64) {
-	w.view = w.viewAt(w.recipe.Wavelengths[w.rng.IntN(len(w.recipe.Wavelengths))] * mm)
-	w.err = cmp.Or(w.err, w.refresh(w.view))
+	w.setup = w.setups.next()
+	own := w.setup.Misalignment
+	own.ShiftXMM, own.ShiftYMM = append(own.ShiftXMM[:0], w.errors.ShiftXMM...), append(own.ShiftYMM[:0], w.errors.ShiftYMM...)
+	own.GapErrorMM = append(own.GapErrorMM[:0], w.errors.GapErrorMM...)
+	mm *= w.recipe.Wavelengths[w.rng.IntN(len(w.recipe.Wavelengths))]
+	*w.setup = design.Setup{Misalignment: own, WavelengthMM: mm, Illumination: w.Illumination, WindowMM: w.readout.WindowMM}
 }
 
-// viewAt finds or adds the view for a wavelength. Views are kept in order, so that their gradients are summed alike after a checkpoint.
-func (w *worker) viewAt(mm float64) *view {
-	at, found := slices.BinarySearchFunc(w.views, mm, func(v *view, mm float64) int { return cmp.Compare(v.wavelengthMM, mm) })
-	if !found {
-		w.views = slices.Insert(w.views, at, &view{wavelengthMM: mm})
-	}
-	return w.views[at]
-}
-
-// refresh gives a view the current layers and errors.
-func (w *worker) refresh(v *view) (err error) {
-	setup := design.Setup{Misalignment: w.errors, WavelengthMM: v.wavelengthMM, Illumination: w.Illumination, WindowMM: w.readout.WindowMM}
-	if v.Simulator == nil {
-		if v.Simulator, err = design.NewSimulator(w.model(), setup); err != nil {
-			return err
-		}
-	}
-	if !v.used {
-		for layer, thickness := range w.thickness {
-			v.ShareThickness(layer, thickness)
-		}
-		v.used = true
-	}
-	return v.Set(setup)
-}
-
-func (w *worker) Add(sample task.Sample) (inputPower float64) {
-	if w.view == nil {
+func (w *worker) Add(given task.Sample) (inputPower float64) {
+	if w.setup == nil {
 		w.SetWavelength(w.Design.WavelengthMM)
 	}
-	if w.err = cmp.Or(w.err, checkSize("object", sample.Object, w.Design.Input.Pixels)); w.err != nil {
+	if w.err = cmp.Or(w.err, checkSize("object", given.Object, w.Design.Input.Pixels)); w.err != nil {
 		return 0
 	}
-	if _, w.err = design.ParseDirection(string(sample.Direction)); w.err != nil {
+	if _, w.err = design.ParseDirection(string(given.Direction)); w.err != nil {
 		return 0
 	}
-	out := w.view.Trace(sample.Object, sample.Direction)
-	if out.InputPower == 0 {
+	if inputPower = w.readout.InputPower(given.Object); inputPower == 0 {
 		return 0
 	}
-	result := task.Result{Image: w.readout.Image(out), InputPower: out.InputPower, EfficiencyPerLevel: out.EfficiencyPerLevel(), Rand: w.rng}
-	loss, slope := w.objective.Loss(sample, result)
-	w.loss += loss
-	if !sample.Penalty {
+	s := w.samples.next()
+	w.added++
+	s.Sample, s.inputPower, s.lossSeed = given, inputPower, uint64(w.next)*seedStride+w.added
+	s.classes = append(s.classes[:0], given.Classes...)
+	s.Object, s.Target, s.Classes = keep(&s.object, given.Object), keep(&s.target, given.Target), s.classes
+	w.queue.Passes = append(w.queue.Passes, design.Pass{Setup: w.setup, Object: s.Object, Direction: s.Direction, Raster: w.readout.Raster})
+	return inputPower
+}
+
+// keep returns a copy of a matrix in some room, or nil for nil.
+func keep(room, m *mat.Dense) *mat.Dense {
+	if m == nil {
+		return nil
+	}
+	if rows, columns := m.Dims(); room.RawMatrix().Rows != rows || room.RawMatrix().Cols != columns {
+		*room = *mat.NewDense(rows, columns, nil)
+	}
+	room.Copy(m)
+	return room
+}
+
+// take returns the slope of a pass's loss with respect to its readings.
+func (w *worker) take(pass int, readings *mat.Dense) (*mat.Dense, error) {
+	s := w.samples.all[pass]
+	w.lossSeed.Seed(^w.recipe.Seed, s.lossSeed*seedStride)
+	r := w.readout.Read(readings, s.inputPower)
+	loss, slope := w.objective.Loss(s.Sample, task.Result{Image: r.Image, InputPower: r.InputPower, EfficiencyPerLevel: r.EfficiencyPerLevel, Rand: w.lossRNG})
+	if w.loss += loss; !s.Penalty {
 		w.count++
 	}
-	if slope != nil {
-		if w.err = checkSize("slope", slope, w.Design.Output.Pixels); w.err != nil {
-			return 0
-		}
-		w.view.BackpropagateThickness(w.readout.Seed(out, slope))
+	if slope == nil {
+		return nil, nil
 	}
-	return result.InputPower
+	if err := checkSize("slope", slope, w.Design.Output.Pixels); err != nil {
+		return nil, err
+	}
+	return w.readout.Slope(slope), nil
 }
 
 func checkSize(name string, m *mat.Dense, pixels int) error {
@@ -120,49 +149,4 @@ func checkSize(name string, m *mat.Dense, pixels int) error {
 		return fmt.Errorf("the objective's %s is %d x %d, and the design needs %d x %[4]d", name, rows, columns, pixels)
 	}
 	return nil
-}
-
-// seedStride spreads the numbers of samples over the generator's states. It is 2^64 over the golden ratio.
-const seedStride = 0x9E3779B97F4A7C15
-
-func (w *worker) differentiate() {
-	w.loss, w.count = 0, 0
-	done := w.samplesDone()
-	batch := min(w.recipe.Batch, w.recipe.Samples-done)
-	end := (w.index + 1) * batch / len(w.workers)
-	for first := w.index * batch / len(w.workers); first < end; first += w.groupSize {
-		w.seed.Seed(w.recipe.Seed, uint64(done+first)*seedStride) // so a checkpoint needs no generator's state
-		w.drawErrors()
-		w.view = nil
-		w.objective.Draw(w, min(w.groupSize, end-first))
-	}
-	for layer, gradient := range w.gradients {
-		clear(gradient)
-		for _, v := range w.views {
-			if v.used {
-				v.DrainThickness(layer, gradient)
-			}
-		}
-	}
-	for _, v := range w.views {
-		v.used = false
-	}
-}
-
-// update needs no mean over the batch, and no mm per radian, as Adam does not depend on the gradient's scale.
-func (w *worker) update() {
-	step, relief := w.adamStep(), w.reliefAfter(w.state.Step+1)
-	for i := w.index; i < len(w.parts); i += len(w.workers) {
-		p := w.parts[i]
-		share := func(of *worker) blas32.Vector {
-			return blas32.Vector{N: p.end - p.first, Inc: 1, Data: of.gradients[p.layer][p.first:p.end]}
-		}
-		sum := share(w.workers[0])
-		for _, other := range w.workers[1:] {
-			blas32.Axpy(1, share(other), sum)
-		}
-		phases := w.state.Phases[p.layer][p.first:p.end]
-		p.adam.Update(phases, sum.Data, step)
-		relief.shape(w.thickness[p.layer][p.first:p.end], phases)
-	}
 }

@@ -2,7 +2,9 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -29,4 +31,18 @@ func Do(ctx context.Context, goroutines, n int, newWorker func() (func(job int) 
 		return err
 	}
 	return context.Cause(ctx)
+}
+
+// Each runs n jobs side by side, and returns the error of the first that has one.
+func Each(n int, job func(i int) error) error {
+	if n == 1 {
+		return job(0)
+	}
+	failures := make([]error, n)
+	var running sync.WaitGroup
+	for i := range n {
+		running.Go(func() { failures[i] = job(i) })
+	}
+	running.Wait()
+	return cmp.Or(failures...)
 }

@@ -68,12 +68,9 @@ func (p Part) onAxis() complex128 {
 
 // filter multiplies a hop's spectrum by the factors of its faces.
 func (h *Hop) filter() {
-	g := h.geometry
-	if g.Faces == (Faces{}) {
+	if h.geometry.Faces == (Faces{}) {
 		return
 	}
-	table := cachedTable(tableKey{g.Faces, h.plan}, func() sheet {
-		return evenSpectrum(h.plan, g.Pitch/g.Wavelength, func(x, y float64) complex128 { return g.Faces.factor(&fittedCorrections, x, y) })
-	})
+	table := tableKey{h.geometry.Faces, h.plan}.table()
 	kernels.multiply(len(table.data)/rowSize, rows(h.spectrum.data), rows(h.spectrum.data), rows(table.data), conjugateIf(false))
 }

@@ -137,7 +137,7 @@ func (f *Field) SetScaled(src *Field, p Pixels, values []float32) {
 func (f *Field) SetExp(p Pixels, values []float32, rate complex128) {
 	mustMatch(p.margin(f, len(values)), 0)
 	inside, parameters := f.scratch[f.height*lanes:][:lanes], f.scratch[(f.height+1)*lanes:]
-	parameters[0], parameters[1] = float32(-real(rate)), float32(imag(rate)/(2*math.Pi))
+	parameters[0], parameters[1] = transmitTerms(rate)
 	for s := range stripsFor(f.height) {
 		clear(inside)
 		copy(inside[:min(lanes, f.height-s*lanes)], unitRow[:])
@@ -146,6 +146,11 @@ func (f *Field) SetExp(p Pixels, values []float32, rate complex128) {
 			kernels.transmit(p.Count, p.nth(f.strip(s), row), realRows(f.scratch), fixed(inside), fixed(parameters))
 		}
 	}
+}
+
+// transmitTerms are the parameters with which the kernel transmit gives exp(rate value).
+func transmitTerms(rate complex128) (decay, turns float32) {
+	return float32(-real(rate)), float32(imag(rate) / (2 * math.Pi))
 }
 
 var realUnit = []float32{1, 0}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
 
-	"github.com/thzlab/thzlab/internal/parallel"
+	"github.com/thzlab/thzlab/internal/opencl"
 )
 
 // Polarized is the electric field on a plane: its component along the part's polarization, and the other.
@@ -25,8 +23,12 @@ const (
 // the air on either side, so no absorbing walls are needed.
 type FullWave struct {
 	Part
+	Device  *opencl.Device // to solve on; nil for the processor's cores
 	lattice *lattice
 	planes  int // of cells, along the axis
+	// These are kept from one layer to the next.
+	green  *green
+	series series
 }
 
 // NewFullWave chooses the cells for a part. It returns an error at once if they would take more than so much memory.
@@ -38,7 +40,7 @@ func NewFullWave(p Part, mostBytes float64) (*FullWave, error) {
 	}
 	side := cells * p.Features.Count
 	if bytesFor(side) <= mostBytes {
-		f := &FullWave{p, newLattice(p.Features, cells, p.margin()), planes}
+		f := &FullWave{Part: p, lattice: newLattice(p.Features, cells, p.margin()), planes: planes}
 		if side = f.lattice.size(); bytesFor(side) <= mostBytes {
 			return f, nil
 		}
@@ -55,108 +57,112 @@ const (
 	bornRounds     = 400
 )
 
-// Cross carries light through a layer of these heights, in place, from A to B or, if backward, from B to A.
-func (f *FullWave) Cross(ctx context.Context, light Polarized, heights []float32, backward bool) error {
-	light[0], light[1] = byPolarization(f.Part, light[0], light[1])
-	reliefFirst := backward != f.TurnedOver
-	s := f.newSeries(ctx, heights, reliefFirst)
-	if err := s.green.build(ctx, f, s.background, reliefFirst); err != nil {
-		return err
-	}
-	var t transformer
-	t.use(f.lattice)
-	for c, field := range light {
-		t.toSpectrum(s.green.entering[c], field)
-	}
-	if err := s.converge(); err != nil {
-		return err
-	}
-	for c, field := range light {
-		t.toField(field, s.green.leaving[c])
-	}
-	return nil
-}
-
-// A series is the state of one solution. Its planes are in the order in which the light meets them.
-type series struct {
-	*FullWave
-	ctx        context.Context
-	background complex128 // its permittivity
-	green      green
-	// For each plane and component: the permittivity less the background's, that times the field, and the spectrum of that.
-	contrast, sources, spectra [][3]sheet
-}
-
-func (f *FullWave) newSeries(ctx context.Context, heights []float32, reliefFirst bool) *series {
+// background is the permittivity in which the series scatters.
+func (f *FullWave) background() complex128 {
 	resin := f.Index * f.Index
 	reach := bornAbsorption * max(real(resin)-1, 0.1) / 2
 	// Absorption in the resin brings it closer to the background only while it is weak.
-	s := &series{FullWave: f, ctx: ctx, background: complex((1+real(resin))/2, max(reach, imag(resin)))}
-	l, count := f.lattice, f.Features.Count
-	for plane := range f.planes {
-		// In a cell that a feature's top divides, the materials act side by side on Ex and Ey, and in series on Ez.
-		across, along := l.newSheet(), l.newSheet()
-		for y := range l.size() {
-			var sideBySide, inSeries complex128
-			for x := range l.size() {
-				if x%l.features.Samples == 0 {
-					height := f.Middle()
-					if row, column := l.featureAt(y), l.featureAt(x); row < count && column < count {
-						height = float64(heights[row*count+column])
-					}
-					share := complex(min(max((height-f.Base)/f.sliceHeight(f.planes)-float64(plane), 0), 1), 0)
-					sideBySide, inSeries = 1+share*(resin-1), resin/(resin+share*(1-resin))
-				}
-				across.Set(y, x, sideBySide-s.background)
-				along.Set(y, x, inSeries-s.background)
+	return complex((1+real(resin))/2, max(reach, imag(resin)))
+}
+
+// contrasts hold the permittivity less the background's. They run by plane, in the order in which the light meets those,
+// then by kind, 0 for Ex and Ey and 1 for Ez, and then over the features, with the margin as one more row and column.
+func (f *FullWave) contrasts(heights []float32, reliefFirst bool) []complex64 {
+	resin, background, count := f.Index*f.Index, f.background(), f.Features.Count
+	area := squared(count + 1)
+	contrasts := make([]complex64, 2*f.planes*area)
+	for i := range area {
+		height := f.Middle()
+		if row, column := i/(count+1), i%(count+1); row < count && column < count {
+			height = float64(heights[row*count+column])
+		}
+		for met := range f.planes {
+			plane := met
+			if reliefFirst {
+				plane = f.planes - 1 - met
 			}
+			// In a cell that a feature's top divides, the materials act side by side on Ex and Ey, and in series on Ez.
+			share := complex(min(max((height-f.Base)/f.sliceHeight(f.planes)-float64(plane), 0), 1), 0)
+			contrasts[2*met*area+i] = complex64(1 + share*(resin-1) - background)
+			contrasts[(2*met+1)*area+i] = complex64(resin/(resin+share*(1-resin)) - background)
 		}
-		s.contrast = append(s.contrast, [3]sheet{across, across, along})
-		s.sources = append(s.sources, [3]sheet{l.newSheet(), l.newSheet(), l.newSheet()})
-		s.spectra = append(s.spectra, [3]sheet{l.newSheet(), l.newSheet(), l.newSheet()})
 	}
-	if reliefFirst {
-		slices.Reverse(s.contrast)
-	}
-	return s
+	return contrasts
 }
 
-func (s *series) converge() error {
-	const components = 3
-	for round := range bornRounds {
-		change, err := s.green.radiate(s.ctx, s.spectra)
-		if err != nil || change <= bornTolerance && round > 0 {
-			return err
-		}
-		err = parallel.Do(s.ctx, runtime.GOMAXPROCS(0), components*s.planes, func() (func(int) error, error) {
-			buffer, strip := make([]float32, len(s.spectra[0][0].strip(0))), make([]float32, len(s.spectra[0][0].strip(0)))
-			return func(job int) error {
-				s.scatter(job/components, job%components, buffer, strip)
-				return nil
-			}, nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return errors.New("the full-wave solution did not settle; the layer traps light for too long, as one with a high index and no extinction can")
+// A series holds the state of a solution, on the processor or on a device.
+type series interface {
+	// start forgets the last solution. The light is the spectra of Ex and Ey.
+	start(ctx context.Context, g *green, contrasts []complex64, entering [2]sheet) error
+	// radiate replaces the spectra of the sources by those of the field, and renews the leaving light.
+	// It returns the power of the change in that light, and of the light.
+	radiate(ctx context.Context) (changed, power float64, err error)
+	// scatter moves the sources towards those that the latest field makes, and leaves their spectra in the place of its.
+	scatter(ctx context.Context) error
+	leave() ([2]sheet, error)
+	close()
 }
 
-// scatter moves one component of a plane's sources towards those that the latest field makes.
-// It takes that field's spectrum, and leaves the sources' in its place.
-func (s *series) scatter(plane, component int, buffer, strip []float32) {
-	l, spectrum := s.lattice, s.spectra[plane][component]
-	n, step := l.size(), []float32{float32(1 / imag(s.background))}
-	for i := range l.strips() {
-		l.fine.inverse(spectrum.strip(i), spectrum.strip(i), n)
+// Close frees a device's memory.
+func (f *FullWave) Close() {
+	if f.series != nil {
+		f.series.close()
 	}
-	for i := range l.strips() {
-		sources := s.sources[plane][component].strip(i)
-		l.fine.inverseFrom(strip, buffer, spectrum.band(i), n)
-		kernels.relax(n, rows(sources), rows(strip), rows(s.contrast[plane][component].strip(i)), fixed(step))
-		l.fine.forwardInto(spectrum.band(i), buffer, sources, n)
+}
+
+// Cross carries light through a layer of these heights, in place, from A to B or, if backward, from B to A.
+func (f *FullWave) Cross(ctx context.Context, light Polarized, heights []float32, backward bool) error {
+	settled, err := f.Try(ctx, light, heights, backward, bornRounds)
+	if err == nil && !settled {
+		return errors.New("the full-wave solution did not settle; the layer traps light for too long, as one with a high index and no extinction can")
 	}
-	for i := range l.strips() {
-		l.fine.forward(spectrum.strip(i), spectrum.strip(i), n)
+	return err
+}
+
+// Try is Cross, but stops after so many rounds at most.
+func (f *FullWave) Try(ctx context.Context, light Polarized, heights []float32, backward bool, rounds int) (settled bool, err error) {
+	light[0], light[1] = byPolarization(f.Part, light[0], light[1])
+	if reliefFirst := backward != f.TurnedOver; f.green == nil || f.green.reliefFirst != reliefFirst {
+		if f.green, err = newGreen(ctx, f, reliefFirst); err != nil {
+			f.green = nil
+			return false, err
+		}
 	}
+	switch {
+	case f.series != nil:
+	case f.Device != nil:
+		f.series = newDeviceSeries(f)
+	default:
+		f.series = newProcessorSeries(f)
+	}
+	var t transformer
+	t.use(f.lattice)
+	entering := [2]sheet{f.lattice.newSheet(), f.lattice.newSheet()}
+	for c, field := range light {
+		t.toSpectrum(entering[c], field)
+	}
+	if err := f.series.start(ctx, f.green, f.contrasts(heights, f.green.reliefFirst), entering); err != nil {
+		return false, err
+	}
+	if settled, err = f.converge(ctx, rounds); err != nil {
+		return false, err
+	}
+	leaving, err := f.series.leave()
+	for c, field := range light {
+		t.toField(field, leaving[c])
+	}
+	return settled, err
+}
+
+func (f *FullWave) converge(ctx context.Context, rounds int) (settled bool, err error) {
+	for round := range rounds {
+		changed, power, err := f.series.radiate(ctx)
+		if err != nil || round > 0 && changed <= bornTolerance*bornTolerance*power {
+			return err == nil, err
+		}
+		if err := f.series.scatter(ctx); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
 }

@@ -17,7 +17,7 @@ func resinPart(features int, base, top float64) Part {
 }
 
 func periodicSolver(p Part) *FullWave {
-	return &FullWave{p, periodic(p, p.cellsFor(fullWaveAcross)), p.slicesFor(fullWaveAlong)}
+	return &FullWave{Part: p, lattice: periodic(p, p.cellsFor(fullWaveAcross)), planes: p.slicesFor(fullWaveAlong)}
 }
 
 // airy is the textbook transmission of a slab at an angle, less the phase of as much air.

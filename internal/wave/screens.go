@@ -10,13 +10,11 @@ type sliceTerms [17]float32
 func (l *Solid) Shape(part Part, heights []float32, change complex128) {
 	mustMatch(len(heights), part.Features.Count*part.Features.Count)
 	if l.part != part {
-		cells, _ := part.SolidResolution()
-		lattice := newLattice(part.Features, cells, part.margin())
-		l.use(part, lattice, &fittedCorrections, cachedTable(tableKey{Faces: Faces{a: part}}, func() sheet { return fittedCorrections.stepTable(part, lattice) }))
+		l.use(part, part.solidLattice(), &fittedCorrections, part.stepKey().table())
 	}
 	l.setHeights(heights)
 	for slice := range l.screens {
-		l.terms[slice] = l.termsOf(slice, change)
+		l.terms[slice] = l.corrections.termsOf(part, l.lattice, slice, change)
 		for s := range l.strips() {
 			kernels.screen(l.size(), rows(l.screens[slice].strip(s)), l.heightsOf(s), unused, fixed(l.terms[slice][:]))
 		}
@@ -71,13 +69,13 @@ func (l *Solid) setHeights(heights []float32) {
 	copy(row(size), row(0))
 }
 
-func (l *Solid) termsOf(slice int, change complex128) (t sliceTerms) {
-	p, height, c := l.part, l.part.solidSliceHeight(), l.corrections
+func (c *corrections) termsOf(p Part, l *lattice, slice int, change complex128) (t sliceTerms) {
+	height := p.solidSliceHeight()
 	low, high, below, onAxis := 0.0, 1.0, 0.0, 0i
 	if slice == 0 {
 		low, below, onAxis = -math.MaxFloat32, p.Base/height, p.onAxis()
 	}
-	if slice == len(l.screens)-1 {
+	if _, slices := p.SolidResolution(); slice == slices-1 {
 		high = math.MaxFloat32
 	}
 	copy(t[:], []float32{float32(1 / height), float32(-p.Base/height - float64(slice)), float32(low), float32(high), float32(below)})

@@ -3,6 +3,7 @@ package wave
 import (
 	"cmp"
 	"math/cmplx"
+	"sync"
 )
 
 // The resolution of a Solid, in cells to a wavelength in the resin. Finer cells or slices gain little: what is left is
@@ -47,6 +48,19 @@ const mostCells, mostSlices = 4, 32
 // SolidResolution gives the least cells in a feature that a Solid takes for the part, and its slices.
 func (p Part) SolidResolution() (cells, slices int) {
 	return max(cmp.Or(p.Cells, min(p.cellsFor(solidAcross), mostCells)), p.Features.Samples), cmp.Or(p.Slices, min(p.slicesFor(solidAlong), mostSlices))
+}
+
+var solidLattices sync.Map // by the arguments of newLattice
+
+// solidLattice is shared by all parts that have the same cells.
+func (p Part) solidLattice() *lattice {
+	cells, _ := p.SolidResolution()
+	key := [...]int{p.Features.Count, p.Features.Samples, cells, p.margin()}
+	l, known := solidLattices.Load(key)
+	if !known {
+		l, _ = solidLattices.LoadOrStore(key, newLattice(p.Features, cells, p.margin()))
+	}
+	return l.(*lattice)
 }
 
 func (p Part) solidSliceHeight() float64 {

@@ -1,5 +1,14 @@
 package wave
 
+import "math/cmplx"
+
+// SetupSlopes are the derivatives of a loss with respect to all of a pass but its heights.
+type SetupSlopes struct {
+	Hops          [][3]float64 // from A to B, each as Pass.HopSlopes gives them
+	Index         complex128   // as Layer.DrainIndex gives it, over all layers
+	Columns, Rows []float64    // with respect to the phase of the light that leaves the object there
+}
+
 // Slopes holds a hop's derivatives with respect to its ShiftX, ShiftY and Gap. The zero value is ready for use.
 type Slopes struct {
 	of    Geometry
@@ -7,7 +16,17 @@ type Slopes struct {
 	minus *Hop
 }
 
-// buildSlopes takes central differences of the kernel over a fiftieth of a wavelength, which is good to about 1e-3 in float32.
+// nudged gives the two ends of a central difference along ShiftX, ShiftY or Gap, and how far apart they are.
+// A fiftieth of a wavelength is good to about 1e-3 in float32.
+func (g Geometry) nudged(axis int) (plus, minus Geometry, width float64) {
+	plus, minus = g, g
+	length := func(g *Geometry) *float64 { return [...]*float64{&g.ShiftX, &g.ShiftY, &g.Gap}[axis] }
+	*length(&plus) += g.Wavelength / 100
+	*length(&minus) -= g.Wavelength / 100
+	minus.Gap = max(minus.Gap, 0)
+	return plus, minus, *length(&plus) - *length(&minus)
+}
+
 func (b *builder) buildSlopes(s *Slopes, h *Hop) {
 	if s.minus == nil || s.minus.In != h.In || s.minus.Out != h.Out {
 		*s = Slopes{minus: NewHop(h.In, h.Out, h.geometry)}
@@ -20,18 +39,13 @@ func (b *builder) buildSlopes(s *Slopes, h *Hop) {
 	}
 	s.of = h.geometry
 	for axis, slope := range s.hops {
-		plus, minus := h.geometry, h.geometry
-		length := func(g *Geometry) *float64 { return [...]*float64{&g.ShiftX, &g.ShiftY, &g.Gap}[axis] }
-		*length(&plus) += h.geometry.Wavelength / 100
-		*length(&minus) -= h.geometry.Wavelength / 100
-		minus.Gap = max(minus.Gap, 0)
+		plus, minus, width := h.geometry.nudged(axis)
 		slope.geometry, slope.built = plus, false
 		b.build(slope)
 		s.minus.Set(minus)
 		b.build(s.minus)
-		weight := float32(1 / (*length(&plus) - *length(&minus)))
 		for lane := range lanes {
-			b.byLane[lane] = weight
+			b.byLane[lane] = float32(1 / width)
 		}
 		data := slope.spectrum.data
 		kernels.addScaled(len(data)/rowSize, rows(data), rows(s.minus.spectrum.data), fixed(signs[1:]), unused)
@@ -72,4 +86,17 @@ func (p *Pass) HopSlopes(index int, cache *Slopes) (slopes [3]float64) {
 		}
 	}
 	return slopes
+}
+
+// PhaseSlopes returns the Columns and Rows of SetupSlopes, after an Adjoint with keep.
+func (p *Pass) PhaseSlopes() (columns, rows []float64) {
+	field, gradient, sign := p.fields[0], p.adjoints[0], float64(conjugateIf(p.backward).data[0])
+	columns, rows = make([]float64, field.height), make([]float64, field.height)
+	for y := range rows {
+		for x := range columns {
+			slope := -sign * imag(cmplx.Conj(gradient.At(y, x))*field.At(y, x))
+			columns[x], rows[y] = columns[x]+slope, rows[y]+slope
+		}
+	}
+	return columns, rows
 }

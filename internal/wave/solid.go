@@ -23,10 +23,10 @@ func (l *Solid) side() int { return l.samples }
 
 func (l *Solid) leaving(_ *Pass, _ *Field, s int) []float32 { return l.left.strip(s) }
 
-// slice numbers the i-th screen that something meets on its way from A to B or, if reversed, from B to A.
-func (l *Solid) slice(i int, reversed bool) int {
-	if reversed != l.part.TurnedOver {
-		return len(l.screens) - 1 - i
+// sliceMet numbers the i-th of so many screens that something meets on its way from A to B or, if reversed, from B to A.
+func (p Part) sliceMet(i, slices int, reversed bool) int {
+	if reversed != p.TurnedOver {
+		return slices - 1 - i
 	}
 	return i
 }
@@ -78,7 +78,7 @@ func (l *Solid) carry(p *Pass, c crossing, left *Field, reversed bool, before, a
 		l.refine(p, c)
 	}
 	for i := range l.screens {
-		slice := l.slice(i, reversed)
+		slice := l.part.sliceMet(i, len(l.screens), reversed)
 		for s := range l.strips() {
 			if i > 0 || resampled {
 				l.fine.inverseFrom(t.work, t.buffer, p.cells.band(s), size)

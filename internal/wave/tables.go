@@ -1,6 +1,9 @@
 package wave
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
 // evenSpectrum tabulates a function of the squared wavenumbers along x and y, for samples that are so many wavelengths apart.
 // Which of the two runs along the rows is as in a lattice.
@@ -30,6 +33,24 @@ type tableKey struct {
 	plan *plan
 }
 
+func (key tableKey) build() sheet {
+	if key.plan == nil {
+		return fittedCorrections.stepTable(key.a, key.a.solidLattice())
+	}
+	part := cmp.Or(key.a, key.b)
+	return evenSpectrum(key.plan, part.Pitch/part.Wavelength, func(x, y float64) complex128 { return key.factor(&fittedCorrections, x, y) })
+}
+
+// order is the plan in whose order the table lies.
+func (key tableKey) order() *plan {
+	if key.plan == nil {
+		return key.a.solidLattice().fine
+	}
+	return key.plan
+}
+
+func (p Part) stepKey() tableKey { return tableKey{Faces: Faces{a: p}} }
+
 // A table takes as long to make as several passes, and a diagnosis makes many stacks of one part.
 var tables struct {
 	sync.Mutex
@@ -39,13 +60,13 @@ var tables struct {
 
 const mostCachedFloats = 64 << 20
 
-// cachedTable returns a table that must not be changed.
-func cachedTable(key tableKey, build func() sheet) sheet {
+// table returns one that must not be changed.
+func (key tableKey) table() sheet {
 	tables.Lock()
 	defer tables.Unlock()
 	table, known := tables.byKey[key]
 	if !known {
-		table = build()
+		table = key.build()
 		if tables.floats += len(table.data); tables.byKey == nil || tables.floats > mostCachedFloats {
 			tables.byKey, tables.floats = map[tableKey]sheet{}, len(table.data)
 		}

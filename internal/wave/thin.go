@@ -19,8 +19,13 @@ func (t *Thin) Shape(part Part, heights []float32, change complex128) {
 		*t = Thin{features: part.Features, mask: NewField(part.Features.Side())}
 	}
 	t.heights, t.wavenumber = heights, part.wavenumber()
-	t.rate = complex(0, t.wavenumber) * (part.Index + change - 1)
+	t.rate = part.thinRate(change)
 	t.mask.SetExp(t.features, heights, t.rate)
+}
+
+// thinRate is the logarithm of a thin layer's transmission, per unit of height.
+func (p Part) thinRate(change complex128) complex128 {
+	return complex(0, p.wavenumber()) * (p.Index + change - 1)
 }
 
 func (t *Thin) side() int { return t.mask.height }

@@ -1,4 +1,4 @@
-// Command generate writes package wave's kernels for AVX-512, AVX2 and plain Go from one description.
+// Command generate writes package wave's kernels for AVX-512, AVX2, plain Go and OpenCL from one description.
 // Run it with "go generate ./internal/wave".
 package main
 
@@ -23,11 +23,13 @@ func main() {
 	named := pointwise()
 	all := append(butterflies(), named...)
 	portable := header + "package wave\n\nimport \"math\"\n\n" + setType(named) + "var goKernels = " + tableOf("Go", named) + "\n\n"
+	macros := header
 	for _, k := range all {
 		k.prune()
-		portable += goSource(k)
+		portable, macros = portable+goSource(k), macros+openCLSource(k)
 	}
 	writeGo("../kernels_generated.go", portable)
+	check(os.WriteFile("../kernels_generated.cl", []byte(macros), 0o644))
 
 	declarations := header + "package wave\n\n"
 	for _, set := range []isa{avx2, avx512} {
