@@ -12,13 +12,21 @@ import (
 
 func stlCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "stl MODEL", Short: "Write the layers, objects, a holder and the alignment target as STL files", Args: cobra.ExactArgs(1)}
-	o := fabricate.Job{Target: thzlab.AlignmentTarget()}
+	var o fabricate.Job
+	bench := cmd.Flags().String("bench", "", "the bench config whose frequency and probe the alignment target is to suit")
 	cmd.Flags().StringVar(&o.Out, "out", "", "the folder for the files")
 	cmd.Flags().StringArrayVar(&o.Objects, "object", nil, "an object to print; repeat for more (default the ten digits, or none for a mapping)")
 	cmd.Flags().Float64SliceVar(&o.StepsMM, "step-mm", []float64{0.025, 0.05, 0.1, 0.2}, "printers' step heights whose cost to report, unless the design has one")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o.Model = args[0]
+		o.Model, o.TargetFor = args[0], thzlab.AlignmentTargetFor(nil)
+		if *bench != "" {
+			config, err := thzlab.LoadBench(*bench)
+			if err != nil {
+				return err
+			}
+			o.TargetFor = thzlab.AlignmentTargetFor(config)
+		}
 		job, err := o.Run(cmd.Context())
 		if err != nil {
 			return err
