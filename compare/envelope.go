@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/internal/parallel"
 )
 
 // What a correctly built stack may meet on a bench, besides its assembly errors and the stated model error.
@@ -58,31 +57,33 @@ func (b *builder) build(number int, views []*view) ([][]float64, error) {
 	for i, layer := range b.layers {
 		b.spoil(i, layer.turned(within(1)), roughness, rng)
 	}
-	pixels := make([][]float64, len(views))
+	pixels, passes := make([][]float64, len(views)), make([]design.Pass, len(views))
 	for i, v := range views {
 		share := curvature + 0.5 // of the nearest horn's; an unstated one makes the beam diverge
 		if v.Illumination.RadiusMM != 0 {
 			share = curvature / 4
 		}
 		s[atCurvature] = share / (hornWaves * d.WavelengthMM)
-		readings, err := b.read(s, v)
-		if err != nil {
+		var err error
+		if passes[i], err = b.pass(s, v); err != nil {
 			return nil, err
 		}
-		pixels[i] = v.measured(v.resample(readings))
 	}
-	return pixels, nil
+	return pixels, b.run(passes, nil, func(i int, readings *mat.Dense) *mat.Dense {
+		pixels[i] = views[i].measured(views[i].resample(readings))
+		return nil
+	})
 }
 
 // envelope returns, for each view, a matrix with the noiseless pixels of one correctly built stack in each row.
 func envelope(ctx context.Context, model *design.Model, views []*view, o Options) ([]*mat.Dense, error) {
 	const twistSteps = 8
 	layers := newTurnedLayers(model, errorMargin*twistDeg, twistSteps)
-	newBuilder := func() (*builder, error) {
-		optics, err := newOptics(model, views)
+	newBuilder := func(makeOptics opticsMaker) (*builder, error) {
+		optics, err := makeOptics(model, views)
 		return &builder{optics, layers, o.Tolerance}, err
 	}
-	b, err := newBuilder()
+	b, err := newBuilder(newOptics) // the first stack names the envelope in the cache, so it is always the CPU's
 	if err != nil {
 		return nil, err
 	}
@@ -96,18 +97,25 @@ func envelope(ctx context.Context, model *design.Model, views []*view, o Options
 	for i, v := range views {
 		if stacks[i] = o.load(first[i]); stacks[i] == nil {
 			stacks[i] = mat.NewDense(o.Stacks, len(v.pixels), nil)
+			stacks[i].SetRow(0, first[i])
 			missing, made = append(missing, v), append(made, stacks[i])
 		}
 	}
 	if len(missing) == 0 {
 		return stacks, nil
 	}
-	err = parallel.Do(ctx, model.Design.Workers(), o.Stacks, func() (func(int) error, error) {
-		b, err := newBuilder()
-		return func(number int) error {
-			pixels, err := b.build(number, missing)
+	hardware, err := design.Choose(ctx, design.Workload{
+		Model: model, Setup: design.Setup{WindowMM: b.windowMM}, Passes: o.Stacks * len(missing), AtOnce: model.Design.Workers() * len(missing),
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = onHardware(ctx, hardware, model.Design, o.Stacks-1, func(makeOptics opticsMaker) (func(int) error, error) {
+		b, err := newBuilder(makeOptics)
+		return func(job int) error {
+			pixels, err := b.build(job+1, missing)
 			for i, row := range pixels {
-				made[i].SetRow(number, row)
+				made[i].SetRow(job+1, row)
 			}
 			return err
 		}, err

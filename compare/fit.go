@@ -38,25 +38,42 @@ func newFitter(o *optics, targets []*target, prior float64) *fitter {
 // misfit is the weighted mean over the targets, or +Inf for a state that cannot be simulated.
 // If gradient is not nil, it gets the derivatives, from the adjoint.
 func (f *fitter) misfit(s, gradient state) (misfit float64) {
-	var g design.Gradient
-	for _, t := range f.targets {
-		if f.set(s, t.view) != nil {
-			return math.Inf(1)
-		}
-		raster, share := f.raster(t.view), t.weight/float64(len(f.targets))
-		if gradient == nil {
-			misfit += share * t.misfit(raster.Read(&f.Run(t.Object, t.Direction).Field))
-			continue
+	var g *design.Gradient
+	if gradient != nil {
+		g = new(design.Gradient)
+	}
+	simulated := f.readTargets(s, g, func(i int, readings *mat.Dense) *mat.Dense {
+		t := f.targets[i]
+		share := t.weight / float64(len(f.targets))
+		if g == nil {
+			misfit += share * t.misfit(readings)
+			return nil
 		}
 		r, slope := make([]float64, len(t.amplitude)), mat.NewDense(len(t.YMM), len(t.XMM), nil)
-		out := f.Trace(t.Object, t.Direction)
-		t.residuals(r, metric.Pixels(slope), metric.Pixels(raster.Read(&out.Field)))
+		t.residuals(r, metric.Pixels(slope), metric.Pixels(readings))
 		slope.Scale(share, slope)
-		f.Backpropagate(raster.Seed(out, slope), &g)
 		misfit += share * floats.Dot(r, r)
+		return slope
+	})
+	if !simulated {
+		return math.Inf(1)
 	}
-	copy(gradient, flatten(g))
+	if g != nil {
+		copy(gradient, flatten(*g))
+	}
 	return misfit
+}
+
+// readTargets is run for the targets. It reports false for a state that cannot be simulated, and after a fault of the engine.
+func (f *fitter) readTargets(s state, g *design.Gradient, take func(i int, readings *mat.Dense) *mat.Dense) (simulated bool) {
+	passes := make([]design.Pass, len(f.targets))
+	for i, t := range f.targets {
+		var err error
+		if passes[i], err = f.pass(s, t.view); err != nil {
+			return false
+		}
+	}
+	return f.run(passes, g, take) == nil
 }
 
 // misfitOf is the misfit of one target, times its weight.
@@ -87,15 +104,15 @@ func (f *fitter) cost(s, gradient state) float64 {
 
 // allResiduals joins the targets' residuals, scaled so that their squares sum to the misfit.
 // It is nil for a state that cannot be simulated.
-func (f *fitter) allResiduals(s state) (all []float64) {
-	for _, t := range f.targets {
-		readings, err := f.read(s, t.view)
-		if err != nil {
-			return nil
-		}
-		all = append(all, f.weighted(t, readings)...)
+func (f *fitter) allResiduals(s state) []float64 {
+	each := make([][]float64, len(f.targets))
+	if !f.readTargets(s, nil, func(i int, readings *mat.Dense) *mat.Dense {
+		each[i] = f.weighted(f.targets[i], readings)
+		return nil
+	}) {
+		return nil
 	}
-	return all
+	return slices.Concat(each...)
 }
 
 // weighted is one target's part of allResiduals.
@@ -110,7 +127,9 @@ func (f *fitter) weighted(t *target, readings *mat.Dense) []float64 {
 // The state must have a finite misfit.
 func (f *fitter) jacobian(s state) (j *mat.Dense, residuals []float64) {
 	const step = 0.001
-	residuals = f.allResiduals(s)
+	if residuals = f.allResiduals(s); residuals == nil { // the engine has failed, which ends the search
+		residuals = make([]float64, 1)
+	}
 	j = mat.NewDense(len(s), len(residuals), nil)
 	for i, spread := range f.spread {
 		if spread == 0 {

@@ -1,12 +1,16 @@
 package compare
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/parallel"
 )
 
 // state is how a stack and its bench depart from the design, as one vector for the optimizer:
@@ -53,23 +57,59 @@ func flatten(g design.Gradient) state {
 // optics simulates what the probe reads in each of some scans. It belongs to one goroutine.
 type optics struct {
 	*design.Simulator
+	engine   design.Engine // for several scans at once
+	fault    error         // the first of the engine's
 	rasters  map[*view]*design.Raster
 	windowMM float64
 	spoiled  [][]float32 // the heights of layers that spoil has replaced
 }
 
+// newOptics returns optics on the CPU.
 func newOptics(model *design.Model, views []*view) (*optics, error) {
 	o := &optics{rasters: map[*view]*design.Raster{}, spoiled: make([][]float32, len(model.ThicknessMM))}
 	for _, v := range views {
 		o.windowMM = max(o.windowMM, v.windowMM(model.Design))
 	}
 	var err error
-	o.Simulator, err = design.NewSimulator(model, design.Setup{WindowMM: o.windowMM})
+	if o.Simulator, err = design.NewSimulator(model, design.Setup{WindowMM: o.windowMM}); err == nil {
+		o.engine = o.Engine(design.Hardware{})
+	}
 	return o, err
 }
 
-// set prepares for one scan; that costs nothing unless something differs from the last.
-func (o *optics) set(s state, v *view) error {
+// onHardware runs numbered jobs on all cores. Each worker makes its optics with the function that it is given, which puts them on the hardware.
+func onHardware(ctx context.Context, h design.Hardware, d design.Design, jobs int, newWorker func(opticsMaker) (func(job int) error, error)) error {
+	latest, started := make([]*optics, d.Workers()), new(atomic.Int64)
+	release := func(o *optics) error {
+		if o == nil {
+			return nil
+		}
+		o.engine.Close()
+		return o.fault
+	}
+	err := parallel.Do(ctx, len(latest), jobs, func() (func(int) error, error) {
+		own := &latest[started.Add(1)-1]
+		return newWorker(func(model *design.Model, views []*view) (*optics, error) {
+			o, err := newOptics(model, views)
+			if err = cmp.Or(release(*own), err); err != nil {
+				*own = nil
+				return nil, err
+			}
+			o.engine, *own = o.Engine(h), o
+			return o, nil
+		})
+	})
+	for _, o := range latest {
+		err = cmp.Or(release(o), err)
+	}
+	return err
+}
+
+// An opticsMaker is like newOptics. Its optics last until its next call.
+type opticsMaker func(model *design.Model, views []*view) (*optics, error)
+
+// pass describes one scan in a state, unless that cannot be simulated.
+func (o *optics) pass(s state, v *view) (design.Pass, error) {
 	d := o.Design()
 	o.windowMM = max(o.windowMM, v.windowMM(d))
 	setup := v.setup(d, s.misalignment())
@@ -78,7 +118,29 @@ func (o *optics) set(s state, v *view) error {
 	light := &setup.Illumination
 	light.TiltXDeg, light.TiltYDeg = light.TiltXDeg+s[atTiltX], light.TiltYDeg+s[atTiltY]
 	light.RadiusMM = reciprocal(reciprocal(light.RadiusMM) + s[atCurvature])
-	return o.Set(setup)
+	return design.Pass{Setup: &setup, Object: v.Object, Direction: v.Direction, Raster: o.raster(v)}, setup.Check(&d)
+}
+
+// set prepares the Simulator for one scan; that costs nothing unless something differs from the last.
+func (o *optics) set(s state, v *view) error {
+	pass, err := o.pass(s, v)
+	if err != nil {
+		return err
+	}
+	return o.Set(*pass.Setup)
+}
+
+// run gives take the readings of each pass. If g is not nil, that gets the derivatives of the loss whose slopes take returns.
+func (o *optics) run(passes []design.Pass, g *design.Gradient, take func(i int, readings *mat.Dense) (slope *mat.Dense)) error {
+	slopes := design.NoSlopes
+	if g != nil {
+		slopes = design.SetupSlopes
+	}
+	if o.fault == nil {
+		o.fault = o.engine.Run(context.Background(), []design.Queue{{Passes: passes, Gradient: g}}, slopes,
+			func(_, i int, readings *mat.Dense) (*mat.Dense, error) { return take(i, readings), nil })
+	}
+	return o.fault
 }
 
 // reciprocal converts between curvature and radius, where 0 means flat in both.

@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
-	"github.com/thzlab/thzlab/internal/parallel"
 )
 
 // search looks for what explains some scans. Each attempt fits only two of them, its anchors, and is
@@ -26,6 +25,7 @@ type search struct {
 	corrections []correction
 	modelError  modelErrorFunc
 	trust       trust
+	hardware    design.Hardware // of the search that follows the first attempt
 
 	// What has been worked out, by hypothesis.key. A diagnosis after a verdict goes over the same ground first.
 	ranks, attempts sync.Map
@@ -131,7 +131,7 @@ func (s *search) asDeclared(n int) hypothesis {
 
 // begin makes the first attempt, and reports whether nothing could better it.
 func (s *search) begin() (first *explanation, done bool, err error) {
-	if first, err = s.attempt(s.asDeclared(0)); err == nil {
+	if first, err = s.attempt(s.asDeclared(0), newOptics); err == nil {
 		done, err = first.atNoise(s.modelError)
 	}
 	return first, done, err
@@ -156,6 +156,11 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 	best, done, err := s.begin()
 	if err != nil || done {
 		return best, cmp.Or(err, context.Cause(ctx))
+	}
+	const passes = 2000 // with slopes, that such a search takes at least
+	s.hardware, err = design.Choose(ctx, design.Workload{Model: s.model, Passes: passes, AtOnce: batchSize, Slopes: design.SetupSlopes})
+	if err != nil {
+		return nil, err
 	}
 	mistakes, starts := s.mistakes(), s.farStarts()
 	if err := cmp.Or(s.sort(ctx, mistakes), s.sort(ctx, starts)); err != nil {
@@ -186,9 +191,9 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 // attemptAll makes some attempts side by side.
 func (s *search) attemptAll(ctx context.Context, batch []hypothesis) ([]*explanation, error) {
 	found := make([]*explanation, len(batch))
-	err := parallel.Do(ctx, s.model.Design.Workers(), len(batch), func() (func(int) error, error) {
+	err := onHardware(ctx, s.hardware, s.model.Design, len(batch), func(makeOptics opticsMaker) (func(int) error, error) {
 		return func(i int) (err error) {
-			found[i], err = s.attempt(batch[i])
+			found[i], err = s.attempt(batch[i], makeOptics)
 			return err
 		}, nil
 	})
@@ -294,7 +299,7 @@ func lattice(steps int, stepMM float64) (points []design.Point) {
 
 // sort puts first the hypotheses that fit best before any descent.
 func (s *search) sort(ctx context.Context, all []hypothesis) error {
-	err := parallel.Do(ctx, s.model.Design.Workers(), len(all), func() (func(int) error, error) {
+	err := onHardware(ctx, s.hardware, s.model.Design, len(all), func(makeOptics opticsMaker) (func(int) error, error) {
 		var o *optics
 		var of *design.Model
 		return func(i int) (err error) {
@@ -304,7 +309,7 @@ func (s *search) sort(ctx context.Context, all []hypothesis) error {
 				return nil
 			}
 			if h.model != of {
-				if o, err = newOptics(h.model, nil); err != nil {
+				if o, err = makeOptics(h.model, nil); err != nil {
 					return err
 				}
 				of = h.model
@@ -356,10 +361,10 @@ func (s *search) trustUnder(h hypothesis) (trust, error) {
 }
 
 // attempt descends from a hypothesis, unless that has been done. The caller may change the result's fields, but not what they point to.
-func (s *search) attempt(h hypothesis) (*explanation, error) {
+func (s *search) attempt(h hypothesis, makeOptics opticsMaker) (*explanation, error) {
 	known, found := s.attempts.Load(h.key())
 	if !found {
-		e, err := s.descend(h)
+		e, err := s.descend(h, makeOptics)
 		if err != nil {
 			return nil, err
 		}
@@ -370,12 +375,12 @@ func (s *search) attempt(h hypothesis) (*explanation, error) {
 }
 
 // descend fits a hypothesis to its anchors, and tests the result on every scan.
-func (s *search) descend(h hypothesis) (*explanation, error) {
+func (s *search) descend(h hypothesis, makeOptics opticsMaker) (*explanation, error) {
 	trust, err := s.trustUnder(h)
 	if err != nil {
 		return nil, err
 	}
-	o, err := newOptics(h.model, s.views)
+	o, err := makeOptics(h.model, s.views)
 	if err != nil {
 		return nil, err
 	}

@@ -71,9 +71,9 @@ func (d Design) Check() error {
 	}
 	d.checkPrinter(&c)
 	d.checkAsBuilt(&c)
+	d.checkCases(&c)
 	d.checkInput(&c)
 	d.checkDetectors(&c)
-	d.checkCases(&c)
 	d.Training.check(&c, d)
 	if c.err != nil {
 		return c.err

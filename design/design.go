@@ -42,7 +42,7 @@ type Design struct {
 	// ReverseWavelengthMM, if not 0, is a second wavelength at which an imager passes from B to A instead.
 	ReverseWavelengthMM float64 `toml:"reverse_wavelength_mm,omitempty"`
 	// Polarization is AlongX, which the empty text means too, or AlongY. It matters to layers that have height.
-	Polarization string      `toml:"polarization,omitempty"`
+	Polarization string      `toml:"polarization,omitempty" json:",omitempty"`
 	SamplingMM   float64     `toml:"sampling_mm"`
 	GapsMM       []float64   `toml:"gaps_mm"` // between plane A, each layer and plane B
 	Layers       Layers      `toml:"layers"`
@@ -61,7 +61,7 @@ type Design struct {
 // Layers describes the printed parts. Thickness runs from BaseMM to BaseMM + ReliefMM.
 type Layers struct {
 	// Model is how training and evaluation take the layers: Solid by default, or Thin.
-	Model      LayerModel `toml:"model"`
+	Model      LayerModel `toml:"model" json:",omitempty"`
 	Count      int        `toml:"count"`
 	Features   int        `toml:"features"` // on a side
 	FeatureMM  float64    `toml:"feature_mm"`
@@ -71,8 +71,8 @@ type Layers struct {
 	ReliefMM   float64    `toml:"relief_mm"`
 	Bits       int        `toml:"bits,omitempty"` // training gives 2^Bits heights; 0 is continuous
 	// Cells, in a feature's width, and Slices, in the relief's height, are those of solid layers. Each that is 0 follows from the design.
-	Cells  int `toml:"cells,omitzero"`
-	Slices int `toml:"slices,omitzero"`
+	Cells  int `toml:"cells,omitzero" json:",omitzero"`
+	Slices int `toml:"slices,omitzero" json:",omitzero"`
 }
 
 // SideMM is the width of a layer.
@@ -139,7 +139,7 @@ func Parse(name string, data []byte, changes ...string) (Design, error) {
 			return Design{}, err
 		}
 		for _, change := range changes {
-			if err := d.decode(change, []byte(quoted(change))); err != nil {
+			if err := d.decode("the change "+change, []byte(quoted(change))); err != nil {
 				return Design{}, err
 			}
 		}

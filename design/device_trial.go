@@ -103,7 +103,7 @@ func (w Workload) trialObject() *mat.Dense {
 func (w Workload) startPasses(ctx context.Context, h Hardware) (once func() ([][]float64, error), stop func(), err error) {
 	const mostPasses = 128
 	queues := make([]Queue, min(w.Model.Design.Workers(), w.AtOnce))
-	engine, err := h.NewEngine(w.Model, len(queues), w.Slopes)
+	engine, err := h.NewEngine(w.Model, len(queues))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -114,9 +114,11 @@ func (w Workload) startPasses(ctx context.Context, h Hardware) (once func() ([][
 	}
 	return func() ([][]float64, error) {
 		results := make([][]float64, 3)
-		var g Gradient
-		queues[0].Gradient = &g
-		err := engine.Run(ctx, queues, func(queue, _ int, readings *mat.Dense) (*mat.Dense, error) {
+		for i := range queues {
+			queues[i].Gradient = new(Gradient)
+		}
+		g := queues[0].Gradient
+		err := engine.Run(ctx, queues, w.Slopes, func(queue, _ int, readings *mat.Dense) (*mat.Dense, error) {
 			if queue == 0 {
 				results[0] = slices.Clone(readings.RawMatrix().Data)
 			}

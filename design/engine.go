@@ -15,8 +15,8 @@ import (
 type Engine interface {
 	// Run carries the light of each pass to the output, and gives its readings to take. That is called for different queues at once,
 	// but for one pass of a queue at a time. The slope that it returns, of a loss with respect to each reading, is carried back
-	// unless it is nil or the engine has NoSlopes. Readings last until take returns, and the slope need last no longer than the next call.
-	Run(ctx context.Context, queues []Queue, take func(queue, pass int, readings *mat.Dense) (slope *mat.Dense, err error)) error
+	// unless it is nil or no slopes are wanted. Readings last until take returns, and the slope need last no longer than the next call.
+	Run(ctx context.Context, queues []Queue, slopes Slopes, take func(queue, pass int, readings *mat.Dense) (slope *mat.Dense, err error)) error
 	// DrainThickness returns parts of the summed slope with respect to each thickness, by layer and row-major, and starts that sum again.
 	// The caller adds the parts up. It may change them, and they last until the next Run.
 	DrainThickness() (parts [][][]float32, err error)
@@ -51,27 +51,34 @@ type Pass struct {
 }
 
 // NewEngine returns one for batches of up to so many queues. It has to be closed.
-func (h Hardware) NewEngine(m *Model, queues int, slopes Slopes) (Engine, error) {
+func (h Hardware) NewEngine(m *Model, queues int) (Engine, error) {
 	if err := cmp.Or(m.Design.Check(), m.Check()); err != nil {
 		return nil, err
 	}
-	if m.Design.Layers.Model == FullWave && slopes != NoSlopes {
-		return nil, errFullWave
-	}
 	benches := make([]*bench, queues)
 	for i := range benches {
-		benches[i] = &bench{model: m, hardware: h}
+		benches[i] = &bench{design: &m.Design, model: m, hardware: h}
 	}
+	return h.engineOf(benches), nil
+}
+
+// Engine returns one for a single queue, which has this Simulator's layers, also after changes to those. It has to be closed.
+func (s *Simulator) Engine(h Hardware) Engine {
+	return h.engineOf([]*bench{{design: &s.design, views: []*view{{Simulator: s}}}})
+}
+
+func (h Hardware) engineOf(benches []*bench) Engine {
 	// A full-wave solver takes the device for itself, as its layers cost a thousand times more than all else.
-	if h.device == nil || m.Design.Layers.Model == FullWave {
-		return &cpuEngine{benches, slopes}, nil
+	if h.device == nil || benches[0].design.Layers.Model == FullWave {
+		return cpuEngine(benches)
 	}
-	return newDeviceEngine(h, m, benches, slopes), nil
+	return newDeviceEngine(h, benches)
 }
 
 // A bench is what one queue's worker keeps from batch to batch: a Simulator for each wavelength.
 type bench struct {
-	model     *Model
+	design    *Design
+	model     *Model // nil if one Simulator has to serve all wavelengths
 	hardware  Hardware
 	thickness [][]float32
 	views     []*view
@@ -97,7 +104,10 @@ func (b *bench) begin(q Queue) {
 
 // viewOf returns the view for a setup. Views are kept in order, so that their slopes are summed alike after a checkpoint.
 func (b *bench) viewOf(setup *Setup) (*view, error) {
-	mm := cmp.Or(setup.WavelengthMM, b.model.Design.WavelengthMM)
+	mm := cmp.Or(setup.WavelengthMM, b.design.WavelengthMM)
+	if b.model == nil {
+		mm = 0
+	}
 	at, found := slices.BinarySearchFunc(b.views, mm, func(v *view, mm float64) int { return cmp.Compare(v.wavelengthMM, mm) })
 	if !found {
 		s, err := newSimulator(b.model, *setup)
@@ -116,21 +126,18 @@ func (b *bench) viewOf(setup *Setup) (*view, error) {
 }
 
 // A cpuEngine gives each queue a core, which carries each pass there and back while that is in its cache.
-type cpuEngine struct {
-	benches []*bench
-	slopes  Slopes
-}
+type cpuEngine []*bench
 
-func (e *cpuEngine) Run(ctx context.Context, queues []Queue, take func(int, int, *mat.Dense) (*mat.Dense, error)) error {
+func (e cpuEngine) Run(ctx context.Context, queues []Queue, slopes Slopes, take func(int, int, *mat.Dense) (*mat.Dense, error)) error {
 	return parallel.Each(len(queues), func(queue int) error {
-		b, q := e.benches[queue], queues[queue]
+		b, q := e[queue], queues[queue]
 		b.begin(q)
 		for i, pass := range q.Passes {
 			v, err := b.viewOf(pass.Setup)
 			if err != nil {
 				return err
 			}
-			out, err := v.simulate(ctx, pass.Object, pass.Direction, e.slopes != NoSlopes)
+			out, err := v.simulate(ctx, pass.Object, pass.Direction, slopes != NoSlopes)
 			if err != nil {
 				return err
 			}
@@ -139,10 +146,10 @@ func (e *cpuEngine) Run(ctx context.Context, queues []Queue, take func(int, int,
 			case err != nil:
 				return err
 			case slope == nil:
-			case e.slopes == ThicknessSlopes:
+			case slopes == ThicknessSlopes:
 				v.seeded = true
 				v.BackpropagateThickness(pass.Raster.seedOf(out, slope))
-			case e.slopes == SetupSlopes && q.Gradient != nil:
+			case slopes == SetupSlopes:
 				v.Backpropagate(pass.Raster.seedOf(out, slope), q.Gradient)
 			}
 		}
@@ -172,8 +179,8 @@ func (b *bench) drain() {
 	}
 }
 
-func (e *cpuEngine) DrainThickness() (parts [][][]float32, _ error) {
-	for _, b := range e.benches {
+func (e cpuEngine) DrainThickness() (parts [][][]float32, _ error) {
+	for _, b := range e {
 		if b.summing {
 			parts, b.summing = append(parts, b.sum), false
 		}
@@ -181,8 +188,8 @@ func (e *cpuEngine) DrainThickness() (parts [][][]float32, _ error) {
 	return parts, nil
 }
 
-func (e *cpuEngine) Close() {
-	for _, b := range e.benches {
+func (e cpuEngine) Close() {
+	for _, b := range e {
 		for _, v := range b.views {
 			v.close()
 		}

@@ -14,8 +14,6 @@ import (
 
 // A deviceEngine runs all queues as one batch on an OpenCL device. Its Simulators only describe the stacks.
 type deviceEngine struct {
-	model   *Model
-	slopes  Slopes
 	batch   *wave.Batch
 	workers []deviceWorker
 }
@@ -37,9 +35,9 @@ type trip struct {
 	seeded      bool
 }
 
-func newDeviceEngine(h Hardware, m *Model, benches []*bench, slopes Slopes) *deviceEngine {
-	e := &deviceEngine{model: m, slopes: slopes, batch: wave.NewBatch(h.device)}
-	out := m.Design.Output
+func newDeviceEngine(h Hardware, benches []*bench) *deviceEngine {
+	e := &deviceEngine{batch: wave.NewBatch(h.device)}
+	out := benches[0].design.Output
 	for _, b := range benches {
 		e.workers = append(e.workers, deviceWorker{bench: b, pixels: evenRaster(Probe{ProbeAperture, out.PixelMM}, out.Pixels, out.SideMM())})
 	}
@@ -48,7 +46,7 @@ func newDeviceEngine(h Hardware, m *Model, benches []*bench, slopes Slopes) *dev
 
 func (e *deviceEngine) Close() { e.batch.Close() }
 
-func (e *deviceEngine) Run(ctx context.Context, queues []Queue, take func(int, int, *mat.Dense) (*mat.Dense, error)) error {
+func (e *deviceEngine) Run(ctx context.Context, queues []Queue, slopes Slopes, take func(int, int, *mat.Dense) (*mat.Dense, error)) error {
 	if err := parallel.Each(len(queues), func(queue int) error { return e.workers[queue].describe(queue, queues[queue]) }); err != nil {
 		return err
 	}
@@ -62,16 +60,19 @@ func (e *deviceEngine) Run(ctx context.Context, queues []Queue, take func(int, i
 	for i, t := range trips {
 		passages[i] = t.Passage
 	}
-	wanted := map[Slopes]wave.Wanted{ThicknessSlopes: wave.HeightSlopes, SetupSlopes: wave.IndexSlopes}[e.slopes]
+	wanted := map[Slopes]wave.Wanted{ThicknessSlopes: wave.HeightSlopes, SetupSlopes: wave.IndexSlopes}[slopes]
 	for len(trips) > 0 {
 		done, err := e.batch.Run(passages, wanted)
 		if err != nil {
 			return deviceFault(err)
 		}
-		if err := parallel.Each(len(queues), func(queue int) error { return e.deliver(queue, trips[:done], take) }); err != nil {
+		if err := parallel.Each(len(queues), func(queue int) error { return e.deliver(queue, trips[:done], slopes, take) }); err != nil {
 			return err
 		}
-		if err := cmp.Or(deviceFault(e.batch.Adjoint()), e.addGradients(queues, trips[:done]), context.Cause(ctx)); err != nil {
+		if err = deviceFault(e.batch.Adjoint()); err == nil && slopes == SetupSlopes {
+			err = e.addGradients(queues, trips[:done])
+		}
+		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
 		trips, passages = trips[done:], passages[done:]
@@ -88,7 +89,7 @@ func deviceFault(err error) error {
 
 func (w *deviceWorker) describe(queue int, q Queue) error {
 	w.begin(q)
-	area := w.model.Design.Input.Pixels * w.model.Design.Input.Pixels
+	area := w.design.Input.Pixels * w.design.Input.Pixels
 	w.trips, w.objects = w.trips[:0], slices.Grow(w.objects[:0], area*len(q.Passes))
 	var route *wave.Route
 	for i, pass := range q.Passes {
@@ -100,8 +101,8 @@ func (w *deviceWorker) describe(queue int, q Queue) error {
 			route = v.route(pass.Direction)
 		}
 		object, raster := w.objects[i*area:(i+1)*area], cmp.Or(pass.Raster, w.pixels)
-		w.model.Design.Input.encode(object, pass.Object)
-		sensor := raster.sensorFor(route.Window, w.model.Design.SamplingMM)
+		w.design.Input.encode(object, pass.Object)
+		sensor := raster.sensorFor(route.Window, w.design.SamplingMM)
 		w.trips = append(w.trips, trip{Passage: wave.Passage{Route: route, Object: object, Sensor: sensor}, queue: queue, pass: i, raster: raster})
 	}
 	return nil
@@ -128,7 +129,7 @@ func (s *Simulator) route(d Direction) *wave.Route {
 }
 
 // deliver gives one queue its readings, and the device their slopes.
-func (e *deviceEngine) deliver(queue int, trips []trip, take func(int, int, *mat.Dense) (*mat.Dense, error)) error {
+func (e *deviceEngine) deliver(queue int, trips []trip, slopes Slopes, take func(int, int, *mat.Dense) (*mat.Dense, error)) error {
 	readings := &e.workers[queue].readings
 	for i := range trips {
 		t := &trips[i]
@@ -142,7 +143,7 @@ func (e *deviceEngine) deliver(queue int, trips []trip, take func(int, int, *mat
 		if err != nil {
 			return err
 		}
-		if t.seeded = slope != nil && e.slopes != NoSlopes; t.seeded {
+		if t.seeded = slope != nil && slopes != NoSlopes; t.seeded {
 			narrow(e.batch.Seed(i), slope, 1)
 		}
 	}
@@ -152,7 +153,7 @@ func (e *deviceEngine) deliver(queue int, trips []trip, take func(int, int, *mat
 func (e *deviceEngine) addGradients(queues []Queue, trips []trip) error {
 	for i, t := range trips {
 		q := queues[t.queue]
-		if !t.seeded || e.slopes != SetupSlopes || q.Gradient == nil {
+		if !t.seeded {
 			continue
 		}
 		v, err := e.workers[t.queue].viewOf(q.Passes[t.pass].Setup)
@@ -169,5 +170,5 @@ func (e *deviceEngine) DrainThickness() ([][][]float32, error) {
 	if sum == nil {
 		return nil, deviceFault(err)
 	}
-	return [][][]float32{slices.Collect(slices.Chunk(sum, len(sum)/e.model.Design.Layers.Count))}, nil
+	return [][][]float32{slices.Collect(slices.Chunk(sum, len(sum)/e.workers[0].design.Layers.Count))}, nil
 }

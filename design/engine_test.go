@@ -95,11 +95,11 @@ func mixedQueues(model *Model, rng *rand.Rand) []Queue {
 
 // runMixed returns the readings, and each kind of slope, from the second of two equal batches. Every third pass is not carried back.
 func runMixed(t *testing.T, h Hardware, model *Model, slopes Slopes) (results map[string][]float64) {
-	engine := must(h.NewEngine(model, 3, slopes))
+	engine := must(h.NewEngine(model, 3))
 	defer engine.Close()
 	for range 2 {
 		queues, readings := mixedQueues(model, rand.New(rand.NewPCG(7, 8))), make([][]float64, 3*8)
-		err := engine.Run(t.Context(), queues, func(queue, pass int, of *mat.Dense) (*mat.Dense, error) {
+		err := engine.Run(t.Context(), queues, slopes, func(queue, pass int, of *mat.Dense) (*mat.Dense, error) {
 			if readings[8*queue+pass] = slices.Clone(of.RawMatrix().Data); pass%3 == 2 {
 				return nil, nil
 			}

@@ -45,6 +45,9 @@ func (s *Simulator) simulate(ctx context.Context, object *mat.Dense, d Direction
 	if s.design.Layers.Model != FullWave {
 		return s.run(s.Light(object, d), d, keep), context.Cause(ctx)
 	}
+	if keep {
+		return nil, errFullWave
+	}
 	p, input := s.path(d), s.Light(object, d)
 	s.output.InputPower, s.output.imaged = input.Power(), false
 	// The detector reads the source's polarization. Reflections between layers are left out.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,9 @@ type Provenance struct {
 // LoadModel reads a built-in model or a model file.
 func LoadModel(nameOrPath string) (*Model, error) {
 	data, err := configs.Models.Read(nameOrPath)
+	if strings.EqualFold(filepath.Ext(nameOrPath), ".toml") || err != nil && slices.Contains(configs.Designs.Names(), nameOrPath) {
+		return nil, fmt.Errorf("%s is a design, not a model; make a model from it with \"thzlab design train\"", nameOrPath)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +130,7 @@ func decodeModel(data []byte) (*Model, error) {
 func (m *Model) Check() error {
 	l := m.Design.Layers
 	if len(m.ThicknessMM) != l.Count {
-		return fmt.Errorf("there are %d layers and the design has layers.count = %d", len(m.ThicknessMM), l.Count)
+		return fmt.Errorf("the design has layers.count = %d, and the number of layers given is %d", l.Count, len(m.ThicknessMM))
 	}
 	if e := m.Provenance.Diagnosed; e != nil && (len(e.ShiftXMM) != l.Count || len(e.ShiftYMM) != l.Count || len(e.GapErrorMM) != l.Count+1) {
 		return fmt.Errorf("the diagnosed errors in its provenance are not those of %d layers", l.Count)

@@ -101,7 +101,9 @@ func loadPart(spec string, d Design) (objects []*mat.Dense, stack bool, err erro
 		return []*mat.Dense{object}, false, err
 	}
 	data, err := safefile.Read(spec)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, false, fmt.Errorf("object %w, or give digit:0 to digit:9, or %s", err, NoObject)
+	} else if err != nil {
 		return nil, false, fmt.Errorf("object %w", err)
 	}
 	objects, stack, isPicture, err := decodePlanes(spec, data)

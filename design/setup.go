@@ -45,7 +45,7 @@ func LoadMisalignment(path string, d Design) (m Misalignment, err error) {
 	if m.ShiftXMM == nil && m.ShiftYMM == nil && m.GapErrorMM == nil {
 		return m, fmt.Errorf("%s lists no errors; give shift_x_mm, shift_y_mm or gap_error_mm", path)
 	}
-	if err := (Setup{Misalignment: m}).check(&d); err != nil {
+	if err := (Setup{Misalignment: m}).Check(&d); err != nil {
 		return m, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
@@ -120,7 +120,8 @@ func (i Illumination) amplitude(positionMM float64) float64 {
 	return math.Exp(-min(positionMM*positionMM/(i.WaistMM*i.WaistMM), 15))
 }
 
-func (s Setup) check(d *Design) error {
+// Check reports a setup that cannot be simulated for a design.
+func (s Setup) Check(d *Design) error {
 	c := checker{s.Illumination.Check()}
 	list := func(key string, values []float64, want int, limit float64) {
 		if values != nil && len(values) != want {

@@ -91,7 +91,7 @@ func (s *Simulator) ShareThickness(layer int, thicknessMM []float32) {
 // Set changes the setup. Only the gaps and layers that it affects are computed again, and only when they are next used.
 func (s *Simulator) Set(setup Setup) error {
 	d := &s.design
-	if err := setup.check(d); err != nil {
+	if err := setup.Check(d); err != nil {
 		return err
 	}
 	setup.Index, setup.WavelengthMM = cmp.Or(setup.Index, d.Layers.Index), cmp.Or(setup.WavelengthMM, d.WavelengthMM)

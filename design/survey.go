@@ -110,7 +110,7 @@ func (s Survey) Run(ctx context.Context) error {
 	}
 	draws := (atOnce + s.objectsPerDraw() - 1) / s.objectsPerDraw()
 	queues := make([]Queue, min(d.Workers(), draws))
-	engine, err := hardware.NewEngine(s.Model, len(queues), NoSlopes)
+	engine, err := hardware.NewEngine(s.Model, len(queues))
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (s Survey) Run(ctx context.Context) error {
 			surveyors[i].fill(&queues[i], first+i*each)
 			return nil
 		})
-		err = engine.Run(ctx, queues, func(queue, pass int, readings *mat.Dense) (*mat.Dense, error) {
+		err = engine.Run(ctx, queues, NoSlopes, func(queue, pass int, readings *mat.Dense) (*mat.Dense, error) {
 			surveyors[queue].deliver(pass, readings)
 			return nil, nil
 		})

@@ -51,7 +51,7 @@ func printStepCosts(w io.Writer, costs []fabricate.StepCost) {
 			fmt.Fprintf(w, "%g\t%.1f%%\t%.2f%%\n", c.StepMM, 100**c.Accuracy, 100*c.Efficiency)
 		}
 	default:
-		fmt.Fprintln(w, "As printed, with solid layers, for the ten digits or a mapping's cases:")
+		fmt.Fprintln(w, "As printed, with solid layers, on average over the ten digits (or, for a mapping, over its cases):")
 		fmt.Fprintln(w, "step height (mm)\tPCC with the model\tPCC with the object\tefficiency\tforward/backward")
 		for _, c := range costs {
 			fmt.Fprintf(w, "%g\t%.4f\t%.4f\t%.2f%%\t%.3g\n", c.StepMM, c.PCCSimulation, c.PCCObject, 100*c.Efficiency, c.Suppression)

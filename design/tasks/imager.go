@@ -113,14 +113,14 @@ func printPerformance(w io.Writer, name string, p *imager.Performance) {
 	suppression := fmt.Sprintf("%.1fx", p.Suppression)
 	for _, direction := range []design.Direction{design.Forward, design.Backward} {
 		s := p.In(direction)
-		fmt.Fprintf(w, "%s, %g mm\t%s\t%.4f ± %.4f\t%.2e ± %.1e\t%.2f ± %.2f\t%s\n", name, p.WavelengthMM, direction,
+		fmt.Fprintf(w, "%s, %.4g mm\t%s\t%.4f ± %.4f\t%.2e ± %.1e\t%.2f ± %.2f\t%s\n", name, p.WavelengthMM, direction,
 			s.PCC, s.PCCStd, s.NMSE, s.NMSEStd, 100*s.Efficiency, 100*s.EfficiencyStd, suppression)
 		suppression = ""
 	}
 }
 
 func printAnalysis(w io.Writer, a *imager.Analysis) {
-	fmt.Fprintf(w, "\nAt %g mm, on up to %d images:\n\npower, %%\tin view\toutside\tunbound\tabsorbed\n", a.WavelengthMM, imager.AnalysisImages)
+	fmt.Fprintf(w, "\nAt %.4g mm, on up to %d images:\n\npower, %%\tin view\toutside\tunbound\tabsorbed\n", a.WavelengthMM, imager.AnalysisImages)
 	for _, b := range a.Budgets {
 		fmt.Fprintf(w, "%s\t%.2f\t%.2f\t%.2f\t%.2f\n", b.Direction, 100*b.InView, 100*b.Outside, 100*b.Unbound, 100*b.Absorbed)
 	}

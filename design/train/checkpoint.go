@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/ndarray"
 	"github.com/thzlab/thzlab/internal/safefile"
 )
@@ -30,7 +31,12 @@ func (t *trainer) job() [sha256.Size]byte {
 	if t.Data != nil {
 		data = t.Data.Checksum()
 	}
-	job := []any{t.Design, t.Probe, t.Illumination, data}
+	// A key that a release adds must be absent here while it has the older releases' value, or their checkpoints would not resume.
+	d := t.Design
+	if d.Layers.Model == design.Thin {
+		d.Layers.Model = ""
+	}
+	job := []any{d, t.Probe, t.Illumination, data}
 	if t.Start != nil {
 		job = append(job, ndarray.Stack(t.Start).Data, t.OnlyLayers)
 	}

@@ -69,7 +69,7 @@ func TestFrozenLayersSurviveACheckpoint(t *testing.T) {
 func TestOnlyTheNewPartIsRefitted(t *testing.T) {
 	o := From(asBuilt(t))
 	o.Data, o.OnlyLayers = options().Data, []int{2}
-	w := must(newTrainer(o)).workers[0]
+	w := started(t, o).workers[0]
 	for range 50 {
 		w.drawErrors()
 		e := w.errors

@@ -44,7 +44,7 @@ func (t *trainer) start(ctx context.Context) error {
 	if err := t.drawBatch(t.state.Step); err != nil {
 		return err
 	}
-	t.engine, err = hardware.NewEngine(model, workers, design.ThicknessSlopes)
+	t.engine, err = hardware.NewEngine(model, workers)
 	return err
 }
 
@@ -69,7 +69,7 @@ func (t *trainer) differentiate() (parts [][][]float32, err error) {
 	}
 	for {
 		// A step is never cut short, so that a checkpoint lies between two.
-		if err := t.engine.Run(context.Background(), t.queues, take); err != nil {
+		if err := t.engine.Run(context.Background(), t.queues, design.ThicknessSlopes, take); err != nil {
 			return nil, err
 		}
 		if !slices.ContainsFunc(t.workers, func(w *worker) bool { return w.next < w.end }) {
