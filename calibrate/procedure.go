@@ -243,14 +243,18 @@ func (p procedure) doubtWorking(level bench.Average) string {
 	return ""
 }
 
+// orSaturated gives both reasons for a step that shows no change at the top of the detector's range. The readings cannot tell which holds.
+const orSaturated = " (if the knob is right, the detector is saturated: lower the source's power, or add a fixed attenuator)"
+
 // doubtStep allows for compression at the top and for the floor at the bottom, where a step changes little.
 func (p procedure) doubtStep(level bench.Average) string {
+	const leastDropDB = 3
 	if float64(len(p.Steps)*bench.MarkingDB) == p.config.Receiver.AttenuationDB {
 		return p.doubtWorking(level)
 	}
 	if len(p.Steps) == 0 {
 		if p.db(level, *p.Working) < 0.5 {
-			return "the reading has not risen"
+			return "the reading has not risen" + orSaturated
 		}
 		return ""
 	}
@@ -259,6 +263,8 @@ func (p procedure) doubtStep(level bench.Average) string {
 	switch {
 	case drop < -1:
 		return "the reading has risen, so the knob went the wrong way"
+	case drop < 0.5 && p.db(p.Steps[0].Average, last) < leastDropDB: // no step has shown yet that the detector follows the knob
+		return "the reading has not changed" + orSaturated
 	case drop < 0.5 && room > 2:
 		return "the reading has not changed, so the knob was not turned"
 	case drop > 1.5*bench.MarkingDB:

@@ -235,7 +235,7 @@ func (r *run) recoverFrom(ctx context.Context, fault error) error {
 func (r *run) doubtUnchecked() error {
 	r.mustCheck = true
 	if r.blind() {
-		return r.doubt(r.measured(false), "the position was lost, and the landmark has too little contrast to vouch for any row")
+		return r.doubt(r.measured(false), "the position was lost, and the image is too even to show when")
 	}
 	return r.doubt(r.measured(true), "the position was lost before these rows were checked")
 }
@@ -244,7 +244,7 @@ func (r *run) doubt(segments []int, why string) error {
 	if len(segments) == 0 {
 		return nil
 	}
-	return r.event(Event{Kind: EventDoubt, Segments: segments, Text: fmt.Sprintf("repeating %d rows: %s", len(segments), why)})
+	return r.event(Event{Kind: EventDoubt, Segments: segments, Text: fmt.Sprintf("repeating %d of the rows, as %s", len(segments), why)})
 }
 
 // measure goes on from wherever the journal stands, until that is complete or something fails.

@@ -95,7 +95,7 @@ func IsFolder(dir string) bool {
 // Open reads the header of a scan folder.
 func Open(dir string) (*Folder, error) {
 	if !IsFolder(dir) {
-		return nil, fmt.Errorf("%s is not a scan folder, as it has no %s; give a folder made by scan or import", dir, HeaderFile)
+		return nil, fmt.Errorf("%s is not a scan folder, as it has no %s; give a folder made by scan, run or import (thzlab runs lists them)", dir, HeaderFile)
 	}
 	f := &Folder{Dir: dir}
 	data, err := safefile.ReadAtMost(f.Path(HeaderFile), safefile.MaxSmallBytes)

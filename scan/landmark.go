@@ -28,6 +28,7 @@ const (
 	darkImageDB = 3   // the most that noise gives among a whole image's readings
 	brightDB    = 10  // plenty; also how much brighter a new landmark must be, and the depth to which patterns are compared
 	patternDB   = 0.4 // rms change that counts as movement, unless the noise is higher
+	focusDB     = 2   // by which a peak stands above the ring round it
 	strengthDB  = 1   // change of the whole pattern that drift does not explain; half as much with a monitor
 )
 
@@ -239,14 +240,23 @@ func (r *run) alike(was, now Event, limitDB, noiseDB float64) bool {
 	return pattern < max(limitDB, 3*noiseDB) && math.Abs(strength) < max(allowedDB, 3*noiseDB)
 }
 
-// blind reports whether the landmark would look the same if the probe had moved.
+// blind reports whether the landmark would look the same if the probe had moved. An even ring round a peak, such as a focus, would not.
 func (r *run) blind() bool {
-	return r.landmark != nil && stat.PopStdDev(r.levelsDB(r.landmark.Volts), nil) <= patternDB
+	if r.landmark == nil || stat.PopStdDev(r.levelsDB(r.landmark.Volts), nil) > patternDB {
+		return false
+	}
+	brightest := r.brightest()
+	if brightest < 0 {
+		return true
+	}
+	peak, centre := r.rows[brightest], r.landmark.Place
+	inside := math.Hypot(peak.peakAt.XMM-centre.XMM, peak.peakAt.YMM-centre.YMM) < landmarkRadiusMM
+	return !inside || r.levelDB(peak.peakV) < r.peakDB(*r.landmark)+focusDB
 }
 
 func (r *run) warnIfBlind() error {
 	if !r.blind() || r.Object == instruments.OpenBeam || r.Object == instruments.AlignmentTarget { // those have no speckle, and no assembly
 		return nil
 	}
-	return r.event(Event{Kind: EventWarning, Text: "the scan's landmark has too little contrast to show whether the assembly moved"})
+	return r.event(Event{Kind: EventWarning, Text: "the image is too even to show whether the assembly moved during the scan"})
 }

@@ -138,7 +138,7 @@ func (r *run) checkByRowmark(ctx context.Context) (needsRing bool, err error) {
 	case r.rowmarkServes():
 		return r.status.Points < r.status.Total, r.revisitRowmark(ctx)
 	case r.mustCheck:
-		return true, r.doubt(r.measured(false), "they show too little to tell whether anything has moved")
+		return true, r.doubt(r.measured(false), "the first shows too little to tell whether anything has moved")
 	}
 	return true, nil
 }

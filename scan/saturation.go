@@ -67,11 +67,8 @@ func (r *run) attenuateMore(ctx context.Context, at saturatedAt) error {
 		return err
 	}
 	text := fmt.Sprintf("%v, so the scan goes on at %g dB of attenuation", at, r.AttenuationDB+extraDB)
-	if err := r.event(Event{Kind: EventWarning, Text: text}); err != nil {
-		return err
-	}
 	r.mustCheck, r.mismatch = true, nil
-	return r.event(Event{Kind: EventAttenuate, ExtraDB: extraDB})
+	return r.event(Event{Kind: EventAttenuate, Text: text, ExtraDB: extraDB})
 }
 
 // knob is what is known of the attenuator, which has no read-back. Its zero value is as a mount prompt leaves it.

@@ -30,7 +30,7 @@ func benchCommands() []*cobra.Command {
 func benchFlags(cmd *cobra.Command) func() thzlab.LabOptions {
 	var o thzlab.LabOptions
 	flags := cmd.Flags()
-	flags.StringVar(&o.Bench, "bench", "", "bench config: a path, or "+strings.Join(configs.Benches.Names(), ", "))
+	flags.StringVar(&o.Bench, "bench", "", "a bench config's path, or a built-in one, of which sim is the simulated bench: "+strings.Join(configs.Benches.Names(), ", "))
 	flags.Float64Var(&o.Speed, "speed", 0, "pace the twin at this multiple of real time (default unpaced)")
 	flags.StringVar(&o.WireLog, "wire-log", "", "write all traffic with the instruments to this new file")
 	flags.StringVar(&o.Replay, "replay", "", "take the instruments' replies from a wire log")
@@ -48,12 +48,19 @@ func simulatedNote(simulated bool) string {
 	return ""
 }
 
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 func scanCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "scan", Short: "Scan one image into a new run folder", Args: cobra.NoArgs}
 	options, flags := benchFlags(cmd), cmd.Flags()
 	var r thzlab.ScanRequest
 	flags.StringVar(&r.Out, "out", "", "the new run folder")
-	flags.StringVar(&r.Object, "object", "", "digit:0 to digit:9, a .npy, PNG or CSV file, or open-beam")
+	flags.StringVar(&r.Object, "object", "", "digit:0 to digit:9, a .npy, PNG or CSV file, none for the stack alone, or open-beam for nothing at all")
 	flags.StringVar(&r.Direction, "direction", instruments.Forward, "forward or backward")
 	flags.StringVar(&r.Mode, "mode", string(scan.Step), "step, which stops at each point, or fly, which sweeps each row")
 	flags.StringVar(&r.Model, "model", "", "the mounted stack (default the bench config's)")
@@ -92,8 +99,8 @@ func showScan(cmd *cobra.Command, r *thzlab.ScanResult) error {
 		} else if r.Proportional {
 			values = "power up to a scale factor"
 		}
-		fmt.Fprintf(w, "%s is complete%s: %d points in %.1f s of bench time, %d faults, %s\n",
-			r.Dir, simulatedNote(r.Simulated), r.Points, r.BenchSeconds, r.Faults, values)
+		fmt.Fprintf(w, "%s is complete%s: %d points in %.1f s of bench time, %s, %s\n",
+			r.Dir, simulatedNote(r.Simulated), r.Points, r.BenchSeconds, counted(r.Faults, "fault"), values)
 	})
 }
 

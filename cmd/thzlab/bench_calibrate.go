@@ -11,7 +11,7 @@ import (
 )
 
 func calibrateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "calibrate", Short: "Calibrate the detector against the attenuator's steps", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "calibrate", Short: "Calibrate the detector against the attenuator's steps, or a blocked and an open beam", Args: cobra.NoArgs}
 	options := benchFlags(cmd)
 	steps := cmd.Flags().Float64Slice("steps-db", nil, "measured attenuation at each marking, such as 0,10.1,19.9,... (default the config's)")
 	require(cmd, "bench")
@@ -23,9 +23,13 @@ func calibrateCommand() *cobra.Command {
 			return err
 		}
 		return show(cmd, r, func(w io.Writer) {
-			fmt.Fprintln(w, "attenuator (dB)\tvolts\tnoise (V)\tresidual (dB)")
-			for i, step := range r.Steps {
-				fmt.Fprintf(w, "%g\t%.5g\t%.5g\t%+.2f\n", step.ActualDB, step.Volts, step.NoiseV, r.ResidualDB(i))
+			if r.Detector.Proportional() {
+				fmt.Fprintf(w, "beam\tvolts\tnoise (V)\t\nopen\t%.5g\t%.5g\t\n", r.Steps[0].Volts, r.Steps[0].NoiseV)
+			} else {
+				fmt.Fprintln(w, "attenuator (dB)\tvolts\tnoise (V)\tresidual (dB)")
+				for i, step := range r.Steps {
+					fmt.Fprintf(w, "%g\t%.5g\t%.5g\t%+.2f\n", step.ActualDB, step.Volts, step.NoiseV, r.ResidualDB(i))
+				}
 			}
 			fmt.Fprintf(w, "blocked\t%.5g\t%.5g\t\n\n", r.Blocked.Volts, r.Blocked.NoiseV)
 			fmt.Fprintf(w, "%s%s\nkept as %s, plotted in %s\n", r.Finding(), simulatedNote(r.Simulated), r.File, r.Figure)

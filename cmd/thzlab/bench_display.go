@@ -30,8 +30,10 @@ func (d *scanDisplay) note(text string) {
 func (d *scanDisplay) progress(p scan.Progress) {
 	if e := p.Event; e != nil {
 		switch e.Kind {
-		case scan.EventFault, scan.EventDoubt, scan.EventWarning:
+		case scan.EventFault, scan.EventWarning:
 			d.note(fmt.Sprintf("%s: %s", e.Kind, e.Text))
+		case scan.EventDoubt, scan.EventAttenuate:
+			d.note(e.Text)
 		case scan.EventRecovered:
 			d.note("trying again")
 		case scan.EventComplete, scan.EventStop:

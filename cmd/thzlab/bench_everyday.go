@@ -15,6 +15,7 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/bench"
 )
 
 func doctorCommand() *cobra.Command {
@@ -27,12 +28,16 @@ func doctorCommand() *cobra.Command {
 			return err
 		}
 		err = show(cmd, checkup, func(w io.Writer) {
-			fmt.Fprintf(w, "%d serial ports\n", len(checkup.Ports))
+			fmt.Fprintf(w, "This computer has %s.\n", counted(len(checkup.Ports), "serial port"))
 			for _, p := range checkup.Ports {
-				fmt.Fprintf(w, "  %s\tUSB id %s\tusb_serial %s\n", p.Name, cmp.Or(p.USBID, "-"), cmp.Or(p.USBSerial, "-"))
+				if p.USBID == "" && p.USBSerial == "" {
+					fmt.Fprintf(w, "  %s\n", p.Name)
+				} else {
+					fmt.Fprintf(w, "  %s\tUSB id %s\tusb_serial %s\n", p.Name, cmp.Or(p.USBID, "-"), cmp.Or(p.USBSerial, "-"))
+				}
 			}
 			for _, f := range checkup.Findings {
-				fmt.Fprintf(w, "%s\t%s\t%s\n", map[bool]string{true: "ok", false: "FAULT"}[f.Healthy], f.Part, f.Text)
+				fmt.Fprintf(w, "%s\t%s\t%s\n", grade(f), f.Part, f.Text)
 			}
 		})
 		if err == nil && !checkup.Healthy {
@@ -41,6 +46,16 @@ func doctorCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func grade(f bench.Finding) string {
+	switch {
+	case !f.Healthy:
+		return "FAULT"
+	case f.Doubtful:
+		return "check"
+	}
+	return "ok"
 }
 
 // withPosition runs a job that moves the stages, and shows where they are afterwards.
@@ -124,7 +139,7 @@ func readCommand() *cobra.Command {
 		}
 		return show(cmd, last, func(w io.Writer) {
 			if live {
-				fmt.Fprintf(w, "\nhighest: %.5f V\n", peak)
+				fmt.Fprintf(w, "\nhighest: %#.5g V\n", peak)
 			}
 		})
 	}
@@ -132,7 +147,7 @@ func readCommand() *cobra.Command {
 }
 
 func describeReading(r thzlab.Reading) string {
-	text := fmt.Sprintf("%.5f V", r.Volts)
+	text := fmt.Sprintf("%#.5g V", r.Volts)
 	if r.Power != nil && *r.Power > 0 {
 		text += fmt.Sprintf("  %+6.2f dB", 10*math.Log10(*r.Power))
 	}

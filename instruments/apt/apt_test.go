@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/thzlab/thzlab/instruments"
+	"github.com/thzlab/thzlab/instruments/internal/wiretest"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -126,9 +127,7 @@ func FuzzFrames(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		playback, _ := transport.Replay(fmt.Appendf(nil, "0 \"p\" < %+q", data))
-		port, _ := playback.Dial(t.Context(), transport.Endpoint{Port: "p"})
-		c := &Controller{conn: transport.NewConn(deaf{port}, Baud), address: motherboard}
+		c := &Controller{conn: wiretest.Hearing(t, string(data)), address: motherboard}
 		a := &Axis{controller: c, units: bsc20x(), address: bayZero + 1}
 		c.axes = []*Axis{a}
 		_, _, _ = a.Listen(t.Context(), replyTimeout)
@@ -137,7 +136,3 @@ func FuzzFrames(f *testing.F) {
 		_, _ = c.identify(t.Context())
 	})
 }
-
-type deaf struct{ transport.Port }
-
-func (deaf) Write(p []byte) (int, error) { return len(p), nil }

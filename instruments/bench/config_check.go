@@ -188,7 +188,7 @@ func (r Receiver) validate() error {
 		return fmt.Errorf("receiver.response is %.40q; use log, linear or amplitude", r.Response)
 	}
 	if n := len(r.StepsDB); n < 4 || n > 16 {
-		return fmt.Errorf("receiver.steps_db has %d values; give one for each marking of the knob from 0 dB, 4 to 16 of them", n)
+		return fmt.Errorf("there are %d attenuator steps (receiver.steps_db); give one for each marking of the knob from 0 dB, 4 to 16 of them", n)
 	}
 	var markings []float64
 	for i, db := range r.StepsDB {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -12,7 +15,9 @@ import (
 type Finding struct {
 	Part    string `json:"part"`
 	Healthy bool   `json:"healthy"`
-	Text    string `json:"text"`
+	// Doubtful marks what is no fault of an instrument, but is not as it has to be for a scan.
+	Doubtful bool   `json:"doubtful,omitempty"`
+	Text     string `json:"text"`
 }
 
 // Examine connects to each instrument by itself, so that one fault does not hide the next. Nothing moves.
@@ -23,7 +28,7 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	defer b.disconnect()
 	var findings []Finding
 	report := func(part string, err error, format string, args ...any) bool {
-		finding := Finding{part, err == nil, fmt.Sprintf(format, args...)}
+		finding := Finding{Part: part, Healthy: err == nil, Text: fmt.Sprintf(format, args...)}
 		if err != nil {
 			finding.Text = err.Error()
 		}
@@ -42,16 +47,14 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 	}
 	if err := on.LockIn.connect(ctx, b.links); report("lock-in", err, "%s", b.identity.LockIn) {
 		config = b.config
-		sample, err := on.LockIn.Read(ctx)
-		err = cmp.Or(err, FlagFault(sample.Flags))
-		text := fmt.Sprintf("%.4f V, about %.0f dB above the floor", sample.Volts, config.Receiver.Nominal().LevelDB(sample.Volts))
-		if config.Receiver.Response.Proportional() {
-			text = fmt.Sprintf("%.4g V", sample.Volts)
+		level, err := on.LockIn.glance(ctx)
+		text, found := config.describeSignal(level)
+		if report("signal", err, "%s", text) {
+			findings[len(findings)-1].Doubtful = !found
 		}
-		report("signal", err, "%s", text)
 		// A source under control is off between jobs.
 		if err == nil && config.LockIn.MonitorInput != 0 && config.Source.Synthesizer == nil {
-			report("monitor", config.LockIn.MonitorFault(sample.MonitorV, 0), "%.3f V", sample.MonitorV)
+			report("monitor", config.LockIn.MonitorFault(level.MonitorV, 0), "%.3f V", level.MonitorV)
 		}
 	}
 	if config.Source.Synthesizer != nil || config.Source.Oscillator != nil {
@@ -59,6 +62,39 @@ func Examine(ctx context.Context, config Config, options Options) []Finding {
 		report("source", err, "synthesizer %q, oscillator %q", b.identity.Source, b.identity.Oscillator)
 	}
 	return findings
+}
+
+// glance takes just enough readings to tell a signal from noise. Unlike Average, it does not mind a source that is off.
+func (m *Meter) glance(ctx context.Context) (level Average, err error) {
+	const readings = 12
+	volts := make([]float64, readings)
+	for i := range volts {
+		sample, err := m.Read(ctx)
+		if err = cmp.Or(err, FlagFault(sample.Flags)); err != nil {
+			return level, err
+		}
+		volts[i], level.MonitorV = sample.Volts, sample.MonitorV
+	}
+	level.Volts, level.NoiseV = stat.MeanStdDev(volts, nil)
+	return level, nil
+}
+
+func (c Config) describeSignal(level Average) (text string, found bool) {
+	const leastDB = 3
+	if c.Receiver.Response.Proportional() {
+		text, found = fmt.Sprintf("%.4g V", level.Volts), level.Volts > instruments.SignalNoises*level.NoiseV
+	} else {
+		db := c.Receiver.Nominal().LevelDB(level.Volts)
+		text, found = fmt.Sprintf("%.4f V, about %.0f dB above the floor", level.Volts, db), db > leastDB
+	}
+	if found {
+		return text, true
+	}
+	advice := "That is right if the probe is out of the beam; otherwise check the source, the attenuator and the detector's cable"
+	if c.Source.Synthesizer != nil {
+		advice = "That is right while the synthesizer is off; thzlab read switches it on"
+	}
+	return fmt.Sprintf("none: %.2g V is only the detector's floor. %s", level.Volts, advice), false
 }
 
 func (m *Mover) describeStages() string {
@@ -101,7 +137,7 @@ func ExamineLockIn(ctx context.Context, port string, dial transport.Dialer) Find
 		lockIn, err := openSR830(ctx, links, LockIn{Link: Link{Endpoint: transport.Endpoint{Port: port, Baud: baud}}})
 		links.close()
 		if err == nil {
-			return Finding{port, true, fmt.Sprintf("%s at %d baud", lockIn.Identity(), baud)}
+			return Finding{Part: port, Healthy: true, Text: fmt.Sprintf("%s at %d baud", lockIn.Identity(), baud)}
 		}
 		finding.Text = err.Error()
 	}

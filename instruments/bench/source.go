@@ -73,6 +73,9 @@ func (t *Tuner) drive(ctx context.Context, source Source) error {
 
 // Set moves the source and the local oscillator together. A nil power keeps the source's.
 func (t *Tuner) Set(ctx context.Context, frequencyGHz float64, powerDBm *float64) error {
+	if err := Within("the frequency in GHz", frequencyGHz, 1, MaxFrequencyGHz); err != nil {
+		return err
+	}
 	next := t.bench.config.Source
 	next.FrequencyGHz = frequencyGHz
 	if powerDBm != nil {

@@ -2,22 +2,15 @@ package grbl
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/thzlab/thzlab/instruments"
-	"github.com/thzlab/thzlab/instruments/transport"
+	"github.com/thzlab/thzlab/instruments/internal/wiretest"
 )
 
-type deaf struct{ transport.Port }
-
-func (deaf) Write(p []byte) (int, error) { return len(p), nil }
-
 func hearing(t *testing.T, data string) *Gantry {
-	playback, _ := transport.Replay(fmt.Appendf(nil, "0 \"p\" < %+q", data))
-	port, _ := playback.Dial(t.Context(), transport.Endpoint{Port: "p"})
-	return &Gantry{conn: transport.NewConn(deaf{port}, Baud)}
+	return &Gantry{conn: wiretest.Hearing(t, data)}
 }
 
 func TestStatus(t *testing.T) {

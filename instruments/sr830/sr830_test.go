@@ -11,6 +11,7 @@ import (
 
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/internal/srs"
+	"github.com/thzlab/thzlab/instruments/internal/wiretest"
 	"github.com/thzlab/thzlab/instruments/transport"
 )
 
@@ -116,9 +117,7 @@ func FuzzReplies(f *testing.F) {
 	f.Add([]byte("0.3,0.4,0.5\r0\r0\r0\r1\r\x00\x00\x00\x3f"))
 	f.Add([]byte("Stanford_Research_Systems,SR830,s/n1,ver1\r"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		playback, _ := transport.Replay(fmt.Appendf(nil, "0 \"p\" < %+q", data))
-		port, _ := playback.Dial(t.Context(), transport.Endpoint{Port: "p"})
-		d := &Dev{link: srs.Link{Messenger: transport.Direct(transport.NewConn(deaf{port}, 0))}, settings: settings}
+		d := &Dev{link: srs.Link{Messenger: transport.Direct(wiretest.Hearing(t, string(data)))}, settings: settings}
 		sample, _ := d.Read(t.Context())
 		_, _ = d.Flags(t.Context())
 		volts, _ := d.Fetch(t.Context(), nil, true)
@@ -129,7 +128,3 @@ func FuzzReplies(f *testing.F) {
 		}
 	})
 }
-
-type deaf struct{ transport.Port }
-
-func (deaf) Write(p []byte) (int, error) { return len(p), nil }

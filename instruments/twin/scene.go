@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -165,16 +166,28 @@ func (t *Twin) intensity(stage instruments.Point) float64 {
 	return s.lastValue
 }
 
-// openBeam is the intensity of a Gaussian beam that has the illumination's width and curvature in the design's output plane.
+// openBeam is what the probe takes in of a Gaussian beam that has the illumination's width and curvature in the design's output plane.
 func (t *Twin) openBeam(p instruments.Point, zMM, wavelengthMM float64) float64 {
-	waist := t.illumination.WaistMM
+	waist, sizeMM := t.illumination.WaistMM, t.probe.SizeMM
 	if waist == 0 {
 		return 1
 	}
-	geometric, diffracted := 1.0, zMM*wavelengthMM/(math.Pi*waist*waist)
-	if t.illumination.RadiusMM != 0 {
-		geometric += zMM / t.illumination.RadiusMM
+	// The field is peak * exp(-spread * r²).
+	k, spread := 2*math.Pi/wavelengthMM, complex(1/(waist*waist), 0)
+	if radius := t.illumination.RadiusMM; radius != 0 {
+		spread -= complex(0, k/(2*radius))
 	}
-	area := geometric*geometric + diffracted*diffracted
-	return math.Exp(-2*(p.XMM*p.XMM+p.YMM*p.YMM)/(waist*waist*area)) / area
+	peak := 1 / (1 + complex(0, 2*zMM/k)*spread)
+	if spread *= peak; t.probe.Kind == design.ProbeMode {
+		overlap := 1 / (1 + spread*complex(sizeMM*sizeMM, 0))
+		peak, spread = peak*overlap, spread*overlap
+	}
+	root := math.Sqrt(2 * real(spread))
+	along := func(mm float64) float64 {
+		if t.probe.Kind != design.ProbeAperture {
+			return math.Exp(-root * root * mm * mm)
+		}
+		return (math.Erf(root*(mm+sizeMM/2)) - math.Erf(root*(mm-sizeMM/2))) * math.SqrtPi / (2 * root * sizeMM)
+	}
+	return real(peak*cmplx.Conj(peak)) * along(p.XMM) * along(p.YMM)
 }

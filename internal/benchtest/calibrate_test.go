@@ -54,6 +54,31 @@ func TestSlipsAtTheKnobAreNoticed(t *testing.T) {
 	wantError(t, err, "after 3 requests", "not blocked")
 }
 
+func TestASaturatedDetectorIsNamed(t *testing.T) {
+	for _, workingDB := range []float64{0, 10} {
+		config := benchConfig("sim", 1)
+		config.Twin.Detector.OpenBeamDB, config.Receiver.AttenuationDB = 100, workingDB
+		_, err := open(t, thzlab.LabOptions{Config: config, Rehearse: true}).Calibrate(t.Context(), nil)
+		if wantError(t, err, "the detector is saturated"); strings.Contains(err.Error(), "was not turned") {
+			t.Errorf("at %g dB: %v", workingDB, err)
+		}
+	}
+}
+
+func TestTheDoctorDoesNotPassOverAMissingSignal(t *testing.T) {
+	for _, name := range []string{"sim", "sim-grbl"} {
+		for _, waistMM := range []float64{0, 2} { // the probe starts far from the axis, and so outside a narrow beam
+			config := benchConfig(name, 1)
+			config.Illumination.WaistMM = waistMM
+			findings := must(thzlab.Doctor(t.Context(), thzlab.LabOptions{Config: config, Dir: t.TempDir()}, nil)).Findings
+			signal := findings[slices.IndexFunc(findings, func(f bench.Finding) bool { return f.Part == "signal" })]
+			if dark := waistMM != 0; !signal.Healthy || signal.Doubtful != dark || strings.HasPrefix(signal.Text, "none") != dark {
+				t.Errorf("%s with a waist of %g mm: %+v", name, waistMM, signal)
+			}
+		}
+	}
+}
+
 func TestAFailedFitIsNotResumed(t *testing.T) {
 	draft := new(calibrate.Draft)
 	_, err := calibrateBy(t, draft, func(p *instruments.Prompt) {

@@ -170,7 +170,7 @@ func TestAFocusThatSaturatesGetsMoreAttenuation(t *testing.T) {
 				t.Errorf("%s about %v: the peak is %.2f of the true %.0f, and the power %.2f", mode, centre, peak, mat.Max(want), power)
 			}
 			if !c.wasAsked("The detector saturates. Turn the attenuator to 20 dB") || !c.wasAsked("Once more") ||
-				c.knobDB != 10 || len(im.Status.Warnings) == 0 {
+				c.knobDB != 10 || !im.hasEvent("so the scan goes on at 20 dB") || len(im.Status.Warnings) > 0 {
 				t.Errorf("%s about %v: left at %g dB after %q, with the warnings %q", mode, centre, c.knobDB, c.asked, im.Status.Warnings)
 			}
 		}

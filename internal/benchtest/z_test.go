@@ -113,7 +113,7 @@ func TestSourceTunedByHand(t *testing.T) {
 	request := thzlab.ScanRequest{Object: "digit:1", Mode: "fly", WidthMM: 12, FrequencyGHz: 385}
 	s.scan(request).verify(t, config)
 	operator.want(t, "Tune the source and the receiver to 385 GHz.")
-	wantError(t, s.SetSource(t.Context(), 0.5, nil), "frequency_ghz is 0.5")
+	wantError(t, s.SetSource(t.Context(), 0.5, nil), "the frequency in GHz is 0.5")
 	must(0, s.Close())
 
 	request.FrequencyGHz = 0
