@@ -41,6 +41,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func smallModel() *design.Model { return must(design.LoadModel("testdata/small.npz")) }
+
 func filamentModel() *design.Model { return must(design.LoadModel("testdata/filament.npz")) }
 
 func referenceModel() *design.Model { return must(design.LoadModel("imager-bench-reference")) }

@@ -18,9 +18,11 @@ import (
 	"github.com/thzlab/thzlab/design/metric"
 )
 
-// smallBench scans two digits, and quickly judges them in a small envelope. Its layers are thin, so the fit's model is exact.
-func smallBench(t *testing.T, seed uint64) *bench {
-	b := newBench(t, referenceModel(), design.Thin, seed, aperture)
+func smallBench(t *testing.T, seed uint64) *bench { return thinBench(t, smallModel(), seed) }
+
+// thinBench scans two digits, and quickly judges them in a small envelope. Its layers are thin, so the fit's model is exact.
+func thinBench(t *testing.T, model *design.Model, seed uint64) *bench {
+	b := newBench(t, model, design.Thin, seed, aperture)
 	b.digits = []int{2, 5}
 	return b
 }
@@ -46,7 +48,7 @@ func quickly(t *testing.T, model *design.Model, scans []Scan) *Result {
 }
 
 func TestAFlawlessStackScoresLikeItsSimulation(t *testing.T) {
-	b := smallBench(t, 1)
+	b := thinBench(t, referenceModel(), 1)
 	b.stack.Misalignment = design.Aligned(b.model.Design)
 	scans := b.scans()
 	r := quickly(t, b.model, scans)
@@ -146,11 +148,11 @@ func TestTheFloorGivesABound(t *testing.T) {
 func TestMissingPointsAndPartOfTheField(t *testing.T) {
 	b := smallBench(t, 6)
 	scan := b.scans()[0]
-	scan.YMM, scan.Power = scan.YMM[:25], mat.DenseCopyOf(scan.Power.Slice(0, 25, 0, 37))
-	for i := 0; i < 25*37; i += 11 {
+	scan.YMM, scan.Power = scan.YMM[:14], mat.DenseCopyOf(scan.Power.Slice(0, 14, 0, 19))
+	for i := 0; i < 14*19; i += 11 {
 		metric.Pixels(scan.Power)[i] = math.NaN()
 	}
-	if r := quickly(t, b.model, []Scan{scan}); r.Verdict != Pass || !math.IsNaN(r.Images[0].Measured.At(14, 7)) {
+	if r := quickly(t, b.model, []Scan{scan}); r.Verdict != Pass || !math.IsNaN(r.Images[0].Measured.At(9, 4)) {
 		t.Errorf("got %s at %.2f", r.Verdict, r.Distance)
 	}
 }
@@ -176,11 +178,11 @@ func TestTolerancesAreChecked(t *testing.T) {
 func TestUnusableScansAreRefused(t *testing.T) {
 	b := smallBench(t, 7)
 	for want, spoil := range map[string]func(*Scan){
-		"cover only":     func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 32, 68) },
-		"only 0%":        func(s *Scan) { s.XMM = floats.Span(make([]float64, 37), 132, 168) },
+		"cover only":     func(s *Scan) { s.XMM = floats.Span(make([]float64, 19), 16, 35) },
+		"only 0%":        func(s *Scan) { s.XMM = floats.Span(make([]float64, 19), 132, 151) },
 		"check its size": func(s *Scan) { s.Probe = design.Probe{Kind: design.ProbeMode, SizeMM: 90} },
 		"holds no power": func(s *Scan) { s.Power.Zero() },
-		"too few":        func(s *Scan) { s.XMM, s.Power = []float64{-18, 18}, mat.NewDense(37, 2, nil) },
+		"too few":        func(s *Scan) { s.XMM, s.Power = []float64{-9, 9}, mat.NewDense(19, 2, nil) },
 		"opaque":         func(s *Scan) { s.Object.Zero() },
 		"every scan":     func(s *Scan) { s.AtFloor = true },
 		"direction":      func(s *Scan) { s.Direction = "" },

@@ -45,7 +45,7 @@ func TestAdviceMendsAStack(t *testing.T) {
 }
 
 func TestIndexOriginBeamAndPowerWithAPointProbe(t *testing.T) {
-	b := smallBench(t, 12)
+	b := thinBench(t, referenceModel(), 12) // whose wider field fixes the curvature
 	b.probe, b.stack.Index = point, 1.68
 	b.setup = design.Setup{ForwardOrigin: design.Point{XMM: 0.6, YMM: -0.4}, Illumination: design.Illumination{RadiusMM: 800, TiltXDeg: 0.3}}
 	scans := b.scans()
@@ -136,7 +136,7 @@ func TestAdviceNeverPredictsALowerScore(t *testing.T) {
 }
 
 func TestSolidLayersShowWhichWayTheyFace(t *testing.T) {
-	b := newBench(t, filamentModel(), design.Solid, 18, aperture)
+	b := newBench(t, smallModel(), design.Solid, 18, aperture)
 	b.digits, b.stack.FlippedLayer = []int{2}, 2
 	if d := diagnose(t, b, b.scans()); len(d.Mistakes) != 1 || d.Mistakes[0].Text != "Layer 2 is flipped left to right; turn it back." {
 		t.Errorf("turned over: got %s %v", d.Summary, d.Mistakes)
@@ -152,7 +152,7 @@ func TestSolidLayersShowWhichWayTheyFace(t *testing.T) {
 }
 
 func TestACrossedPolarizationIsNamed(t *testing.T) {
-	b := newBench(t, filamentModel(), design.FullWave, 19, aperture)
+	b := newBench(t, smallModel(), design.FullWave, 19, aperture)
 	b.digits, b.model.Design.Polarization = []int{5}, design.AlongY
 	slow(t)
 	scans := b.scans()

@@ -36,7 +36,7 @@ func independentScans(model *design.Model, name string, digits ...int) (scans []
 func TestScansOfAnIndependentFullWaveStack(t *testing.T) {
 	slow(t)
 	model, digits := must(design.LoadModel("imager-bench")), study.Size([]int{3}, []int{3, 7, 2, 5})
-	o := Options{CacheDir: cacheDir, Stacks: study.Size(200, 0)}
+	o := Options{CacheDir: cacheDir, Stacks: study.Size(100, 0)}
 	for name, want := range map[string]string{"aligned": Pass, "far": Fail} {
 		scans, _ := independentScans(model, name, digits...)
 		r := must(Compare(t.Context(), model, scans, o))

@@ -18,6 +18,7 @@ import (
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/labtest"
 	"github.com/thzlab/thzlab/internal/logbook"
+	"github.com/thzlab/thzlab/internal/miniature"
 	"github.com/thzlab/thzlab/internal/study"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -31,7 +32,7 @@ func TestRehearsalCatchesMistakesWithTheirLine(t *testing.T) {
 		"n = 0\nwhile n < 3:\n  wait(3600)":                   "test.star:3: the script has used",
 		"scan('missing.npy')":                                 "test.star:1: ",
 		"\nscan('digit:1', 'sideways')":                       "test.star:2: ",
-		"set_source(0.5)":                                     "test.star:1: source.frequency_ghz is 0.5",
+		"set_source(0.5)":                                     "test.star:1: the frequency in GHz is 0.5",
 		"move(0, 0, z_mm = 5000)":                             "test.star:1: z",
 		"simulate('open-beam')":                               "no stack to simulate",
 		"simulate('digit:1', z_mm = -30)":                     "inside the stack",
@@ -69,39 +70,49 @@ func TestRehearsalCatchesMistakesWithTheirLine(t *testing.T) {
 	}
 }
 
-// With THZLAB_STUDY=1 it takes all ten digits. Otherwise it takes one, and the time for the others is reckoned from that.
+// rehearseAndRun checks that a rehearsal keeps nothing, and foretells the run's prompts and its time.
+func rehearseAndRun(l *labtest.Lab, settings map[string]string) *experiment.Result {
+	l.Options.Rehearse = true
+	before := l.Files()
+	rehearsed := l.Must(l.Run(l.Context(), settings))
+	if !reflect.DeepEqual(before, l.Files()) {
+		l.Error("the rehearsal wrote to the lab")
+	}
+	l.Options.Rehearse = false
+	r := l.Must(l.Run(l.Context(), settings))
+	if len(r.Prompts) != len(rehearsed.Prompts) || math.Abs(rehearsed.BenchSeconds/r.BenchSeconds-1) > 0.05 {
+		l.Fatalf("got %+v after the rehearsal %+v", r, rehearsed)
+	}
+	for i, prompt := range r.Prompts {
+		if p := rehearsed.Prompts[i]; p.Text != prompt.Text || math.Abs(p.AtSeconds-prompt.AtSeconds) > 1+0.05*prompt.AtSeconds {
+			l.Errorf("%+v was rehearsed as %+v", prompt, p)
+		}
+	}
+	return r
+}
+
+// With THZLAB_STUDY=1 it takes all ten digits on sim. Otherwise it takes one, of a small imager.
 func TestValidateImagerAndItsRehearsal(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fits two reports")
 	}
-	t.Parallel()
 	text, _ := configs.Experiments.Read("validate-imager")
-	settings, images := map[string]string{"objects": "digit:4"}, 2
-	if study.Full() {
-		settings, images = nil, 20
+	l := labtest.New(t, study.Size(miniature.Path(t, miniature.SolidTwin), "sim"), string(text))
+	r := rehearseAndRun(l, study.Size(map[string]string{"objects": "digit:4"}, nil))
+	if _, err := os.Stat(r.Report); err != nil || r.Verdict != "pass" || r.Scans != study.Size(2, 20) || r.BenchSeconds >= 3600 {
+		t.Errorf("got %+v (%v)", r, err)
 	}
-	l := labtest.New(t, "sim", string(text))
-	l.Options.Rehearse = true
-	before := l.Files()
-	rehearsed := l.Must(l.Run(t.Context(), settings))
-	if !reflect.DeepEqual(before, l.Files()) {
-		t.Error("the rehearsal wrote to the lab")
-	}
-	l.Options.Rehearse = false
-	r := l.Must(l.Run(t.Context(), settings))
-	if _, err := os.Stat(r.Report); err != nil || r.Verdict != "pass" || r.Scans != images || len(r.Prompts) != len(rehearsed.Prompts) {
-		t.Fatalf("got %+v (%v) after the rehearsal %+v", r, err, rehearsed)
-	}
-	for i, prompt := range r.Prompts {
-		if p := rehearsed.Prompts[i]; p.Text != prompt.Text || math.Abs(p.AtSeconds-prompt.AtSeconds) > 1+0.05*prompt.AtSeconds {
-			t.Errorf("%+v was rehearsed as %+v", prompt, p)
-		}
-	}
+	t.Logf("%.1f s of bench time", r.BenchSeconds)
+}
+
+// It scans one digit, and reckons the time for the others from that. The report takes no bench time, and is left out.
+func TestValidateImagerTakesUnderAnHour(t *testing.T) {
+	text, _ := configs.Experiments.Read("validate-imager")
+	scans, _, _ := strings.Cut(string(text), "result = report()")
+	r := rehearseAndRun(labtest.New(t, "sim", scans), map[string]string{"objects": "digit:4"})
 	last := r.Prompts[len(r.Prompts)-2:]
-	allS := r.BenchSeconds + float64(20-images)*(last[1].AtSeconds-last[0].AtSeconds)
-	t.Logf("%.1f s of bench time, rehearsed as %.1f s; %.0f s for 20 images", r.BenchSeconds, rehearsed.BenchSeconds, allS)
-	if allS >= 3600 || math.Abs(rehearsed.BenchSeconds/r.BenchSeconds-1) > 0.05 {
-		t.Error("that is too long, or not as rehearsed")
+	if allS := r.BenchSeconds + 18*(last[1].AtSeconds-last[0].AtSeconds); allS >= 3600 {
+		t.Errorf("20 images would take %.0f s", allS)
 	}
 }
 

@@ -87,7 +87,7 @@ func TestThroughFocusFindsAGaussianWaist(t *testing.T) {
 	sim, _ := configs.Benches.Read("sim")
 	l := labtest.New(t, "", string(text)+`note("found %s %s" % (beam.focus.waist_mm, beam.focus.z_mm))`)
 	l.Bench, l.StopAt = l.Path("bench.toml"), "z = 6 mm"
-	l.Write("bench.toml", strings.Replace(string(sim), `kind = "aperture"`, `kind = "point"`, 1)+"\n[illumination]\nwaist_mm = 1.5\nradius_mm = -25.0\n")
+	l.Write("bench.toml", string(sim)+"\n[illumination]\nwaist_mm = 1.5\nradius_mm = -25.0\n")
 	if _, err := l.Run(t.Context(), map[string]string{"from_z_mm": "12", "to_z_mm": "-6", "planes": "7", "width_mm": "6", "step_mm": "0.5"}); !errors.Is(err, labtest.ErrWalkedAway) {
 		t.Fatal(err)
 	}

@@ -9,10 +9,11 @@ import (
 	"github.com/thzlab/thzlab/compare/runs"
 	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/internal/labtest"
+	"github.com/thzlab/thzlab/internal/miniature"
 )
 
 func TestARunsVerdictIsThatOfItsScansNow(t *testing.T) {
-	l := labtest.New(t, "sim", "calibrate()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')\ncompare()\nprompt('go on')")
+	l := labtest.New(t, miniature.Path(t, miniature.SolidTwin), "calibrate()\nfor d in ['forward', 'backward']:\n  scan('digit:4', d, 'fly')\ncompare()\nprompt('go on')")
 	l.StopAt = "go on"
 	want := func(when, dir string, state runs.State, verdict string) {
 		t.Helper()

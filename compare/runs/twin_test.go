@@ -20,6 +20,8 @@ import (
 	"github.com/thzlab/thzlab/scan"
 )
 
+const smallModel = "../testdata/small.npz"
+
 // scanStack scans objects both ways, over the wire, on the twin "sim" with its settings changed.
 func scanStack(t *testing.T, mode string, change func(*thzlab.BenchConfig), objects ...string) (run string) {
 	t.Helper()
@@ -59,7 +61,7 @@ func TestDiagnosisOverTheWire(t *testing.T) {
 	}
 	want := design.Misalignment{ShiftXMM: []float64{0.2, -1.1, 0.1}, ShiftYMM: []float64{-0.3, 0.4, 0}, GapErrorMM: []float64{1, -0.5, 0.2, -1.2}}
 	for _, mode := range []string{"step", "fly"} {
-		run := scanStack(t, mode, func(c *thzlab.BenchConfig) { c.Twin.Stack.Misalignment = want }, "digit:4")
+		run := scanStack(t, mode, func(c *thzlab.BenchConfig) { c.Model, c.Twin.Stack.Misalignment = smallModel, want }, "digit:4")
 		if lateral, axial := diagnosisErrors(t, run, want); lateral > 0.05 || axial > 0.1 {
 			t.Errorf("%s: off by %.3f mm sideways and %.3f mm in gap", mode, lateral, axial)
 		}
@@ -118,7 +120,7 @@ func TestARunOnTheThinTwinKeepsItsVerdict(t *testing.T) {
 }
 
 func TestAScanWithoutItsOpticsIsRefused(t *testing.T) {
-	run := scanStack(t, "fly", func(*thzlab.BenchConfig) {}, "digit:4")
+	run := scanStack(t, "fly", func(c *thzlab.BenchConfig) { c.Model = smallModel }, "digit:4")
 	if err := os.Remove(filepath.Join(scan.Numbered(run, 2), scan.OpticsFile)); err != nil {
 		t.Fatal(err)
 	}
