@@ -142,7 +142,7 @@ func (w Workload) startPasses(ctx context.Context, h Hardware) (once func() ([][
 // startRounds prepares a few rounds of the first layer's full-wave solution.
 func (w Workload) startRounds(ctx context.Context, h Hardware) (once func() ([][]float64, error), stop func(), err error) {
 	const rounds = 4
-	s, err := newSimulator(w.Model, w.Setup)
+	s, err := newSimulator(w.Model, w.Setup, newHopPool())
 	if err != nil {
 		return nil, nil, err
 	}

@@ -55,9 +55,12 @@ func (h Hardware) NewEngine(m *Model, queues int) (Engine, error) {
 	if err := cmp.Or(m.Design.Check(), m.Check()); err != nil {
 		return nil, err
 	}
-	benches := make([]*bench, queues)
+	benches, pool := make([]*bench, queues), newHopPool()
 	for i := range benches {
-		benches[i] = &bench{design: &m.Design, model: m, hardware: h}
+		if h.device != nil { // which builds its own kernels, so there is nothing to share
+			pool = newHopPool()
+		}
+		benches[i] = &bench{design: &m.Design, model: m, hardware: h, pool: pool}
 	}
 	return h.engineOf(benches), nil
 }
@@ -80,6 +83,7 @@ type bench struct {
 	design    *Design
 	model     *Model // nil if one Simulator has to serve all wavelengths
 	hardware  Hardware
+	pool      *hopPool
 	thickness [][]float32
 	views     []*view
 	sum       [][]float32 // of the slopes, by layer
@@ -110,7 +114,7 @@ func (b *bench) viewOf(setup *Setup) (*view, error) {
 	}
 	at, found := slices.BinarySearchFunc(b.views, mm, func(v *view, mm float64) int { return cmp.Compare(v.wavelengthMM, mm) })
 	if !found {
-		s, err := newSimulator(b.model, *setup)
+		s, err := newSimulator(b.model, *setup, b.pool)
 		if err != nil {
 			return nil, err
 		}

@@ -119,7 +119,7 @@ func (s *Simulator) route(d Direction) *wave.Route {
 		r.Beam = append(r.Beam, float32(real(factor)), float32(imag(factor)))
 	}
 	for _, h := range p.stack.Hops {
-		r.Hops = append(r.Hops, h.Geometry())
+		r.Hops = append(r.Hops, h.Geometry)
 	}
 	for i := range s.layers {
 		part := s.partOf(&s.layers[i])

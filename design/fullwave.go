@@ -13,7 +13,7 @@ var errFullWave = errors.New("full-wave layers take seconds for each image and h
 
 // Simulate propagates the light from one object on the CPU, under any layer model.
 func Simulate(ctx context.Context, m *Model, setup Setup, object *mat.Dense, d Direction) (*Output, error) {
-	s, err := newSimulator(m, setup)
+	s, err := newSimulator(m, setup, newHopPool())
 	if err != nil {
 		return nil, err
 	}

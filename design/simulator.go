@@ -18,7 +18,9 @@ type Simulator struct {
 	setup         Setup // with its defaults filled in, and with its own copy of the errors
 	layers        []layer
 	baseMM, topMM float64 // of the layers' slices
-	hops          hopCache
+	pool          *hopPool
+	wanted        []wave.HopKey
+	hops          []*wave.Hop // those that it holds
 	forward       path
 	backward      path
 	last          *path // of the latest run
@@ -45,16 +47,16 @@ func NewSimulator(m *Model, setup Setup) (*Simulator, error) {
 	if m.Design.Layers.Model == FullWave {
 		return nil, errFullWave
 	}
-	return newSimulator(m, setup)
+	return newSimulator(m, setup, newHopPool())
 }
 
-func newSimulator(m *Model, setup Setup) (*Simulator, error) {
+func newSimulator(m *Model, setup Setup, pool *hopPool) (*Simulator, error) {
 	if err := cmp.Or(m.Design.Check(), m.Check()); err != nil {
 		return nil, err
 	}
 	d := m.Design
 	s := &Simulator{
-		design: d, setup: Setup{Misalignment: Aligned(d)}, backward: path{backward: true}, slopes: map[*wave.Hop]*wave.Slopes{},
+		design: d, pool: pool, setup: Setup{Misalignment: Aligned(d)}, backward: path{backward: true}, slopes: map[*wave.Hop]*wave.Slopes{},
 		input:  NewField(d.pixelsOf(d.Input.Grid).Side(), d.SamplingMM),
 		object: make([]float32, d.Input.Pixels*d.Input.Pixels),
 	}
@@ -119,7 +121,7 @@ func (s *Simulator) Set(setup Setup) error {
 // setHops describes both directions from A to B, so that they share every hop that they can.
 func (s *Simulator) setHops() {
 	d, setup, layers, window := &s.design, &s.setup, len(s.layers), s.output.Size()
-	s.hops.wanted = s.hops.wanted[:0]
+	s.wanted = s.wanted[:0]
 	for _, ends := range [...]struct {
 		sizeA, sizeB     int
 		centreA, centreB Point
@@ -137,15 +139,15 @@ func (s *Simulator) setHops() {
 					nextPart = s.partOf(&s.layers[i])
 				}
 			}
-			s.hops.wanted = append(s.hops.wanted, hopKey{size, nextSize, wave.Geometry{
+			s.wanted = append(s.wanted, wave.HopKey{In: size, Out: nextSize, Geometry: wave.Geometry{
 				Wavelength: setup.WavelengthMM, Pitch: d.SamplingMM, Gap: max(0, gap+setup.GapErrorMM[i]+nextLead-lead),
 				ShiftX: next.XMM - centre.XMM, ShiftY: next.YMM - centre.YMM, Faces: wave.FacesOf(part, nextPart, ends.backward),
 			}})
 			size, centre, lead, part = nextSize, next, nextLead, nextPart
 		}
 	}
-	hops := s.hops.assign()
-	s.forward.stack.Hops, s.backward.stack.Hops = hops[:layers+1], hops[layers+1:]
+	s.hops = s.pool.exchange(s.hops, s.wanted)
+	s.forward.stack.Hops, s.backward.stack.Hops = s.hops[:layers+1], s.hops[layers+1:]
 }
 
 func (s *Simulator) path(d Direction) *path {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
@@ -15,7 +14,7 @@ import (
 	"github.com/thzlab/thzlab/internal/wave"
 )
 
-// start chooses the device, shares the batch among workers, and draws the first samples.
+// start chooses the device, and draws the first samples.
 func (t *trainer) start(ctx context.Context) error {
 	model, batch := t.model(), t.recipe.Batch
 	setup := design.Setup{Illumination: t.Illumination, WindowMM: design.NewReadout(t.Design, t.Illumination, t.Probe).WindowMM}
@@ -25,65 +24,64 @@ func (t *trainer) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// On the CPU groups shrink until each core has one. A device needs no such help, so there each worker takes whole groups.
+	const mostPixels = 1 << 24 // of the samples that are held at once
+	in, out := t.Design.Input.Pixels, t.Design.Output.Pixels
 	workers := min(t.Design.Workers(), batch)
-	for groups := max(1, batch/t.recipe.Group); hardware != (design.Hardware{}) && groups%workers != 0; {
-		workers--
-	}
-	const mostPixels = 1 << 24 // of the samples that are drawn at once
-	t.groupSize = min(t.recipe.Group, (batch+workers-1)/workers)
-	t.samplesAtOnce = max(1, mostPixels/workers/(t.Design.Input.Pixels*t.Design.Input.Pixels+t.Design.Output.Pixels*t.Design.Output.Pixels))
-	t.queues = make([]design.Queue, workers)
-	for i := range t.queues {
-		w, err := newWorker(t, &t.queues[i])
+	t.groupsAtOnce, t.queues = max(mostPixels/(in*in+out*out)/t.recipe.Group, (workers-1)/t.recipe.Group+1), make([]design.Queue, workers)
+	for range workers {
+		w, err := newWorker(t)
 		if err != nil {
 			return err
 		}
 		t.workers = append(t.workers, w)
 	}
-	if err := t.drawBatch(t.state.Step); err != nil {
+	if err := t.draw(t.samplesDone()); err != nil {
 		return err
 	}
 	t.engine, err = hardware.NewEngine(model, workers)
 	return err
 }
 
-// drawBatch gives each worker its share of a step's samples, and has it draw the first of them.
-func (t *trainer) drawBatch(step int) error {
-	first := step * t.recipe.Batch
-	batch := max(0, min(t.recipe.Batch, t.recipe.Samples-first))
-	for i, w := range t.workers {
-		w.next, w.end, w.queue.ThicknessMM = first+i*batch/len(t.workers), first+(i+1)*batch/len(t.workers), t.thickness
+// draw fills the queues with the samples from the first on, to the end of its batch or as many as may be held.
+// Groups are drawn whole and their passes dealt out evenly, so the samples do not depend on the number of cores.
+func (t *trainer) draw(first int) error {
+	batch, group, workers := t.recipe.Batch, t.recipe.Group, len(t.workers)
+	t.drawn = min(first+t.groupsAtOnce*group, (first/batch+1)*batch, t.recipe.Samples)
+	groups := (t.drawn - first + group - 1) / group
+	err := parallel.Each(workers, func(i int) error {
+		return t.workers[i].draw(first+i*groups/workers*group, min(first+(i+1)*groups/workers*group, t.drawn))
+	})
+	t.samples = t.samples[:0]
+	for _, w := range t.workers {
+		t.samples = append(t.samples, w.samples.all[:w.samples.used]...)
 	}
-	return t.draw()
+	for i, w := range t.workers {
+		q := &t.queues[i]
+		w.dealt, q.Passes, q.ThicknessMM = t.samples[i*len(t.samples)/workers:(i+1)*len(t.samples)/workers], q.Passes[:0], nil
+		if first%batch == 0 {
+			q.ThicknessMM = t.thickness
+		}
+		for _, s := range w.dealt {
+			q.Passes = append(q.Passes, design.Pass{Setup: s.setup, Object: s.Object, Direction: s.Direction, Raster: w.readout.Raster})
+		}
+	}
+	return err
 }
 
-func (t *trainer) draw() error {
-	return parallel.Each(len(t.workers), func(i int) error { return t.workers[i].draw() })
-}
-
-// differentiate returns the parts of a batch's gradient. It draws the next batch while a device still carries the slopes back.
+// differentiate returns the parts of a batch's gradient. It draws the next samples while a device still carries the slopes back.
 func (t *trainer) differentiate() (parts [][][]float32, err error) {
 	take := func(queue, pass int, readings *mat.Dense) (*mat.Dense, error) {
 		return t.workers[queue].take(pass, readings)
 	}
-	for {
+	for whole := false; !whole; {
 		// A step is never cut short, so that a checkpoint lies between two.
 		if err := t.engine.Run(context.Background(), t.queues, design.ThicknessSlopes, take); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(t.workers, func(w *worker) bool { return w.next < w.end }) {
-			break
-		}
-		for i := range t.queues {
-			t.queues[i].ThicknessMM = nil
-		}
-		if err := t.draw(); err != nil {
+		whole = t.drawn%t.recipe.Batch == 0 || t.drawn == t.recipe.Samples
+		if err := t.draw(t.drawn); err != nil {
 			return nil, err
 		}
-	}
-	if err := t.drawBatch(t.state.Step + 1); err != nil {
-		return nil, err
 	}
 	return t.engine.DrainThickness()
 }

@@ -94,11 +94,12 @@ type trainer struct {
 	thickness [][]float32 // by layer, shared by all simulators
 	parts     []part
 
-	engine        design.Engine
-	queues        []design.Queue
-	workers       []*worker // one for each queue
-	groupSize     int       // of the samples that share one draw of errors and wavelength
-	samplesAtOnce int       // that a worker draws
+	engine       design.Engine
+	queues       []design.Queue
+	workers      []*worker // one for each queue
+	samples      []*sample // that are in the queues
+	drawn        int       // the number after the last of those
+	groupsAtOnce int
 }
 
 // A part is a run of one layer's phases, which one core updates.

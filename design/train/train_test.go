@@ -101,11 +101,7 @@ func TestGroupedGradientIsUnbiased(t *testing.T) {
 		trainer := started(t, options(append(changes, "training.samples=8000", "training.blocking_weight=1000")...))
 		sum = make([]float64, 32*32)
 		for ; trainer.state.Step < trainer.steps; trainer.state.Step++ {
-			for _, part := range must(trainer.differentiate()) {
-				for i, g := range part[0] {
-					sum[i] += float64(g)
-				}
-			}
+			floats.Add(sum, firstLayer(must(trainer.differentiate())))
 		}
 		return sum
 	}
@@ -154,19 +150,32 @@ func TestAllocationsDoNotGrowWithTheBatch(t *testing.T) {
 	}
 }
 
-// A batch too large to hold at once is drawn and run in parts.
-func TestABatchInPartsGivesTheSameGradient(t *testing.T) {
-	o := options("training.batch=64")
-	whole, inParts := started(t, o), started(t, o)
-	inParts.samplesAtOnce = 5
-	if err := inParts.drawBatch(0); err != nil {
-		t.Fatal(err)
+func TestTheGradientDependsNeitherOnTheCoresNorOnHowMuchIsHeldAtOnce(t *testing.T) {
+	gradient := func(cores, groupsAtOnce int) []float64 {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		trainer := started(t, options("training.batch=30", "vaccination.lateral_mm=0.1", "training.wavelengths=[1,1.02]"))
+		trainer.groupsAtOnce = groupsAtOnce
+		if err := trainer.draw(0); err != nil {
+			t.Fatal(err)
+		}
+		return firstLayer(must(trainer.differentiate()))
 	}
-	want, got := must(whole.differentiate()), must(inParts.differentiate())
-	scale := float64(slices.Max(want[0][1]))
-	if !slices.EqualFunc(got[0][1], want[0][1], func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-5*scale }) {
-		t.Error("the gradients differ")
+	want := gradient(1, 8)
+	for _, c := range [][2]int{{1, 3}, {7, 8}, {16, 8}, {16, 5}} {
+		if e := floats.Distance(gradient(c[0], c[1]), want, 2) / floats.Norm(want, 2); !(e < 1e-5) {
+			t.Errorf("%d cores and %d groups at once: off by %.2g", c[0], c[1], e)
+		}
 	}
+}
+
+func firstLayer(parts [][][]float32) []float64 {
+	sum := make([]float64, len(parts[0][0]))
+	for _, part := range parts {
+		for i, slope := range part[0] {
+			sum[i] += float64(slope)
+		}
+	}
+	return sum
 }
 
 func TestRoundingLateStillGivesPrintableLevels(t *testing.T) {

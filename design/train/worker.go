@@ -11,22 +11,21 @@ import (
 	"github.com/thzlab/thzlab/design/task"
 )
 
-// A worker draws its share of each batch into a queue for the engine, and later gives the loss of those samples.
+// A worker draws some groups of each batch, and later gives the loss of the samples that are dealt to its queue.
 // It is the task.Group of its objective.
 type worker struct {
 	*trainer
-	queue     *design.Queue
 	objective task.Objective
 	readout   *design.Readout
-	next, end int // the numbers of the samples that it has yet to draw for the batch
+	dealt     []*sample // one for each pass in its queue
 
 	seed, lossSeed rand.PCG
 	rng, lossRNG   *rand.Rand
 	errors         design.Misalignment // of the group that is being drawn
 	setup          *design.Setup       // nil until that group has a wavelength
-	added          uint64              // samples, in that group
+	lossSeeds      uint64              // counts through that group
 	setups         pool[design.Setup]
-	samples        pool[sample] // one for each pass in the queue
+	samples        pool[sample]
 	err            error
 
 	loss  float64 // summed over count samples of the batch
@@ -36,6 +35,7 @@ type worker struct {
 // A sample is the worker's own copy of one.
 type sample struct {
 	task.Sample
+	setup          *design.Setup
 	object, target mat.Dense
 	classes        []int
 	inputPower     float64
@@ -56,8 +56,8 @@ func (p *pool[T]) next() *T {
 	return p.all[p.used-1]
 }
 
-func newWorker(t *trainer, queue *design.Queue) (w *worker, err error) {
-	w = &worker{trainer: t, queue: queue, errors: design.Aligned(t.Design), readout: design.NewReadout(t.Design, t.Illumination, t.Probe)}
+func newWorker(t *trainer) (w *worker, err error) {
+	w = &worker{trainer: t, errors: design.Aligned(t.Design), readout: design.NewReadout(t.Design, t.Illumination, t.Probe)}
 	w.rng, w.lossRNG = rand.New(&w.seed), rand.New(&w.lossSeed)
 	w.objective, err = t.NewObjective(t.Design, t.Data)
 	return w, err
@@ -66,14 +66,14 @@ func newWorker(t *trainer, queue *design.Queue) (w *worker, err error) {
 // seedStride spreads the numbers of samples over the generator's states. It is 2^64 over the golden ratio.
 const seedStride = 0x9E3779B97F4A7C15
 
-// draw fills the queue with the next groups.
-func (w *worker) draw() error {
-	w.queue.Passes, w.setups.used, w.samples.used = w.queue.Passes[:0], 0, 0
-	for last := min(w.end, w.next+w.samplesAtOnce); w.next < last; w.next += w.groupSize {
-		w.seed.Seed(w.recipe.Seed, uint64(w.next)*seedStride) // so a checkpoint needs no generator's state
+// draw takes the groups that start with the numbers of samples from first on, up to end.
+func (w *worker) draw(first, end int) error {
+	w.setups.used, w.samples.used = 0, 0
+	for ; first < end; first += w.recipe.Group {
+		w.setup, w.lossSeeds = nil, uint64(first)*seedStride
+		w.seed.Seed(w.recipe.Seed, w.lossSeeds) // so a checkpoint needs no generator's state
 		w.drawErrors()
-		w.setup, w.added = nil, 0
-		w.objective.Draw(w, min(w.groupSize, w.end-w.next))
+		w.objective.Draw(w, min(w.recipe.Group, end-first))
 	}
 	return w.err
 }
@@ -103,11 +103,10 @@ func (w *worker) Add(given task.Sample) (inputPower float64) {
 		return 0
 	}
 	s := w.samples.next()
-	w.added++
-	s.Sample, s.inputPower, s.lossSeed = given, inputPower, uint64(w.next)*seedStride+w.added
+	w.lossSeeds++
+	s.Sample, s.setup, s.inputPower, s.lossSeed = given, w.setup, inputPower, w.lossSeeds
 	s.classes = append(s.classes[:0], given.Classes...)
 	s.Object, s.Target, s.Classes = keep(&s.object, given.Object), keep(&s.target, given.Target), s.classes
-	w.queue.Passes = append(w.queue.Passes, design.Pass{Setup: w.setup, Object: s.Object, Direction: s.Direction, Raster: w.readout.Raster})
 	return inputPower
 }
 
@@ -125,7 +124,7 @@ func keep(room, m *mat.Dense) *mat.Dense {
 
 // take returns the slope of a pass's loss with respect to its readings.
 func (w *worker) take(pass int, readings *mat.Dense) (*mat.Dense, error) {
-	s := w.samples.all[pass]
+	s := w.dealt[pass]
 	w.lossSeed.Seed(^w.recipe.Seed, s.lossSeed*seedStride)
 	r := w.readout.Read(readings, s.inputPower)
 	loss, slope := w.objective.Loss(s.Sample, task.Result{Image: r.Image, InputPower: r.InputPower, EfficiencyPerLevel: r.EfficiencyPerLevel, Rand: w.lossRNG})

@@ -8,6 +8,21 @@ type builder struct {
 	wide               sheet
 }
 
+// buildAll first builds the hops that no other goroutine is at, so that those who share hops also share the work.
+func (b *builder) buildAll(hops []*Hop) {
+	for _, h := range hops {
+		if h.building.TryLock() {
+			b.build(h)
+			h.building.Unlock()
+		}
+	}
+	for _, h := range hops {
+		h.building.Lock()
+		b.build(h)
+		h.building.Unlock()
+	}
+}
+
 func (b *builder) build(h *Hop) {
 	if h.built {
 		return

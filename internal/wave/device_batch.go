@@ -41,7 +41,7 @@ type Batch struct {
 	terms     hopTerms
 
 	words   parcel
-	spectra shelf[hopKey]
+	spectra shelf[HopKey]
 	tables  shelf[tableKey]
 	// A field is in middle while it is transformed along x alone. The adjoint turns the fields in kept and the spectra in waves into correlations.
 	middle, screens, kept, waves, output, coupled, cells opencl.Buffer
@@ -120,7 +120,7 @@ func (b *Batch) Run(passages []Passage, wanted Wanted) (done int, err error) {
 // describe fills the parcel and the records. It returns the hops to build, and where each different stack's table of reliefs is.
 func (b *Batch) describe() (makers []*hopMaker, stacks []float32) {
 	l := b.schedule.layout
-	var hops []hopKey
+	var hops []HopKey
 	var steps []tableKey
 	for i, p := range b.passages {
 		if i == 0 || p.Route != b.passages[i-1].Route {
@@ -174,7 +174,7 @@ func (b *Batch) describeLayers(layers []Relief) int {
 }
 
 // appendEntries adds those of a route, in the order that layout gives.
-func (b *Batch) appendEntries(record []float32, r *Route, hops []hopKey) []float32 {
+func (b *Batch) appendEntries(record []float32, r *Route, hops []HopKey) []float32 {
 	l := b.schedule.layout
 	for _, key := range hops {
 		record = appendWords(record, b.spectra.at[key])

@@ -5,13 +5,7 @@ import (
 	"slices"
 )
 
-// A hopKey is all that a hop's kernel depends on.
-type hopKey struct {
-	in, out  int
-	geometry Geometry
-}
-
-func (k hopKey) plan() *plan { return planFor(k.in + k.out - 1) }
+func (k HopKey) transform() *plan { return planFor(k.In + k.Out - 1) }
 
 func squared(n int) int { return n * n }
 
@@ -83,28 +77,28 @@ func (b *Batch) hopMaker(kind hopKind) *hopMaker {
 }
 
 // stockHops gives places to some hops and to the tables of some layers' steps, and describes the hops that are not yet built.
-func (b *Batch) stockHops(hops []hopKey, tables []tableKey) (busy []*hopMaker) {
-	missing := b.spectra.stock(b.queue, hops, func(k hopKey) int { return squared(k.plan().size) })
+func (b *Batch) stockHops(hops []HopKey, tables []tableKey) (busy []*hopMaker) {
+	missing := b.spectra.stock(b.queue, hops, func(k HopKey) int { return squared(k.transform().size) })
 	for _, k := range missing {
-		if k.geometry.Faces != (Faces{}) {
-			tables = append(tables, tableKey{k.geometry.Faces, k.plan()})
+		if k.Geometry.Faces != (Faces{}) {
+			tables = append(tables, tableKey{k.Geometry.Faces, k.transform()})
 		}
 	}
 	for _, k := range b.tables.stock(b.queue, tables, func(k tableKey) int { return squared(k.order().size) }) {
 		b.queue.Write(&b.tables.Buffer, 2*b.tables.at[k], k.order().toDevice(k.table()))
 	}
 	for _, k := range missing {
-		h, t := NewHop(k.in, k.out, k.geometry), &b.terms
+		h, t := NewHop(k.In, k.Out, k.Geometry), &b.terms
 		t.set(h)
 		m := b.hopMaker(hopKind{h.plan, t.sampled})
 		if !slices.Contains(busy, m) {
 			busy, m.records = append(busy, m), m.records[:0]
 		}
 		record := [hopRecord]int{
-			hopSpectrum: b.spectra.at[k], hopOut: k.out, hopFaces: noFaces, hopParameters: b.words.add(t.parameters[:]...), hopByRow: b.words.add(t.byRow...),
+			hopSpectrum: b.spectra.at[k], hopOut: k.Out, hopFaces: noFaces, hopParameters: b.words.add(t.parameters[:]...), hopByRow: b.words.add(t.byRow...),
 		}
-		if k.geometry.Faces != (Faces{}) {
-			record[hopFaces] = b.tables.at[tableKey{k.geometry.Faces, h.plan}]
+		if k.Geometry.Faces != (Faces{}) {
+			record[hopFaces] = b.tables.at[tableKey{k.Geometry.Faces, h.plan}]
 		}
 		if t.sampled {
 			record[hopByColumn] = b.words.add(t.byColumn...)

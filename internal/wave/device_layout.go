@@ -83,19 +83,19 @@ func (l layout) floatsPerPassage() int {
 }
 
 // hopsOf lists a route's hops in the order of their entries.
-func (l layout) hopsOf(r *Route) []hopKey {
-	keys := make([]hopKey, 0, l.hopEntries())
+func (l layout) hopsOf(r *Route) []HopKey {
+	keys := make([]HopKey, 0, l.hopEntries())
 	for met := range r.Hops {
-		key := hopKey{l.side(met), l.side(met + 1), r.Hops[r.met(met, len(r.Hops))]}
+		key := HopKey{l.side(met), l.side(met + 1), r.Hops[r.met(met, len(r.Hops))]}
 		if r.Backward {
-			key.in, key.out = key.out, key.in
+			key.In, key.Out = key.Out, key.In
 		}
 		keys = append(keys, key)
 	}
 	for i := 0; len(keys) < l.hopEntries(); i++ {
 		key := keys[i/3]
-		plus, minus, _ := key.geometry.nudged(i % 3)
-		keys = append(keys, hopKey{key.in, key.out, plus}, hopKey{key.in, key.out, minus})
+		plus, minus, _ := key.Geometry.nudged(i % 3)
+		keys = append(keys, HopKey{key.In, key.Out, plus}, HopKey{key.In, key.Out, minus})
 	}
 	return keys
 }

@@ -219,18 +219,17 @@ func (k *lineKernel) launch(entry int) launch {
 		fmt.Fprintf(&body, "const uint lane = (uint)get_local_id(0) / %d, item = get_local_id(0) %% %[1]du;\n", items)
 	}
 	fmt.Fprintf(&body, "const uint line = get_group_id(0) * %d + lane;\n%s\n", lines, k.prologue)
-	fence := "CLK_LOCAL_MEM_FENCE"
 	if fitting > 0 {
-		fmt.Fprintf(&body, "__local float2 all[%d];\n__local float2 *own = all + lane * %d;\n", lines*pitch, pitch)
+		fmt.Fprintf(&body, "__local float2 held[%d];\n__local float2 *own = held + lane * %d;\n", lines*pitch, pitch)
 	} else {
-		fence, l.scratch = "CLK_GLOBAL_MEM_FENCE", 2*pitch
+		l.scratch = 2 * pitch
 		fmt.Fprintf(&body, "__global float2 *own = scratch + (field * %d + line) * %d;\n", k.count, pitch)
 	}
 	for i, p := range k.phases {
 		load := k.each(p, p.loaded, k.source)
 		if i > 0 {
 			load = p.exchange(p.loaded, run, "v[t] = %s")
-			fmt.Fprintf(&body, "barrier(%s);\n", fence)
+			body.WriteString("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n") // a line may be written where another item has read it
 		}
 		statements := append([]string{load}, p.statements...)
 		if p.stored > 0 {

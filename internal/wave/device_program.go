@@ -88,11 +88,14 @@ func (p *program) points(count int, code string) launch {
 	return launch{kernel: p.kernel(items, body), items: items, groups: (count + items - 1) / items}
 }
 
+// kernelName gives no name that starts with another, which some drivers confuse.
+func kernelName(number int) string { return fmt.Sprintf("kernel%dOfProgram", number) }
+
 // compile follows the last kernel.
 func (p *program) compile() {
 	source := p.header
 	for i, kernel := range p.sources {
-		source += strings.Replace(kernel, "NAME", fmt.Sprint("kernel", i), 1)
+		source += strings.Replace(kernel, "NAME", kernelName(i), 1)
 	}
 	var used string
 	for macro := range strings.Lines(generatedMacros) {
@@ -101,7 +104,7 @@ func (p *program) compile() {
 		}
 	}
 	for i := range p.sources {
-		p.kernels = append(p.kernels, p.queue.Kernel(used+source, fmt.Sprint("kernel", i)))
+		p.kernels = append(p.kernels, p.queue.Kernel(used+source, kernelName(i)))
 	}
 	for _, a := range p.arguments {
 		p.buffers = append(p.buffers, a.buffer)

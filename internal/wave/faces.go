@@ -68,9 +68,9 @@ func (p Part) onAxis() complex128 {
 
 // filter multiplies a hop's spectrum by the factors of its faces.
 func (h *Hop) filter() {
-	if h.geometry.Faces == (Faces{}) {
+	if h.Geometry.Faces == (Faces{}) {
 		return
 	}
-	table := tableKey{h.geometry.Faces, h.plan}.table()
+	table := tableKey{h.Geometry.Faces, h.plan}.table()
 	kernels.multiply(len(table.data)/rowSize, rows(h.spectrum.data), rows(h.spectrum.data), rows(table.data), conjugateIf(false))
 }

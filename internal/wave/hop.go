@@ -1,6 +1,9 @@
 package wave
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 // Geometry describes the free space between two parallel planes, in any one unit of length.
 type Geometry struct {
@@ -10,41 +13,44 @@ type Geometry struct {
 	Faces             Faces
 }
 
-// A Hop carries a square field of In samples a side to one of Out samples.
-// Its kernel is built when it is first used, and again after each change.
-type Hop struct {
+// A HopKey is all that a hop's kernel depends on.
+type HopKey struct {
 	In, Out  int
-	geometry Geometry
+	Geometry Geometry
+}
+
+// A Hop carries a square field of In samples a side to one of Out samples. Its kernel is built when it is first used,
+// and again after each change. Several Passes may use it at once, but none may while it is Set.
+type Hop struct {
+	HopKey   // which only Set may change
 	plan     *plan
 	spectrum sheet
 	built    bool
+	building sync.Mutex
 }
 
 // NewHop returns a hop between planes of in and out samples a side.
 func NewHop(in, out int, g Geometry) *Hop {
-	return &Hop{In: in, Out: out, geometry: g, plan: planFor(in + out - 1)}
+	return &Hop{HopKey: HopKey{in, out, g}, plan: planFor(in + out - 1)}
 }
-
-// Geometry returns what the hop was last set to.
-func (h *Hop) Geometry() Geometry { return h.geometry }
 
 // Set changes the geometry, and keeps the memory.
 func (h *Hop) Set(g Geometry) {
-	if g != h.geometry {
-		h.geometry, h.built = g, false
+	if g != h.Geometry {
+		h.Geometry, h.built = g, false
 	}
 }
 
 // reach is the largest sideways distance between an input and an output sample, along one axis.
 func (h *Hop) reach() float64 {
-	g := h.geometry
+	g := h.Geometry
 	return float64(h.In+h.Out)/2*g.Pitch + max(math.Abs(g.ShiftX), math.Abs(g.ShiftY))
 }
 
 // aliasFree reports whether the Rayleigh-Sommerfeld kernel may be sampled directly. Either everything past the Nyquist
 // frequency is evanescent and has died out, or the gap is so long that only shallow rays connect the planes.
 func (h *Hop) aliasFree() bool {
-	g := h.geometry
+	g := h.Geometry
 	nyquist := g.Wavelength / (2 * g.Pitch) // as the sine of an angle
 	if nyquist > 1 && 2*math.Pi*g.Gap/g.Wavelength*math.Sqrt(nyquist*nyquist-1) > 12 {
 		return true
@@ -62,5 +68,5 @@ func (h *Hop) lag(row int) int {
 
 // offset is the sideways distance at lag 0, in wavelengths.
 func (h *Hop) offset(shift float64) float64 {
-	return (shift - float64(h.Out-h.In)/2*h.geometry.Pitch) / h.geometry.Wavelength
+	return (shift - float64(h.Out-h.In)/2*h.Geometry.Pitch) / h.Geometry.Wavelength
 }

@@ -22,14 +22,14 @@ func (t *hopTerms) set(h *Hop) {
 
 // setGap fills the parameters that both kinds of kernel share. The gain also takes the hop's own normalization.
 func (t *hopTerms) setGap(h *Hop, gain float64) {
-	gap := h.geometry.Gap / h.geometry.Wavelength
+	gap := h.Geometry.Gap / h.Geometry.Wavelength
 	t.parameters[0] = float32(gap)
 	t.parameters[1] = float32(gain / float64(h.plan.size*h.plan.size))
 	t.parameters[2] = float32(gap - math.Floor(gap))
 }
 
 func (t *hopTerms) setSampled(h *Hop) {
-	g := h.geometry
+	g := h.Geometry
 	pitch := g.Pitch / g.Wavelength
 	squares := func(dst []float32, offset float64) []float32 {
 		dst = grow(dst, lanes*stripsFor(h.plan.size))
@@ -49,7 +49,7 @@ func widePlan(p *plan) *plan { return planFor(max(2*p.size, min(4*p.size, 2048))
 // setBandLimited describes the angular spectrum on a grid several times wider than the planes. Rays that would
 // wrap round even that grid fade out; they pass far outside the output plane.
 func (t *hopTerms) setBandLimited(h *Hop) {
-	g, m := h.geometry, widePlan(h.plan).size
+	g, m := h.Geometry, widePlan(h.plan).size
 	t.setGap(h, 1/float64(m*m))
 	cosine2 := func(walkOff float64) float64 { return g.Gap * g.Gap / (g.Gap*g.Gap + walkOff*walkOff) }
 	width := float64(m) * g.Pitch
@@ -72,7 +72,7 @@ func (t *hopTerms) setBandLimited(h *Hop) {
 func shiftFactors(dst []float32, h *Hop, m int, shift float64) []float32 {
 	dst = grow(dst, 2*m)
 	for frequency := range m/2 + 1 {
-		sine := float64(frequency) * h.geometry.Wavelength / (float64(m) * h.geometry.Pitch)
+		sine := float64(frequency) * h.Geometry.Wavelength / (float64(m) * h.Geometry.Pitch)
 		sin, cos := math.Sincos(2 * math.Pi * sine * h.offset(shift))
 		negative := (m - frequency) % m
 		dst[2*frequency], dst[2*frequency+1] = float32(cos), float32(-sin)

@@ -53,9 +53,9 @@ func (p *Pass) prepare(stack Stack, backward bool) {
 			mustMatch(h.In, stack.Hops[i-1].Out)
 			mustMatch(h.In, stack.Layers[i-1].side())
 		}
-		p.build(h)
 		longest, height = max(longest, h.plan.size), max(height, h.In, h.Out, h.plan.size/2)
 	}
+	p.buildAll(stack.Hops)
 	p.middle.resize(longest, lanes*stripsFor(height))
 	p.strip = grow(p.strip, longest*rowSize)
 	p.transform = grow(p.transform, lanes*stripsFor(longest)*rowSize)

@@ -29,18 +29,18 @@ func (g Geometry) nudged(axis int) (plus, minus Geometry, width float64) {
 
 func (b *builder) buildSlopes(s *Slopes, h *Hop) {
 	if s.minus == nil || s.minus.In != h.In || s.minus.Out != h.Out {
-		*s = Slopes{minus: NewHop(h.In, h.Out, h.geometry)}
+		*s = Slopes{minus: NewHop(h.In, h.Out, h.Geometry)}
 		for i := range s.hops {
-			s.hops[i] = NewHop(h.In, h.Out, h.geometry)
+			s.hops[i] = NewHop(h.In, h.Out, h.Geometry)
 		}
 	}
-	if s.of == h.geometry {
+	if s.of == h.Geometry {
 		return
 	}
-	s.of = h.geometry
+	s.of = h.Geometry
 	for axis, slope := range s.hops {
-		plus, minus, width := h.geometry.nudged(axis)
-		slope.geometry, slope.built = plus, false
+		plus, minus, width := h.Geometry.nudged(axis)
+		slope.Geometry, slope.built = plus, false
 		b.build(slope)
 		s.minus.Set(minus)
 		b.build(s.minus)
