@@ -28,7 +28,7 @@ type search struct {
 	hardware    design.Hardware // of the search that follows the first attempt
 
 	// What has been worked out, by hypothesis.key. A diagnosis after a verdict goes over the same ground first.
-	ranks, attempts sync.Map
+	misfits, attempts sync.Map
 }
 
 func newSearch(model *design.Model, tolerance design.Vaccination, views []*view) (s *search, err error) {
@@ -95,6 +95,7 @@ const (
 	farStepWaves  = 1.6  // between the starts of a search from afar
 	searchPrior   = 0.03 // of the coarse descent
 	unlikely      = 1.2  // a mistake that fits worse than a large error by this factor, before any descent, gets only one try
+	striking      = 0.7  // and one that fits better than no mistake by this factor is tried first
 	anchorPrior   = 0.002
 	maxAttempts   = 40
 	narrowBatches = 4 // of rivals to a fit that is only just within its limits
@@ -162,8 +163,24 @@ func (s *search) run(ctx context.Context) (*explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	mistakes, starts := s.mistakes(), s.farStarts()
-	if err := cmp.Or(s.sort(ctx, mistakes), s.sort(ctx, starts)); err != nil {
+	mistakes, declared := s.mistakes(), []hypothesis{s.asDeclared(0)}
+	if err := cmp.Or(s.sort(ctx, mistakes), s.sort(ctx, declared)); err != nil {
+		return nil, err
+	}
+	// A mistake that stands out before any descent, and then fits with ease, need be weighed only against the next likeliest.
+	if mistakes[0].rank < striking*declared[0].rank {
+		found, err := s.attemptAll(ctx, mistakes[:batchSize])
+		if best = best.orBetter(found); err != nil || best.mistakeCount() > 0 && best.explained() && !best.narrow() {
+			return best, err
+		}
+	}
+	return s.runFar(ctx, best, mistakes)
+}
+
+// runFar goes through the queue until the best explanation has no rival.
+func (s *search) runFar(ctx context.Context, best *explanation, mistakes []hypothesis) (*explanation, error) {
+	starts := s.farStarts()
+	if err := s.sort(ctx, starts); err != nil {
 		return nil, err
 	}
 	// A fit within the model error is accepted only once a batch of rivals has done no better.
@@ -304,10 +321,6 @@ func (s *search) sort(ctx context.Context, all []hypothesis) error {
 		var of *design.Model
 		return func(i int) (err error) {
 			h := &all[i]
-			if rank, known := s.ranks.Load(h.key()); known {
-				h.rank = rank.(float64)
-				return nil
-			}
 			if h.model != of {
 				if o, err = makeOptics(h.model, nil); err != nil {
 					return err
@@ -315,14 +328,30 @@ func (s *search) sort(ctx context.Context, all []hypothesis) error {
 				of = h.model
 			}
 			clear(o.rasters)
-			coarse, _ := s.anchorTargets(*h, s.trust)
-			h.rank = newFitter(o, coarse, 0).misfit(h.start, nil)
-			s.ranks.Store(h.key(), h.rank)
+			h.rank = s.rank(o, *h)
 			return nil
 		}, nil
 	})
 	slices.SortStableFunc(all, func(a, b hypothesis) int { return cmp.Compare(a.rank, b.rank) })
 	return err
+}
+
+// rank is the misfit of the blurred anchors at the start. Many hypotheses differ in only one of the two.
+func (s *search) rank(o *optics, h hypothesis) (rank float64) {
+	coarse, _ := s.anchorTargets(h, s.trust)
+	for i, t := range coarse {
+		alone := hypothesis{assembly: h.assembly, anchors: h.anchors[i : i+1], applied: h.applied[i : i+1], start: slices.Clone(h.start)}
+		clear(alone.start[originAt(t.Direction.Opposite()):][:2])
+		misfit, known := s.misfits.Load(alone.key())
+		if !known {
+			unweighted := *t
+			unweighted.weight = 1
+			misfit = o.misfitOf(alone.start, &unweighted)
+			s.misfits.Store(alone.key(), misfit)
+		}
+		rank += t.weight * misfit.(float64) / float64(len(coarse))
+	}
+	return rank
 }
 
 // anchors are the scans that a hypothesis is fitted to, as it takes them to be.
