@@ -150,7 +150,12 @@ func Compare(ctx context.Context, model *design.Model, scans []Scan, o Options) 
 	}
 	var throughputs []throughput
 	for _, s := range subjects {
-		r.Images, throughputs = append(r.Images, s.score(model.Design, gains[s.Scale])), append(throughputs, s.throughput())
+		r.Images = append(r.Images, s.score(model.Design, gains[s.Scale]))
+	}
+	for _, s := range subjects {
+		if !s.closeUp || r.onlyCloseUps() { // beside whole images, a close-up would only dilute their efficiency
+			throughputs = append(throughputs, s.throughput())
+		}
 	}
 	if len(r.Ratios) > 0 {
 		r.Suppression = &r.Ratios[0].Measured

@@ -16,13 +16,17 @@ type findings struct {
 	Causes  []string
 	Steps   []string // what to do, in order
 	Outlook string
+	Choices []string // how the stack does now, and then each way to mend it
 }
 
-// mistakeWords completes "Layer 2 is ..." for a mistake in the stack, and "A scan ..." for one in a scan's record.
+// mistakeWords completes "Layer 2 is ..." for a mistake that names layers, and is a whole sentence for any other.
 var mistakeWords = map[string]string{
 	LayerFlipped: "flipped", LayerRotated: "rotated", LayerMissing: "missing", LayersOutOfOrder: "in the wrong slot",
-	WrongObject: "shows another object than its record says", WrongDirection: "was taken in the other direction than its record says",
-	ImageTurned: "is mirrored or rotated", ImageShifted: "has another origin than the rest",
+	WrongPolarization: "The beam has another polarization than the design.",
+	WrongObject:       "A scan shows another object than its record says.",
+	WrongDirection:    "A scan was taken in the other direction than its record says.",
+	ImageTurned:       "A scan is mirrored or rotated.",
+	ImageShifted:      "A scan has another origin than the rest.",
 }
 
 func (r Report) findings() (f findings) {
@@ -63,10 +67,10 @@ func (r *Diagnosis) unexplainedFindings() findings {
 }
 
 func (r *Diagnosis) explainedFindings() findings {
-	f := findings{Steps: slices.Concat(r.Advice, r.WaysOut.Lines())}
+	f := findings{Steps: slices.Clone(r.Advice), Choices: r.WaysOut.Lines()}
 	for _, m := range r.Mistakes {
 		if len(m.Layers) == 0 {
-			f.Causes = append(f.Causes, "A scan "+mistakeWords[m.Kind]+".")
+			f.Causes = append(f.Causes, mistakeWords[m.Kind])
 		}
 		for _, layer := range m.Layers {
 			f.Causes = append(f.Causes, fmt.Sprintf("Layer %d is %s.", layer, mistakeWords[m.Kind]))

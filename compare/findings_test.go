@@ -25,6 +25,7 @@ func TestFindingsNeverLeaveAFailWithoutAStep(t *testing.T) {
 		{explained(still, nil), "No single error", "Seat each layer"},
 		{explained(still, nil, "Collimate."), "not as stated", "Collimate."},
 		{explained(still, []Mistake{{Kind: WrongObject}}, "Mount it."), "another object", "Mount it."},
+		{explained(still, []Mistake{{Kind: WrongPolarization}}, "Turn it."), "another polarization", "Turn it."},
 		{explained(&design.Misalignment{ShiftXMM: []float64{3}, ShiftYMM: []float64{-4}, GapErrorMM: []float64{0, 2}}, nil, "Move.", "Lengthen."),
 			"[Layer 1 is 5.00 mm off the axis. The gap from layer 1 to plane B is 2.00 mm too short.]", "Move."},
 	} {

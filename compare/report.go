@@ -79,7 +79,10 @@ func (r Report) Save(dir string) error {
 			return template.HTML(svg), err // figure.SVG escapes its text
 		},
 		"sentence": func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." },
-		"isFault":  func(cell string) bool { return strings.HasSuffix(cell, faultMark) },
+		// A command stands between backquotes, so every second part is one.
+		"splitCommands": func(text string) []string { return strings.Split(text, "`") },
+		"isOdd":         func(i int) bool { return i%2 == 1 },
+		"isFault":       func(cell string) bool { return strings.HasSuffix(cell, faultMark) },
 	}).Parse(reportTemplate)
 	if err != nil {
 		return fmt.Errorf("the report's template: %w", err)

@@ -69,6 +69,10 @@ func TestOneReprintedLayerMendsAStack(t *testing.T) {
 	if now := truth(); math.Abs(*w.Now.PCC-now) > 0.01 || now > aligned-0.1 || *w.Moved.PCC < aligned-0.03 {
 		t.Errorf("the stack has %.3f and the design %.3f; got %v now and %v once moved", now, aligned, w.Now, w.Moved)
 	}
+	report := Report{Design: b.model.Design, Result: quickly(t, b.model, scans), Diagnosis: d}
+	if f := report.findings(); !slices.Equal(f.Steps, d.Advice) || len(f.Choices) != 3 {
+		t.Errorf("the report has the steps %q, and the choices %q", f.Steps, f.Choices)
+	}
 	o := train.From(built)
 	o.Data, o.OnlyLayers = digits, []int{w.Layer}
 	b.model = must(train.Run(t.Context(), o)).Model

@@ -131,7 +131,7 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			return show(cmd, map[string]any{"lab": dir, "files": files}, func(w io.Writer) {
-				fmt.Fprintf(w, "%s\n\nIn that folder, set the lines marked SET in bench.toml, and rehearse:\n", strings.Join(files, "\n"))
+				fmt.Fprintf(w, "%s\n\nSet the lines marked SET in bench.toml. Then rehearse, in the folder that holds it:\n", strings.Join(files, "\n"))
 				fmt.Fprintln(w, "  thzlab run experiments/validate-imager.star --bench bench.toml --dry-run")
 			})
 		},

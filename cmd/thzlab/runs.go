@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/internal/safefile"
 )
 
 // labelFlags adds the flags by which a run is found later.
@@ -28,16 +29,24 @@ func runsCommand() *cobra.Command {
 	flags.StringVar(&filter.Model, "model", "", "only those with this in their model's name")
 	flags.StringVar(&filter.FrequencyGHz, "frequency-ghz", "", "only those at this frequency")
 	flags.StringVar(&filter.State, "state", "", "only those that are complete, running, partial or unreadable")
-	flags.StringVar(&filter.Verdict, "verdict", "", "only those that were last given this verdict, such as pass or fail")
+	flags.StringVar(&filter.Verdict, "verdict", "", "only those that were last given this verdict: pass or fail")
 	flags.StringVar(&filter.From, "from", "", "only those started on or after a day, such as 2026-03-31")
 	flags.StringVar(&filter.To, "to", "", "only those started on or before a day")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		scans, err := runs.List(append(args, labFolder(cmd))[0], filter)
+		dir := append(args, labFolder(cmd))[0]
+		scans, err := runs.List(dir, filter)
 		if err != nil {
 			return err
 		}
 		return show(cmd, map[string]any{"runs": scans}, func(w io.Writer) {
-			fmt.Fprintln(w, "run\tstarted\tsample\tmodel\tGHz\tobject\tdirection\tmode\tpoints\tverdict\tstate")
+			switch {
+			case len(scans) > 0:
+				fmt.Fprintln(w, "run\tstarted\tsample\tmodel\tGHz\tobject\tdirection\tmode\tpoints\tverdict\tstate")
+			case filter == runs.Filter{}:
+				fmt.Fprintf(w, "There are no scans in %s.\n", safefile.Absolute(dir))
+			default:
+				fmt.Fprintln(w, "No scans match.")
+			}
 			for _, s := range scans {
 				printScan(w, s)
 			}
@@ -51,9 +60,13 @@ func printScan(w io.Writer, s runs.Summary) {
 	if s.Stopped != "" {
 		state += ": " + s.Stopped
 	}
+	direction := s.Direction
+	if s.ZMM != 0 {
+		direction += fmt.Sprintf(", z = %g mm", s.ZMM)
+	}
 	cells := []string{
 		s.Dir, s.Created.Local().Format("2006-01-02 15:04"), s.Sample, strings.Join(s.Models, " "), strings.Trim(fmt.Sprint(s.FrequenciesGHz), "[]"),
-		s.Object, s.Direction, s.Mode, fmt.Sprintf("%d/%d", s.Points, s.Total), strings.ToLower(s.Headline), state,
+		s.Object, direction, s.Mode, fmt.Sprintf("%d/%d", s.Points, s.Total), strings.ToLower(s.Headline), state,
 	}
 	for i, cell := range cells { // a tab or a line break in a user's text would break the table
 		cells[i] = cmp.Or(strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " "), "-")

@@ -35,6 +35,7 @@ func commandOnRuns(name, short string, o *runs.Options) *cobra.Command {
 	flags.Float64Var(&o.Tolerance.LateralMM, "lateral-mm", 0, "tolerance of each layer's x and y (default the model's vaccination)")
 	flags.Float64Var(&o.Tolerance.AxialMM, "axial-mm", 0, "tolerance of each gap (default the model's vaccination)")
 	layersFlag(cmd, &o.Layers, "solid (the default), or thin for scans that were simulated so", design.Thin, design.Solid)
+	deviceFlag(cmd, &o.Device)
 	if name != "compare" {
 		flags.StringVar(&o.AsBuilt, "as-built", "", "also write the stack as it stands to this model file, and weigh moving parts against reprinting a layer")
 	}
@@ -99,11 +100,19 @@ func printLines(w io.Writer, prefix string, lines []string) {
 	}
 }
 
+// printDevice says nothing of the processor, which is the usual one.
+func printDevice(w io.Writer, device string) {
+	if device != (design.Hardware{}).String() {
+		fmt.Fprintf(w, "Simulated on %s.\n", device)
+	}
+}
+
 // showComparison ends with errVerdictFailed if the stack did not pass.
 func showComparison(cmd *cobra.Command, c *runs.Comparison) error {
 	err := show(cmd, c, func(w io.Writer) {
 		printRows(w, c.Table())
 		printLines(w, "", c.Notes)
+		printDevice(w, c.Device)
 		for _, ratio := range c.Ratios {
 			fmt.Fprintln(w, ratio)
 		}
@@ -149,6 +158,7 @@ func diagnoseCommand() *cobra.Command {
 			printRows(w, d.FitTable())
 			printRows(w, d.Table())
 			printLines(w, "", d.Notes)
+			printDevice(w, d.Device)
 			if d.Explained {
 				fmt.Fprintf(w, "The scans cannot separate %s.\n", strings.Join(d.Inseparable, "; nor "))
 			}

@@ -100,7 +100,7 @@ func exportCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&o.Out, "out", "o", "", "the .npz, .csv or .mat file to make")
 	cmd.Flags().IntVar(&o.Scan, "scan", 0, "one scan of an experiment, by its number (default all)")
 	cmd.Flags().StringVar(&o.Model, "model", "", "the stack to simulate (default the scan's own copy)")
-	layersFlag(cmd, &o.Layers, "of the simulation: solid (the default), thin or full-wave", design.Thin, design.Solid, design.FullWave)
+	layersFlag(cmd, &o.Layers, "solid (the default), thin or full-wave", design.Thin, design.Solid, design.FullWave)
 	cmd.Flags().StringVar(&o.Calibration, "calibration", "", "a calibration file to use in place of the scan's own")
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,9 @@ import (
 
 // fromArrays treats a file's arrays as columns, which are either all of one size, or two axes and a matrix, or one array alone.
 func fromArrays(file datafile.File, o Options) (r *raster, err error) {
+	if _, isModel := file.Arrays["format_version"]; isModel && file.Texts["design"] != "" {
+		return nil, errors.New("this is one of thzlab's models, and not a scan; give the scan, and name the model with Options.Model")
+	}
 	var all columns
 	var remarks []string
 	for _, name := range slices.Sorted(maps.Keys(file.Arrays)) {

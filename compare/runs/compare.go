@@ -26,6 +26,7 @@ type Options struct {
 	Tolerance      design.Vaccination // a zero range is the model's
 	Out            string             // the folder for figures and the report; the first run by default
 	AsBuilt        string             // a new model file, in which Diagnose and Report save the stack as it stands
+	Device         design.Device      // where to simulate; by default a GPU, if there is one and the job is long enough
 	ReadOnlyCache  bool               // use envelopes that are cached, and add none
 }
 
@@ -56,6 +57,7 @@ type Comparison struct {
 	Model     string   `json:"model"`
 	Simulated bool     `json:"simulated"`
 	Notes     []string `json:"notes"`
+	Device    string   `json:"device"` // that did the simulations
 	Figure    string   `json:"figure"` // the PNG, beside which is an SVG
 
 	// Set by Report.
@@ -84,10 +86,12 @@ func judgeRuns(ctx context.Context, o Options) (*Comparison, *evidence, error) {
 
 // Compare scores scans against their model, judges them, and draws them. A failed verdict is not an error.
 func Compare(ctx context.Context, o Options) (*Comparison, error) {
+	ctx, used := design.WithDevice(ctx, o.Device)
 	c, e, err := judgeRuns(ctx, o)
 	if err != nil {
 		return nil, err
 	}
+	c.Device = used()
 	err = c.report(e).SaveImages(o.folder())
 	if err != nil && o.Out == "" { // an archived run may be read-only, and still deserves its verdict
 		c.Figure, c.Notes, err = "", append(c.Notes, fmt.Sprintf("There is no figure: %v.", err)), nil
@@ -101,6 +105,7 @@ type Diagnosis struct {
 	Model     string   `json:"model"`
 	Simulated bool     `json:"simulated"`
 	Notes     []string `json:"notes"`
+	Device    string   `json:"device"` // that did the simulations
 }
 
 // Diagnose fits the stack's errors to scans. It writes nothing but AsBuilt.
@@ -112,6 +117,7 @@ func Diagnose(ctx context.Context, o Options) (*Diagnosis, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, used := design.WithDevice(ctx, o.Device)
 	d, err := compare.Diagnose(ctx, e.model, e.scans, o.forCompare(e))
 	if err != nil {
 		return nil, err
@@ -121,11 +127,12 @@ func Diagnose(ctx context.Context, o Options) (*Diagnosis, error) {
 			return nil, err
 		}
 	}
-	return &Diagnosis{d, e.modelName, e.simulated, e.notes}, nil
+	return &Diagnosis{d, e.modelName, e.simulated, e.notes, used()}, nil
 }
 
 // Report is Compare and Diagnose, written up as one HTML page with its figures beside it.
 func Report(ctx context.Context, o Options) (*Comparison, error) {
+	ctx, used := design.WithDevice(ctx, o.Device)
 	c, e, err := judgeRuns(ctx, o)
 	if err != nil {
 		return nil, err
@@ -143,7 +150,7 @@ func Report(ctx context.Context, o Options) (*Comparison, error) {
 	if err != nil {
 		report.WhyNoDiagnosis, c.Notes = err.Error(), append(c.Notes, fmt.Sprintf("There is no diagnosis: %v.", err))
 	}
-	c.Report = filepath.Join(o.folder(), compare.ReportFile)
+	c.Report, c.Device = filepath.Join(o.folder(), compare.ReportFile), used()
 	return c, report.Save(o.folder())
 }
 

@@ -58,7 +58,7 @@ func TestFilters(t *testing.T) {
 			t.Errorf("%+v: got %v, %t", filter, err, !want)
 		}
 	}
-	for _, filter := range []runs.Filter{{From: "31/03/2026"}, {FrequencyGHz: "400 GHz"}, {State: "done"}} {
+	for _, filter := range []runs.Filter{{From: "31/03/2026"}, {FrequencyGHz: "400 GHz"}, {State: "done"}, {Verdict: "good"}} {
 		if filter.Check() == nil {
 			t.Errorf("%+v is accepted", filter)
 		}

@@ -94,6 +94,9 @@ func optionalCalibration(path string) (*calibrate.Calibration, error) {
 func (e *evidence) imageFolders(runs []string) (images []*scan.Folder, err error) {
 	var opened []string
 	for _, dir := range runs {
+		if info, err := os.Stat(dir); err == nil && info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is a file, and not a run's folder; a scan from another program is first imported: thzlab import %[1]s --out RUN", dir)
+		}
 		opened = append(opened, runsIn(dir)...)
 	}
 	for _, run := range opened {
@@ -154,7 +157,7 @@ func pointsIn(folders []*scan.Folder) (points int) {
 }
 
 // inParallel does a job for each folder, on all cores. The error is that of the first bad folder.
-func inParallel[T any](ctx context.Context, folders []*scan.Folder, job func(*scan.Folder) (T, error)) ([]T, error) {
+func inParallel[Folder, T any](ctx context.Context, folders []Folder, job func(Folder) (T, error)) ([]T, error) {
 	results, errs := make([]T, len(folders)), make([]error, len(folders))
 	err := parallel.Do(ctx, runtime.GOMAXPROCS(0), len(folders), func() (func(int) error, error) {
 		return func(i int) error {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/thzlab/thzlab/compare"
 )
 
 // Filter picks runs by what a person types. An empty field matches all.
@@ -27,6 +29,9 @@ func (f Filter) Check() error {
 	}
 	if _, err := strconv.ParseFloat(f.FrequencyGHz, 64); f.FrequencyGHz != "" && err != nil {
 		return fmt.Errorf("%.40q is no frequency; give a number of GHz, as in 400", f.FrequencyGHz)
+	}
+	if f.Verdict != "" && !slices.Contains([]string{compare.Pass, compare.Fail}, strings.ToLower(f.Verdict)) {
+		return fmt.Errorf("there is no verdict %.40q; use pass or fail", f.Verdict)
 	}
 	states := []State{Running, Complete, Partial, Stopped, Interrupted, Unreadable}
 	if f.State != "" && !slices.Contains(states, State(f.State)) {

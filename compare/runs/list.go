@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"context"
 	"fmt"
 	"os"
 
@@ -11,9 +12,10 @@ import (
 // Summary is one line of a list of scans.
 type Summary struct {
 	Entry
-	Object    string `json:"object"`
-	Direction string `json:"direction"`
-	Mode      string `json:"mode"` // step, fly or import
+	Object    string  `json:"object"`
+	Direction string  `json:"direction"`
+	ZMM       float64 `json:"z_mm"`
+	Mode      string  `json:"mode"` // step, fly or import
 	scan.Status
 }
 
@@ -25,22 +27,30 @@ func List(dir string, filter Filter) ([]Summary, error) {
 	if err := filter.Check(); err != nil {
 		return nil, err
 	}
+	var dirs []string
+	logbook.Walk(dir, func(path string) bool {
+		if scan.IsFolder(path) {
+			dirs = append(dirs, path)
+			return true
+		}
+		return false
+	})
 	anyState := filter
 	anyState.State = "" // only the whole journal shows damage
-	summaries := []Summary{}
-	logbook.Walk(dir, func(path string) bool {
-		if !scan.IsFolder(path) {
-			return false
-		}
+	found, err := inParallel(context.Background(), dirs, func(path string) (*Summary, error) {
 		if entry := Describe(path); anyState.Matches(entry) {
-			if s := summarize(entry); filter.Matches(s.Entry) {
-				s.State = s.State.coarse()
-				summaries = append(summaries, s)
-			}
+			return new(summarize(entry)), nil
 		}
-		return true
+		return nil, nil
 	})
-	return summaries, nil
+	summaries := []Summary{}
+	for _, s := range found {
+		if s != nil && filter.Matches(s.Entry) {
+			s.State = s.State.coarse()
+			summaries = append(summaries, *s)
+		}
+	}
+	return summaries, err
 }
 
 func summarize(entry Entry) Summary {
@@ -48,7 +58,7 @@ func summarize(entry Entry) Summary {
 	folder, err := scan.Open(entry.Dir)
 	if err == nil {
 		h := folder.Header
-		s.Object, s.Direction, s.Mode = h.Object, h.Direction, string(h.Plan.Mode)
+		s.Object, s.Direction, s.ZMM, s.Mode = h.Object, h.Direction, h.ZMM, string(h.Plan.Mode)
 		if h.Import != nil {
 			s.Mode = "import"
 		}
