@@ -86,14 +86,15 @@ func givenOrLoaded(given *BenchConfig, nameOrPath string) (*BenchConfig, error) 
 		return written, nil
 	}
 	var err error
-	config.Text, err = given.encode()
+	config.Text, err = given.Encode()
 	return &config, err
 }
 
 // emptyList is how the encoder writes a list that was never set. Read back, it would count as set.
 var emptyList = regexp.MustCompile(`(?m)^\w+ = \[\]\n`)
 
-func (c *BenchConfig) encode() ([]byte, error) {
+// Encode writes the config as it now is, without comments.
+func (c *BenchConfig) Encode() ([]byte, error) {
 	text, err := toml.Marshal(c)
 	return emptyList.ReplaceAll(text, nil), err
 }

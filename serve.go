@@ -51,7 +51,7 @@ func ServeTwin(ctx context.Context, o ServeOptions, ready func(ServedPorts) erro
 	}
 	client := config.clientOf(server, o.Speed)
 	ports := ServedPorts{client.Stages.Axes()[0].Port, client.LockIn.Port, server.Operator, filepath.Join(dir, "served.toml")}
-	text, err := client.encode()
+	text, err := client.Encode()
 	if err == nil {
 		err = safefile.Create(ports.Bench, safefile.Bytes(text))
 	}

@@ -10,8 +10,10 @@ thzlab checks every move against its limits first, and recovers when a method ra
 
 import argparse
 import json
+import math
 import socketserver
 import threading
+import time
 import traceback
 from typing import Any
 
@@ -20,25 +22,55 @@ class Instruments:
     """Your stages and your detector. An axis is "x", "y" or, if bridge.toml has one, "z". Positions are mm."""
 
     def __init__(self, address: str) -> None:
-        # The example is an SR830 through PyMeasure. Its filter must be the one that bridge.toml states.
+        # The example is an SR830 through PyMeasure.
         from pymeasure.adapters import SerialAdapter
         from pymeasure.instruments.srs import SR830
 
         self.lockin = SR830(SerialAdapter(address, baudrate=19200, timeout=1, read_termination="\r", write_termination="\r"))
-        self.lockin.write("OUTX 0")
-        self.lockin.reference_source = "External"
-        self.lockin.time_constant = 0.003
-        self.lockin.filter_slope = 24
 
     def identify(self) -> str:
-        """Any text that stays the same for these instruments. Calibrations and runs are tied to it."""
-        return str(self.lockin.id)
+        """Set the instruments up, and return any text that stays the same for them. Calibrations and runs are tied to it.
+
+        thzlab calls this first, and again after each fault, when an instrument may have been switched off and on.
+        """
+        self.lockin.adapter.connection.reset_input_buffer()  # a reply that came too late
+        self.lockin.write("OUTX 0")
+        self.lockin.reference_source = "External"
+        self.lockin.time_constant = 0.003  # the filter must be the one that bridge.toml states
+        self.lockin.filter_slope = 24
+        self.range_v = self.lockin.sensitivity = 1.0
+        self.lockin.clear()  # forgets the faults so far
+        identity = str(self.lockin.id)
+        if identity != str(self.lockin.id):
+            raise OSError("the lock-in's replies are garbled")
+        return identity
 
     def read(self) -> dict[str, Any]:
-        """One reading, at once. Only "volts" is required; the others are "phase_deg", "overload" and "monitor_v"."""
-        volts, phase_deg = self.lockin.snap("R", "THETA")
-        overload = int(self.lockin.ask("LIAS?")) & 0b111 != 0
-        return {"volts": float(volts), "phase_deg": float(phase_deg), "overload": overload}
+        """One reading. Only "volts" is required; the others are "phase_deg", "overload" and "monitor_v".
+
+        Raise an exception whenever the reading may be wrong, as thzlab cannot tell.
+        """
+        for _ in range(20):  # backward images are dim, and a range that is too wide would round them to zero
+            volts, phase_deg, overload = self.sample()
+            wanted_v = min(max(8 * self.range_v if overload else 4 * volts, self.range_v / 1000, 1e-6), 1.0)
+            if self.range_v < 20 * wanted_v and not (overload and self.range_v < 1.0):
+                break
+            self.lockin.sensitivity = wanted_v
+            self.range_v = self.lockin.sensitivity
+            time.sleep(0.03)  # ten time constants
+            self.lockin.ask("LIAS?")  # clears the overload
+        return {"volts": volts, "phase_deg": phase_deg, "overload": overload}
+
+    def sample(self) -> tuple[float, float, bool]:
+        x, y, volts, phase_deg = self.lockin.snap("X", "Y", "R", "THETA")
+        status = int(self.lockin.ask("LIAS?"))
+        if int(self.lockin.ask("*ESR?")) != 0:
+            raise OSError("the lock-in has been switched off, or its front panel has been used")
+        if status & 0b1000:
+            raise OSError("the lock-in's reference is unlocked")
+        if not math.isclose(math.hypot(x, y), volts, rel_tol=0.1, abs_tol=self.range_v / 1000):
+            raise OSError("the lock-in's reply is garbled")
+        return float(volts), float(phase_deg), status & 0b111 != 0
 
     def home(self, axis: str) -> None:
         """Send the stage to its reference. Return at once if you can, so that thzlab can halt it."""

@@ -11,10 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/configs"
@@ -72,7 +75,7 @@ func (s *ownServer) count(call string) int {
 	return s.calls[call]
 }
 
-// start serves until the test ends, and returns options for the built-in bench "bridge" on that port.
+// start serves until the test ends, and returns options for a bench on that port.
 func (s *ownServer) start(tb testing.TB) thzlab.LabOptions {
 	s.at, s.calls = map[string]float64{"x": 17, "y": 3}, map[string]int{}
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -91,9 +94,13 @@ func (s *ownServer) start(tb testing.TB) thzlab.LabOptions {
 			conn.Close()
 		}
 	}()
+	return bridgeOptions(tb, "tcp://"+listener.Addr().String())
+}
+
+// bridgeOptions opens the built-in bench "bridge" on a port, with no filter to wait for.
+func bridgeOptions(tb testing.TB, port string) thzlab.LabOptions {
 	config := must(thzlab.LoadBench("bridge"))
-	config.Stages.Port, config.LockIn.TimeConstantMS = "tcp://"+listener.Addr().String(), 0.001
-	config.LockIn.Port = config.Stages.Port
+	config.Stages.Port, config.LockIn.Port, config.LockIn.TimeConstantMS = port, port, 0.001
 	agree := instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { return nil })
 	return thzlab.LabOptions{Config: config, Dir: tb.TempDir(), Operator: agree}
 }
@@ -196,24 +203,43 @@ func TestCancellingHaltsABridgedStage(t *testing.T) {
 	}
 }
 
-// The shipped server runs in another process, and reaches a served twin through PyMeasure.
-func TestTheShippedBridge(t *testing.T) {
-	python := needPyMeasure(t)
-	config := detectorBench(instruments.Linear, 0.5, 1)
-	config.Stages.Driver, config.LockIn.MonitorInput = bench.Bridge, 0
-	ports := serve(t, thzlab.ServeOptions{Config: config, Speed: 30})
+// startBridge runs a filled-in copy of the shipped server in another process until the test ends, and returns its port.
+func startBridge(t *testing.T, script string, args ...string) string {
 	dir := t.TempDir()
 	must(0, os.WriteFile(filepath.Join(dir, "bridge.py"), configs.BridgeServer, 0o666))
-	cmd := exec.CommandContext(t.Context(), python, "-B", "testdata/filled_bridge.py", ports.LockIn, ports.Stages)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+dir), os.Stderr
+	cmd := exec.CommandContext(t.Context(), needPyMeasure(t), append([]string{"-B", filepath.Join("testdata", script)}, args...)...)
+	var complaints strings.Builder
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+dir), &complaints
 	stdout := must(cmd.StdoutPipe())
 	must(0, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
-	port := strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n')))
+	t.Cleanup(func() {
+		if _ = cmd.Wait(); t.Failed() { // the test's context has killed it
+			t.Logf("the server's last words: %s", complaints.String()[max(complaints.Len()-2000, 0):])
+		}
+	})
+	return strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n')))
+}
 
-	client := must(thzlab.LoadBench(ports.Bench))
+// bridgedTwin is a twin for behindTheShippedBridge, with an SR830 and a linear detector.
+func bridgedTwin(seed uint64) *thzlab.BenchConfig {
+	config := detectorBench(instruments.Linear, 0.5, seed)
+	config.Stages.Driver, config.LockIn.MonitorInput = bench.Bridge, 0
+	return config
+}
+
+// behindTheShippedBridge serves a twin, and returns a config that reaches it through the shipped server and PyMeasure.
+func behindTheShippedBridge(t *testing.T, twin *thzlab.BenchConfig) *thzlab.BenchConfig {
+	needPyMeasure(t)
+	ports := serve(t, thzlab.ServeOptions{Config: twin, Speed: 30})
+	port, client := startBridge(t, "filled_bridge.py", ports.LockIn, ports.Stages), must(thzlab.LoadBench(ports.Bench))
 	client.Stages.Port, client.LockIn.Port, client.LockIn.Driver = port, port, bench.Bridge
-	s := openCalibrated(t, thzlab.LabOptions{Config: client})
+	return client
+}
+
+func TestTheShippedBridge(t *testing.T) {
+	t.Parallel()
+	config := bridgedTwin(1)
+	s := openCalibrated(t, thzlab.LabOptions{Config: behindTheShippedBridge(t, config)})
 	im := s.scan(thzlab.ScanRequest{Object: "digit:7", WidthMM: study.Size(10.0, 36)})
 	pcc, power := im.verify(t, config)
 	if t.Logf("PCC %.4f, power %+.2f%%", pcc, 100*power); im.Drift != "open-beam" || !im.Header.Simulated {
@@ -221,25 +247,22 @@ func TestTheShippedBridge(t *testing.T) {
 	}
 }
 
-// BenchmarkBridge times whole points of a step scan, with a server that takes no time.
-func BenchmarkBridge(b *testing.B) {
-	options := (&ownServer{spoil: func(call, reply string) string {
-		return map[bool]string{true: `{"volts": 0.004}`, false: reply}[call == "read"]
-	}}).start(b)
-	var first, last time.Time
+// The time is that of a whole point of a step scan, with its journal, when the instruments take none. It needs a quiet machine.
+func TestTheShippedBridgeAddsUnderAMillisecond(t *testing.T) {
+	study.Only(t)
+	options := bridgeOptions(t, startBridge(t, "instant_bridge.py"))
+	var pointsMS []float64
+	last := time.Now()
 	options.Config.Scan.OpenBeam, options.Progress = new(false), func(p scan.Progress) {
 		if p.Event == nil {
-			if last = time.Now(); p.Points == 1 {
-				first = last
-			}
+			pointsMS = append(pointsMS, time.Since(last).Seconds()*1000)
 		}
+		last = time.Now()
 	}
-	lab := must(thzlab.OpenLab(b.Context(), options))
-	defer lab.Close()
-	var took time.Duration
-	for b.Loop() {
-		must(lab.Scan(b.Context(), thzlab.ScanRequest{Out: filepath.Join(b.TempDir(), "run"), Object: "digit:3", WidthMM: 36}))
-		took += last.Sub(first)
+	open(t, options).scan(thzlab.ScanRequest{Object: "digit:3", WidthMM: 36})
+	slices.Sort(pointsMS)
+	meanMS := stat.Mean(pointsMS, nil)
+	if t.Logf("a point takes %.2f ms on average, and %.2f ms as the median", meanMS, pointsMS[len(pointsMS)/2]); meanMS >= 1 {
+		t.Fail()
 	}
-	b.ReportMetric(took.Seconds()*1000/float64(b.N)/(37*37-1), "ms/point")
 }

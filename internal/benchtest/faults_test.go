@@ -127,10 +127,13 @@ func TestFaultsOnOtherBenches(t *testing.T) {
 	}
 }
 
+// givenUp matches the errors with which a scan may stop for faults, to be resumed.
+var givenUp = regexp.MustCompile("gave up after|in a row")
+
 func randomFaults(t *testing.T, seeds []uint64, seconds map[string]float64, benchOf func(uint64, *rand.Rand) *thzlab.BenchConfig) {
 	slow(t)
 	var pccs, powers spread
-	injected, stops, reasons := 0, 0, regexp.MustCompile("gave up after|in a row")
+	injected, stops := 0, 0
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
@@ -156,7 +159,7 @@ func randomFaults(t *testing.T, seeds []uint64, seconds map[string]float64, benc
 			request.Out = s.nextRun()
 			_, err := s.Scan(t.Context(), request)
 			for tries := 0; err != nil; tries++ {
-				if stops++; tries == 6 || !reasons.MatchString(err.Error()) {
+				if stops++; tries == 6 || !givenUp.MatchString(err.Error()) {
 					t.Fatalf("stopped with: %v", err)
 				}
 				if im := read(request.Out); im.Status.Complete {

@@ -11,7 +11,11 @@ import serial
 class Filled(bridge.Instruments):
     def __init__(self, address: str, stages_pty: str) -> None:
         super().__init__(address)
-        self.stages = serial.Serial(stages_pty, timeout=5)
+        self.stages = serial.Serial(stages_pty, timeout=1)
+
+    def identify(self) -> str:
+        self.stages.reset_input_buffer()
+        return super().identify()
 
     def ask(self, **request: Any) -> dict[str, Any]:
         self.stages.write(json.dumps(request).encode() + b"\n")
