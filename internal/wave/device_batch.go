@@ -182,7 +182,9 @@ func (b *Batch) appendEntries(record []float32, r *Route, hops []HopKey) []float
 	for met := range l.layers {
 		layer := r.met(met, l.layers)
 		part := r.Layers[layer].Part
-		record = appendWords(record, b.tables.at[part.stepKey()])
+		if record = append(record, 0); l.lattice != nil {
+			record[len(record)-1] = word(b.tables.at[part.stepKey()])
+		}
 		for i := range l.slices {
 			record = appendWords(record, layer*l.slices+part.sliceMet(i, l.slices, r.Backward))
 		}

@@ -4,25 +4,38 @@ import (
 	"cmp"
 	"math"
 	"math/cmplx"
+	"unique"
 )
 
 // Faces names the solid layers at the ends of a hop. What happens to light between the middle of a relief and its outermost screen
 // is a factor for each plane wave, like the hop itself, so the hop's kernel takes it in and it costs no transform of its own.
 // The zero value is a hop between thin layers.
 type Faces struct {
-	a, b     Part // the zero Part where there is no layer
+	a, b     unique.Handle[Part] // zero where there is no layer; handles keep the keys of hops quick to compare
 	backward bool
 }
 
 // FacesOf describes a hop from the solid layer a, on its side towards A, to b. Either may be the zero Part, for the plane A or B.
 func FacesOf(a, b Part, backward bool) Faces {
 	// Between two layers the factors are the same both ways, so both directions can share the hop.
-	return Faces{a, b, backward && (a == Part{}) != (b == Part{})}
+	return Faces{a.handle(), b.handle(), backward && (a == Part{}) != (b == Part{})}
 }
+
+var noPart unique.Handle[Part]
+
+func (p Part) handle() unique.Handle[Part] {
+	if p == (Part{}) {
+		return noPart
+	}
+	return unique.Make(p)
+}
+
+// either gives one of the layers, for what they have in common.
+func (f Faces) either() Part { return cmp.Or(f.a, f.b).Value() }
 
 // factor is that of a wave with these squared wavenumbers.
 func (f Faces) factor(c *corrections, x, y float64) complex128 {
-	x, y = byPolarization(cmp.Or(f.a, f.b), x, y)
+	x, y = byPolarization(f.either(), x, y)
 	// Steeper waves never arrive. A factor that merely stays continuous there keeps the kernel short.
 	const steepest = 0.95
 	if across := x + y; across > steepest {
@@ -34,11 +47,11 @@ func (f Faces) factor(c *corrections, x, y float64) complex128 {
 		scale = -scale
 	}
 	factor, log := complex(1, 0), 0.0
-	if f.a != (Part{}) {
-		factor, log = factor*c.face(f.a, f.a.TurnedOver, x, y), log-scale
+	if f.a != noPart {
+		factor, log = factor*c.face(f.a.Value(), f.a.Value().TurnedOver, x, y), log-scale
 	}
-	if f.b != (Part{}) {
-		factor, log = factor*c.face(f.b, !f.b.TurnedOver, x, y), log+scale
+	if f.b != noPart {
+		factor, log = factor*c.face(f.b.Value(), !f.b.Value().TurnedOver, x, y), log+scale
 	}
 	return factor * complex(math.Exp(log), 0)
 }

@@ -1,9 +1,6 @@
 package wave
 
-import (
-	"cmp"
-	"sync"
-)
+import "sync"
 
 // evenSpectrum tabulates a function of the squared wavenumbers along x and y, for samples that are so many wavelengths apart.
 // Which of the two runs along the rows is as in a lattice.
@@ -34,22 +31,22 @@ type tableKey struct {
 }
 
 func (key tableKey) build() sheet {
+	part := key.either()
 	if key.plan == nil {
-		return fittedCorrections.stepTable(key.a, key.a.solidLattice())
+		return fittedCorrections.stepTable(part, part.solidLattice())
 	}
-	part := cmp.Or(key.a, key.b)
 	return evenSpectrum(key.plan, part.Pitch/part.Wavelength, func(x, y float64) complex128 { return key.factor(&fittedCorrections, x, y) })
 }
 
 // order is the plan in whose order the table lies.
 func (key tableKey) order() *plan {
 	if key.plan == nil {
-		return key.a.solidLattice().fine
+		return key.either().solidLattice().fine
 	}
 	return key.plan
 }
 
-func (p Part) stepKey() tableKey { return tableKey{Faces: Faces{a: p}} }
+func (p Part) stepKey() tableKey { return tableKey{Faces: Faces{a: p.handle()}} }
 
 // A table takes as long to make as several passes, and a diagnosis makes many stacks of one part.
 var tables struct {
