@@ -43,16 +43,17 @@ func TestSolidLayersComeCloseToMaxwell(t *testing.T) {
 	}
 }
 
+// Each image takes twenty seconds of one core. CI runs one of them.
 func TestFullWaveLayersMatchMaxwell(t *testing.T) {
-	if testing.Short() {
-		t.Skip("skipped by -short")
-	}
-	for _, name := range study.Size([]string{"far"}, []string{"aligned", "far"}) {
-		for _, digit := range study.Size([]int{7}, []int{3, 7, 2, 5}) {
-			for _, direction := range study.Size([]Direction{Backward}, []Direction{Forward, Backward}) {
-				if pcc, power := againstMaxwell(t, FullWave, name, digit, direction); !(pcc >= 0.98) || math.Abs(power-1) > 0.1 {
-					t.Error("want a PCC of 0.98, and the power within 10%")
-				}
+	study.Only(t)
+	for _, name := range []string{"aligned", "far"} {
+		for _, digit := range []int{3, 7, 2, 5} {
+			for _, direction := range []Direction{Forward, Backward} {
+				t.Run(fmt.Sprintf("%s-%d-%s", name, digit, direction), func(t *testing.T) {
+					if pcc, power := againstMaxwell(t, FullWave, name, digit, direction); !(pcc >= 0.98) || math.Abs(power-1) > 0.1 {
+						t.Error("want a PCC of 0.98, and the power within 10%")
+					}
+				})
 			}
 		}
 	}
