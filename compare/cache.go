@@ -19,10 +19,10 @@ import (
 func (o Options) cachePath(first []float64) string {
 	hash := sha256.New()
 	_ = binary.Write(hash, binary.LittleEndian, first)
-	return filepath.Join(o.CacheDir, fmt.Sprintf("%x-%d.npz", hash.Sum(nil)[:16], o.Stacks))
+	return filepath.Join(o.CacheDir, fmt.Sprintf("%x.npz", hash.Sum(nil)[:16]))
 }
 
-// load returns nil for an envelope that is absent or damaged.
+// load returns nil for an envelope that is absent, damaged or too small. Of a larger one, it takes the first stacks.
 func (o Options) load(first []float64) *mat.Dense {
 	if o.CacheDir == "" {
 		return nil
@@ -32,8 +32,8 @@ func (o Options) load(first []float64) *mat.Dense {
 		return nil
 	}
 	archive, err := ndarray.DecodeNPZ(data)
-	if stacks := archive.Arrays["stacks"]; err == nil && slices.Equal(stacks.Shape, []int{o.Stacks, len(first)}) {
-		return mat.NewDense(o.Stacks, len(first), stacks.Data)
+	if stacks := archive.Arrays["stacks"]; err == nil && len(stacks.Shape) == 2 && stacks.Shape[0] >= o.Stacks && stacks.Shape[1] == len(first) {
+		return mat.NewDense(o.Stacks, len(first), stacks.Data[:o.Stacks*len(first)])
 	}
 	return nil
 }

@@ -20,6 +20,9 @@ const (
 	Fail = "fail"
 )
 
+// The sizes of an envelope.
+const FewestStacks, usualStacks, mostStacks = 100, 600, 10_000
+
 // Options adjust Compare and Diagnose. The zero value is the default.
 type Options struct {
 	// Layers is design.Solid by default, however the model was trained, as printed layers have height.
@@ -46,8 +49,8 @@ func (o Options) withDefaults(d design.Design, usual design.Vaccination) (Option
 		return o, fmt.Errorf("the tolerances must be positive, and at most %g mm sideways and %g mm along the axis", side/4, side)
 	}
 	o.Tolerance = design.Vaccination{LateralMM: cmp.Or(o.Tolerance.LateralMM, usual.LateralMM), AxialMM: cmp.Or(o.Tolerance.AxialMM, usual.AxialMM)}
-	if o.Stacks = cmp.Or(o.Stacks, 600); o.Stacks < 100 || o.Stacks > 10000 {
-		return o, fmt.Errorf("the envelope has %d stacks; it needs 100 to 10000", o.Stacks)
+	if o.Stacks = cmp.Or(o.Stacks, usualStacks); o.Stacks < FewestStacks || o.Stacks > mostStacks {
+		return o, fmt.Errorf("the envelope has %d stacks; it needs %d to %d", o.Stacks, FewestStacks, mostStacks)
 	}
 	return o, nil
 }

@@ -214,6 +214,12 @@ func TestTheCacheChangesNothing(t *testing.T) {
 	if !os.SameFile(written, must(os.Stat(files[0]))) {
 		t.Error("the envelope was made again")
 	}
+	larger := o
+	larger.Stacks = 110
+	must(Compare(t.Context(), b.model, scans, larger))
+	if got := must(Compare(t.Context(), b.model, scans, o)).Distance; got != want {
+		t.Errorf("the first stacks of a larger envelope give %v, want %v", got, want)
+	}
 	damaged := must(os.ReadFile(files[0]))
 	damaged[len(damaged)/2]++
 	if err := os.WriteFile(files[0], damaged, 0o666); err != nil {

@@ -50,7 +50,7 @@ func judge[R any](d *desk, name string, job func(context.Context, runs.Options) 
 }
 
 func (d *desk) compareOptions(a judgeArgs) (runs.Options, error) {
-	o := runs.Options{Model: d.path(a.Model), Layers: design.LayerModel(a.Layers), Out: d.dir, ReadOnlyCache: d.rehearsal}
+	o := runs.Options{Model: d.path(a.Model), Layers: design.LayerModel(a.Layers), Out: d.dir, Rehearsal: d.rehearsal}
 	numbers, err := d.chosenScans(a.Scans)
 	for _, number := range numbers {
 		o.Runs = append(o.Runs, scan.Numbered(d.dir, number))

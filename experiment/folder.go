@@ -96,7 +96,7 @@ func (f *folder) workOf(call logbook.Call) string {
 
 func (f *folder) title(text string) string {
 	if f.header.Simulated {
-		return text + " (simulated)"
+		return text + " (simulated bench)"
 	}
 	return text
 }

@@ -34,7 +34,11 @@ func runsCommand() *cobra.Command {
 	flags.StringVar(&filter.To, "to", "", "only those started on or before a day")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir := append(args, labFolder(cmd))[0]
-		scans, err := runs.List(dir, filter)
+		list := runs.ListBriefly
+		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+			list = runs.List
+		}
+		scans, err := list(dir, filter)
 		if err != nil {
 			return err
 		}

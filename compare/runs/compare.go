@@ -27,7 +27,8 @@ type Options struct {
 	Out            string             // the folder for figures and the report; the first run by default
 	AsBuilt        string             // a new model file, in which Diagnose and Report save the stack as it stands
 	Device         design.Device      // where to simulate; by default a GPU, if there is one and the job is long enough
-	ReadOnlyCache  bool               // use envelopes that are cached, and add none
+	// Rehearsal gives a quick and rough verdict, from the smallest envelope. It draws no figures, and adds nothing to the cache.
+	Rehearsal bool
 }
 
 func (o Options) folder() string { return cmp.Or(o.Out, o.Runs[0]) }
@@ -48,7 +49,11 @@ func (o Options) forCompare(e *evidence) compare.Options {
 	if dir != "" {
 		dir = filepath.Join(dir, "envelopes")
 	}
-	return compare.Options{Layers: e.layers, Tolerance: o.Tolerance, CacheDir: dir, ReadOnlyCache: o.ReadOnlyCache}
+	options := compare.Options{Layers: e.layers, Tolerance: o.Tolerance, CacheDir: dir}
+	if o.Rehearsal {
+		options.Stacks, options.ReadOnlyCache = compare.FewestStacks, true
+	}
+	return options
 }
 
 // Comparison is a verdict with its scores.
@@ -91,7 +96,9 @@ func Compare(ctx context.Context, o Options) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Device = used()
+	if c.Device = used(); o.Rehearsal {
+		return c, nil
+	}
 	err = c.report(e).SaveImages(o.folder())
 	if err != nil && o.Out == "" { // an archived run may be read-only, and still deserves its verdict
 		c.Figure, c.Notes, err = "", append(c.Notes, fmt.Sprintf("There is no figure: %v.", err)), nil
@@ -150,7 +157,9 @@ func Report(ctx context.Context, o Options) (*Comparison, error) {
 	if err != nil {
 		report.WhyNoDiagnosis, c.Notes = err.Error(), append(c.Notes, fmt.Sprintf("There is no diagnosis: %v.", err))
 	}
-	c.Report, c.Device = filepath.Join(o.folder(), compare.ReportFile), used()
+	if c.Report, c.Device = filepath.Join(o.folder(), compare.ReportFile), used(); o.Rehearsal {
+		return c, nil
+	}
 	return c, report.Save(o.folder())
 }
 

@@ -2,6 +2,7 @@ package runs_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,6 +62,19 @@ func TestFilters(t *testing.T) {
 	for _, filter := range []runs.Filter{{From: "31/03/2026"}, {FrequencyGHz: "400 GHz"}, {State: "done"}, {Verdict: "good"}} {
 		if filter.Check() == nil {
 			t.Errorf("%+v is accepted", filter)
+		}
+	}
+}
+
+func TestABriefListHasTheStatesAndPointsOfAFullOne(t *testing.T) {
+	l := labtest.New(t, "sim", "for i in range(2):\n  scan('open-beam', width_mm = 3)\nscan('digit:1', width_mm = 3)")
+	l.StopAt = "digit:1"
+	_, _ = l.Run(t.Context(), nil)
+	l.Write("run/scan-002/journal.log", strings.Replace(l.Files()[l.Path("run/scan-002/journal.log")], "volts", "vaults", 1))
+	for _, list := range []func(string, runs.Filter) ([]runs.Summary, error){runs.List, runs.ListBriefly} {
+		s, err := list(l.Dir, runs.Filter{})
+		if err != nil || len(s) != 3 || s[0].State != runs.Complete || s[0].Points != 16 || s[1].State != runs.Unreadable || s[2].State != runs.Partial || s[2].Points != 0 {
+			t.Errorf("got %+v, %v", s, err)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/thzlab/thzlab/internal/journal"
 	"github.com/thzlab/thzlab/internal/logbook"
 	"github.com/thzlab/thzlab/scan"
 )
@@ -21,6 +22,24 @@ type Summary struct {
 
 // List finds the scan folders in and below a folder. It reads the whole journal of each that passes the filter.
 func List(dir string, filter Filter) ([]Summary, error) {
+	return list(dir, filter, (*scan.Folder).Status)
+}
+
+// ListBriefly is List, but ten times as quick. The Status of a complete scan has only its points.
+func ListBriefly(dir string, filter Filter) ([]Summary, error) { return list(dir, filter, briefStatus) }
+
+// briefStatus checks the sums in a complete scan's journal, and parses none of its readings.
+func briefStatus(folder *scan.Folder) (scan.Status, error) {
+	if glanceAtState(folder.Dir) != Complete {
+		return folder.Status()
+	}
+	points := pointsIn([]*scan.Folder{folder})
+	return scan.Status{Points: points, Total: points, Complete: true}, journal.NewReader(folder.Path(scan.JournalFile)).Each(func([]byte) error { return nil })
+}
+
+type statusReader func(*scan.Folder) (scan.Status, error)
+
+func list(dir string, filter Filter, status statusReader) ([]Summary, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, fmt.Errorf("cannot list %s; give a folder that holds runs", dir)
 	}
@@ -39,7 +58,7 @@ func List(dir string, filter Filter) ([]Summary, error) {
 	anyState.State = "" // only the whole journal shows damage
 	found, err := inParallel(context.Background(), dirs, func(path string) (*Summary, error) {
 		if entry := Describe(path); anyState.Matches(entry) {
-			return new(summarize(entry)), nil
+			return new(summarize(entry, status)), nil
 		}
 		return nil, nil
 	})
@@ -53,7 +72,7 @@ func List(dir string, filter Filter) ([]Summary, error) {
 	return summaries, err
 }
 
-func summarize(entry Entry) Summary {
+func summarize(entry Entry, status statusReader) Summary {
 	s := Summary{Entry: entry}
 	folder, err := scan.Open(entry.Dir)
 	if err == nil {
@@ -62,7 +81,7 @@ func summarize(entry Entry) Summary {
 		if h.Import != nil {
 			s.Mode = "import"
 		}
-		s.Status, err = folder.Status()
+		s.Status, err = status(folder)
 	}
 	if err != nil {
 		s.State, s.Stopped = Unreadable, err.Error()

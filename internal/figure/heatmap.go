@@ -24,9 +24,9 @@ func (h Heatmap) draw(c draw.Canvas) error {
 	p, e := newPlot(h.Title, h.XLabel, h.YLabel), Raster(h.X, h.Y)
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = e.Left, e.Right, e.Top, e.Bottom
 	p.Y.Scale, p.X.Padding, p.Y.Padding = plot.InvertedScale{Normalizer: plot.LinearScale{}}, 0, 0
-	c = draw.Crop(c, margin, -barColumn, margin, -margin)
-	p.Draw(c)
-	area, scale := p.DataCanvas(c).Rectangle, h.Scale.fitted(h.Values)
+	inner := draw.Crop(c, margin, -barColumn, margin, -margin)
+	p.Draw(inner)
+	area, scale := p.DataCanvas(inner).Rectangle, h.Scale.fitted(h.Values)
 	paint(c, area, h.evenColumns(e), scale)
 	drawBar(c, below(area.Max.X+margin, area.Max.Y, barWidth, area.Size().Y), scale)
 	return nil
