@@ -137,9 +137,6 @@ func (c *BenchConfig) target() instruments.Target {
 	return targetFor(design.SpeedOfLight/c.Source.FrequencyGHz, c.Probe)
 }
 
-// AlignmentTarget is the smallest target.
-func AlignmentTarget() *fabricate.AlignmentTarget { return new(AlignmentTargetFor(nil)(0)) }
-
 // AlignmentTargetFor gives a fabricate.Job the plate that FindAxis scans on a bench. Without a config, it is the one for the
 // model's wavelength and a small probe.
 func AlignmentTargetFor(config *BenchConfig) func(wavelengthMM float64) fabricate.AlignmentTarget {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/calibrate"
+	"github.com/thzlab/thzlab/design"
 	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/instruments/bench"
 	"github.com/thzlab/thzlab/instruments/twin"
@@ -38,6 +39,7 @@ func newLab(t *testing.T, benchName string) *testLab {
 	if err != nil {
 		t.Fatal(err)
 	}
+	config.Twin.Stack.Layers = design.Thin
 	return &testLab{T: t, dir: t.TempDir(), config: config}
 }
 
@@ -215,6 +217,7 @@ func TestARunKeepsTheConfigInUse(t *testing.T) {
 
 func TestARunKeepsTheCommentsOfAnUnchangedConfig(t *testing.T) {
 	l := newLab(t, "sim")
+	l.config.Twin.Stack.Layers = "" // as the file has it
 	if kept, _ := os.ReadFile(filepath.Join(l.stoppedScan(), scan.BenchFile)); !bytes.Equal(kept, l.config.Text) {
 		t.Errorf("the run keeps:\n%s", kept)
 	}

@@ -27,7 +27,7 @@ func wireLab(o LabOptions) (_ *Lab, err error) {
 			err = l.CloseAfter(err)
 		}
 	}()
-	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), Pauser: o.Pauser, StateDir: cmp.Or(o.Dir, ".")}
+	l.wiring = bench.Options{Operator: instruments.OperatorFunc(l.ask), Pauser: o.Pauser, StateDir: cmp.Or(o.Dir, "."), Logged: o.WireLog != ""}
 	l.wireFaults()
 	switch {
 	case o.Replay != "" && (o.Speed != 0 || o.Rehearse):

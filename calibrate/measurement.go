@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"sort"
@@ -41,13 +42,16 @@ type Measurement struct {
 	Lag           Lag // what was removed from a fly scan
 }
 
+// ErrGiveCalibration is in the error for a scan that has no power, but could be given a later calibration.
+var ErrGiveCalibration = errors.New("give that calibration's file")
+
 // RequirePower fails, with the remedy, unless the scan is complete and has linear power at every point.
 func (m *Measurement) RequirePower(dir string) error {
 	if !m.Status.Complete {
 		return fmt.Errorf("%s is partial, with %d of %d points; finish it with: thzlab resume %[1]s", dir, m.Status.Points, m.Status.Total)
 	}
 	if m.Power == nil {
-		return fmt.Errorf("%s holds volts without a calibration; run thzlab calibrate, and scan again or give that calibration's file", dir)
+		return fmt.Errorf("%s holds volts without a calibration; run thzlab calibrate, and scan again or %w", dir, ErrGiveCalibration)
 	}
 	if n := m.Saturated(); n > 0 && m.Header.Import != nil {
 		return fmt.Errorf("%s has %d points above the calibration's span; if its readings are millivolts, import them again as such", dir, n)

@@ -64,10 +64,8 @@ func (r *run) flyRow(ctx context.Context, segment int) error {
 	var next *Segment
 	if n := segment + 1; n < len(r.rows) && r.rows[n].next == 0 && follows(s, r.Segments[n]) {
 		next = &r.Segments[n]
-	} else if n == len(r.rows) && n > 1 && r.byRowmark() {
-		if half := rowmarkOf(r.Segments[0]); r.bench.Limits().Check(bench.Around(r.on.Stages.Target(), r.corners(s.Grid)...)) == nil {
-			next = &half
-		}
+	} else if n == len(r.rows) && r.byRowmark() {
+		next = new(rowmarkOf(r.Segments[0]))
 	}
 	f, err := r.sweepInRange(ctx, s, next)
 	if err != nil {
@@ -177,20 +175,27 @@ func (f *flight) fly(next *Segment) error {
 	if len(f.volts) == 0 && f.triggered() {
 		return errNoTrigger
 	}
-	start := f.sent.Add(instruments.Seconds(f.startSeconds()))
-	sweep := &Sweep{Move: design, FirstS: -settings.LagSeconds(), RateHz: f.Fly.RateHz}
-	if !f.triggered() {
-		sweep.FirstS += f.commanded.Sub(start).Seconds() + median(f.bufferStarts)
+	f.timeSamples(design, settings.LagSeconds(), enter)
+	return f.judge(f.sweep, leave)
+}
+
+// timeSamples makes the sweep's record. It leaves out the samples of a run-up, which are not of the row.
+func (f *flight) timeSamples(design instruments.Move, filterLagS float64, enter time.Duration) {
+	f.start = f.sent.Add(instruments.Seconds(f.startSeconds()))
+	sweep := &Sweep{Move: design, FirstS: -filterLagS, RateHz: f.Fly.RateHz}
+	switch commandedS := f.commanded.Sub(f.start).Seconds(); {
+	case f.triggered():
+	case f.Format == 1: // all rows of a scan share one lag, so they are timed as its first ones were
+		sweep.FirstS += commandedS + f.wire.Seconds()
+	default:
+		sweep.FirstS += commandedS + median(f.bufferStarts)
 	}
-	// Samples from a run-up are not of the row.
 	skipped := min(max(int((enter.Seconds()-MaxDelayS-sweep.FirstS)*sweep.RateHz), 0), max(len(f.volts)-2, 0))
 	f.volts, sweep.FirstS = f.volts[skipped:], sweep.FirstS+float64(skipped)/sweep.RateHz
-	sweep.Volts = f.volts
 	for i, volts := range f.volts {
 		f.volts[i] = significant(volts)
 	}
-	f.sweep, f.start = sweep, start
-	return f.judge(sweep, leave)
+	sweep.Volts, f.sweep = f.volts, sweep
 }
 
 // startSeconds is the time from the command to the start of the move. Polls give that only if they are fresh. Otherwise it is

@@ -8,7 +8,7 @@ import (
 )
 
 // Two visits to a ring and a sweep to measure lag would take a sixth of a short fly scan. So its first row serves as its landmark.
-// The half of that row that is nearest to home is swept again on the way there, which both vouches for the scan and measures the lag.
+// The half of that row that is nearest to home, the rowmark, is swept again on the way there. That vouches for the scan and measures the lag.
 // A scan that is disturbed in any way places a ring as well, and goes on as any other.
 const (
 	// leastRowmarkSteps and leastRowmarkMM are the shortest first row that will do.
@@ -25,8 +25,9 @@ const (
 // and those without a stack, which have no speckle.
 func (h Header) suitsRowmark(can bench.Abilities) bool {
 	g := h.Plan.Patches[0]
-	return h.Plan.Mode == Fly && !h.Plan.OneWay && len(h.Plan.Patches) == 1 && g.Columns > leastRowmarkSteps && g.StepMM*float64(g.Columns-1) >= leastRowmarkMM &&
-		can.ChecksHome && h.LockIn.MonitorInput != 0 && !h.LockIn.AutoRange && !h.OpenBeam && h.Model != ""
+	snake := h.Plan.Mode == Fly && !h.Plan.OneWay && len(h.Plan.Patches) == 1 && g.Rows > 1
+	wide := g.Columns > leastRowmarkSteps && g.StepMM*float64(g.Columns-1) >= leastRowmarkMM
+	return snake && wide && can.ChecksHome && h.LockIn.MonitorInput != 0 && !h.LockIn.AutoRange && !h.OpenBeam && h.Model != ""
 }
 
 // rowmarkOf is the half of the first row at which it starts, to be swept the other way.
@@ -126,6 +127,9 @@ func (r *run) revisitRowmark(ctx context.Context) error {
 			return err
 		}
 		return r.event(Event{Kind: EventCheck, Homing: r.bench.Homing()})
+	}
+	if err := r.doubt(r.measured(false), "the first row has changed"); err != nil {
+		return err
 	}
 	return errMoved
 }

@@ -25,7 +25,6 @@ type Job struct {
 	Model, Out string
 	Objects    []string  // as design.LoadObject takes them; nil is the ten digits
 	StepsMM    []float64 // printers' step heights, whose cost is reported unless the design has its own
-	Target     *AlignmentTarget
 	// TargetFor gives the alignment target for the model's wavelength. If it is nil, there is none.
 	TargetFor func(wavelengthMM float64) AlignmentTarget
 }
@@ -70,8 +69,6 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 	job.addStack(kit, model.Design.Layers.Count)
 	if o.TargetFor != nil {
 		job.addTarget(kit, o.TargetFor(model.Design.WavelengthMM))
-	} else if o.Target != nil {
-		job.addTarget(kit, *o.Target)
 	}
 	if err := job.addObjects(kit, model.Design, o.Objects); err != nil {
 		return nil, err

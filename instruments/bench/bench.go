@@ -28,6 +28,8 @@ type Options struct {
 	Troubled func(fault error, giveUpIn time.Duration)
 	// StateDir, if not empty, keeps the last homing and any suspected stall, so that later commands know of them.
 	StateDir string
+	// Logged leaves out the homings that earlier commands have timed, as a replay of the wire log could not know of them.
+	Logged bool
 }
 
 // Bench is the instruments of one config. It connects to them again whenever a fault has dropped the links.

@@ -62,6 +62,9 @@ func (m *Mover) loadRecord() {
 	if !errors.Is(err, fs.ErrNotExist) && (err != nil || json.Unmarshal(data, &m.record) != nil) {
 		m.record = stageRecord{Doubted: true, ProbeMoved: true, SourceTuned: true}
 	}
+	if m.bench.options.Logged {
+		clear(m.record.Good[:])
+	}
 	if left := m.record.LeftAt; m.driver.Forgetful && left != nil && left.holds(m.place()) {
 		for i := range m.stages {
 			m.stages[i].wasHomed, m.stages[i].reported.Homed = true, true

@@ -21,7 +21,8 @@ type scene struct {
 	object    *mat.Dense // nil for the open beam
 	direction design.Direction
 	frame     instruments.Frame
-	mounted   string // the direction that the assembly was mounted in, also for the target
+	litMM     float64 // further from the axis, the probe is off the simulated plane
+	mounted   string  // the direction that the assembly was mounted in, also for the target
 
 	field        *design.Field // nil if the design cannot be simulated at this frequency and z
 	frequencyGHz float64       // of field
@@ -49,7 +50,20 @@ func (t *Twin) TrueFrame(direction string) instruments.Frame {
 	return frame
 }
 
+// newScene fails at once for what cannot be simulated.
 func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
+	s, err := t.unlitScene(m)
+	if err == nil && s.object != nil {
+		err = t.light(s, t.config.Source.FrequencyGHz, 0)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the twin cannot mount %s: %w", m.Object, err)
+	}
+	return s, nil
+}
+
+// unlitScene leaves the simulation to the first reading in the light.
+func (t *Twin) unlitScene(m instruments.Mount) (*scene, error) {
 	s := &scene{direction: design.Forward, frame: t.TrueFrame(m.Direction), mounted: m.Direction}
 	var err error
 	switch m.Object {
@@ -66,12 +80,12 @@ func (t *Twin) newScene(m instruments.Mount) (*scene, error) {
 		s.truth, s.object, err = t.assemble(m)
 	}
 	if err == nil {
-		err = t.light(s, t.config.Source.FrequencyGHz, 0)
+		d := s.truth.Model.Design
+		reachMM := t.probe.ReachMM(d.SamplingMM)
+		s.truth.Setup.WindowMM = min(1.5*d.Output.SideMM()+2*reachMM, design.MaxSamples*d.SamplingMM)
+		s.litMM = s.truth.Setup.WindowMM/2 + reachMM + d.Output.PixelMM
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the twin cannot mount %s: %w", m.Object, err)
-	}
-	return s, nil
+	return s, err
 }
 
 func (t *Twin) assemble(m instruments.Mount) (Truth, *mat.Dense, error) {
@@ -122,7 +136,6 @@ func alignmentTarget(target instruments.Target, wavelengthMM float64) (*design.M
 func (t *Twin) light(s *scene, frequencyGHz, zMM float64) error {
 	d, setup := s.truth.Model.Design, s.truth.Setup
 	setup.Illumination, setup.WavelengthMM = t.illumination, d.WavelengthAt(frequencyGHz)
-	setup.WindowMM = min(1.5*d.Output.SideMM()+2*t.probe.ReachMM(d.SamplingMM), design.MaxSamples*d.SamplingMM)
 	setup.GapErrorMM = slices.Clone(setup.GapErrorMM)
 	if s.direction == design.Backward {
 		setup.GapErrorMM[0] += zMM
@@ -154,6 +167,9 @@ func (t *Twin) intensity(stage instruments.Point) float64 {
 		return t.openBeam(s.frame.ToDesign(stage), zMM, design.SpeedOfLight/ghz)
 	}
 	if math.Abs(ghz-s.frequencyGHz) > sameGHz || math.Abs(zMM-s.zMM) > sameZMM {
+		if p := s.frame.ToDesign(stage); max(math.Abs(p.XMM), math.Abs(p.YMM)) > s.litMM {
+			return 0
+		}
 		_ = t.light(s, ghz, zMM) // far from the design's band, or inside the stack, there is no field, and the detector sees nothing
 	}
 	if s.field == nil {

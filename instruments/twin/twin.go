@@ -61,9 +61,9 @@ func Open(o Options) (*Twin, error) {
 	t.Rig = sim.NewRig(sim.NewWorld(t.state.Elapsed, o.Settings.Seed), o.Bench, o.Settings.Timing, o.Settings.Quirks, o.Settings.serial())
 	t.Restore(t.state.Motors)
 	var err error
-	if t.scene, err = t.newScene(t.state.Mount.unpack()); err != nil { // the settings no longer fit what was left mounted
+	if t.scene, err = t.unlitScene(t.state.Mount.unpack()); err != nil { // the settings no longer fit what was left mounted
 		t.state.Mount = pack(instruments.Mount{Object: instruments.OpenBeam})
-		t.scene, _ = t.newScene(t.state.Mount.Mount)
+		t.scene, _ = t.unlitScene(t.state.Mount.Mount)
 	}
 	t.attenuate(t.state.AttenuationDB)
 	t.wire()

@@ -3,6 +3,7 @@ package benchtest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 	"net"
 	"os"
@@ -111,7 +112,9 @@ func TestPyMeasureTalksToTheTwin(t *testing.T) {
 func TestAWireLogReplays(t *testing.T) {
 	log := filepath.Join(t.TempDir(), "wire.log")
 	config, request := benchConfig("sim", 1), thzlab.ScanRequest{Object: "digit:7", WidthMM: 2}
-	recording := open(t, thzlab.LabOptions{Config: config, WireLog: log})
+	earlier := open(t, thzlab.LabOptions{Config: config})
+	must(0, errors.Join(earlier.Home(t.Context()), earlier.Close()))
+	recording := open(t, thzlab.LabOptions{Config: config, WireLog: log, Dir: earlier.dir})
 	want := recording.scan(request)
 	must(0, recording.Close())
 	replay := open(t, thzlab.LabOptions{Config: config, Replay: log})

@@ -157,3 +157,36 @@ func TestAFlyScanOnSimTakes92Seconds(t *testing.T) {
 	}
 	seconds.within(t, "fly scan (bench s)", 82, 92)
 }
+
+// A scan whose only landmark is its first row is stopped, and finds the stack as it was or moved.
+func TestResumingByTheFirstRow(t *testing.T) {
+	for _, c := range []struct {
+		stopAt    func(scan.Progress) bool
+		shiftMM   float64
+		wantDoubt bool
+	}{
+		{func(p scan.Progress) bool { return p.Points >= 2*21 }, 0, false},
+		{func(p scan.Progress) bool { return p.Points >= 2*21 }, 1.5, true},
+		{func(p scan.Progress) bool { return p.Points == p.Total && p.Event != nil }, 1.5, true}, // vouched for, but not yet home
+	} {
+		config := benchConfig("sim", 4)
+		ctx, cancel := context.WithCancel(t.Context())
+		s := openCalibrated(t, thzlab.LabOptions{Config: config, Progress: func(p scan.Progress) {
+			if c.stopAt(p) {
+				cancel()
+			}
+		}})
+		run := s.nextRun()
+		_, err := s.Scan(ctx, thzlab.ScanRequest{Out: run, Object: "digit:6", Mode: "fly", WidthMM: 20, HeightMM: 6})
+		wantError(t, err, "stopped by the operator")
+		if must(0, s.Close()); c.shiftMM != 0 {
+			config.Twin.Stack.ShiftXMM = []float64{0, 0, c.shiftMM}
+		}
+		must(thzlab.ResumeScan(t.Context(), run, thzlab.LabOptions{Config: config}))
+		im := read(run)
+		db := rmsErrorDB(im.Power, im.truth(config, im.Raster))
+		if !(db < 0.35) || !im.Header.Fly.Rowmark || im.hasEvent("first row has changed") != c.wantDoubt {
+			t.Errorf("moved by %g mm: %.2f dB rms off; events: %q", c.shiftMM, db, im.events())
+		}
+	}
+}
