@@ -102,25 +102,29 @@ func (w Workload) trialObject() *mat.Dense {
 // startPasses prepares one batch, whose loss is half the sum of the squared pixels.
 func (w Workload) startPasses(ctx context.Context, h Hardware) (once func() ([][]float64, error), stop func(), err error) {
 	const mostPasses = 128
-	queues := make([]Queue, min(w.Model.Design.Workers(), w.AtOnce))
+	queues := make([]Queue, min(w.Model.Design.Workers(), w.AtOnce, mostPasses))
 	engine, err := h.NewEngine(w.Model, len(queues))
 	if err != nil {
 		return nil, nil, err
 	}
-	pass := Pass{Setup: &w.Setup, Object: w.trialObject(), Direction: Forward}
-	for i := range min(w.AtOnce, mostPasses) {
-		q := &queues[i%len(queues)]
-		q.Passes = append(q.Passes, pass)
-	}
+	d, object, rng := w.Model.Design, w.trialObject(), rand.New(rand.NewPCG(3, 4))
 	return func() ([][]float64, error) {
-		results := make([][]float64, 3)
-		for i := range queues {
-			queues[i].Gradient = new(Gradient)
+		results, count := make([][]float64, 3), min(w.AtOnce, mostPasses)
+		clear(queues)
+		setup := &w.Setup
+		for i := range count {
+			if w.Slopes == ThicknessSlopes && i%d.Training.Group == 0 { // as in training
+				setup = new(w.Setup)
+				setup.Misalignment = Aligned(d)
+				setup.Draw(d, d.Vaccination, rng)
+			}
+			q := &queues[i*len(queues)/count]
+			q.Passes, q.Gradient = append(q.Passes, Pass{Setup: setup, Object: object, Direction: []Direction{Forward, Backward}[i%2]}), new(Gradient)
 		}
 		g := queues[0].Gradient
 		err := engine.Run(ctx, queues, w.Slopes, func(queue, _ int, readings *mat.Dense) (*mat.Dense, error) {
 			if queue == 0 {
-				results[0] = slices.Clone(readings.RawMatrix().Data)
+				results[0] = append(results[0], readings.RawMatrix().Data...)
 			}
 			return readings, nil
 		})

@@ -33,9 +33,9 @@ const (
 	SetupSlopes // which go to each Queue's Gradient
 )
 
-// A Queue is one worker's share of a batch.
+// A Queue is one core's share of a batch.
 type Queue struct {
-	// ThicknessMM, if not nil, replaces the layers for this worker from now on. The arrays are row-major.
+	// ThicknessMM, if not nil, replaces the layers for this queue from now on. The arrays are row-major.
 	// The engine does not copy them, so a batch that follows a change to them has to give them again.
 	ThicknessMM [][]float32
 	Passes      []Pass
@@ -55,31 +55,31 @@ func (h Hardware) NewEngine(m *Model, queues int) (Engine, error) {
 	if err := cmp.Or(m.Design.Check(), m.Check()); err != nil {
 		return nil, err
 	}
-	benches, pool := make([]*bench, queues), newHopPool()
-	for i := range benches {
+	workers, pool := make([]*worker, queues), newHopPool()
+	for i := range workers {
 		if h.device != nil { // which builds its own kernels, so there is nothing to share
 			pool = newHopPool()
 		}
-		benches[i] = &bench{design: &m.Design, model: m, hardware: h, pool: pool}
+		workers[i] = &worker{design: &m.Design, model: m, hardware: h, pool: pool}
 	}
-	return h.engineOf(benches), nil
+	return h.engineOf(workers), nil
 }
 
 // Engine returns one for a single queue, which has this Simulator's layers, also after changes to those. It has to be closed.
 func (s *Simulator) Engine(h Hardware) Engine {
-	return h.engineOf([]*bench{{design: &s.design, views: []*view{{Simulator: s}}}})
+	return h.engineOf([]*worker{{design: &s.design, views: []*view{{Simulator: s}}}})
 }
 
-func (h Hardware) engineOf(benches []*bench) Engine {
+func (h Hardware) engineOf(workers []*worker) Engine {
 	// A full-wave solver takes the device for itself, as its layers cost a thousand times more than all else.
-	if h.device == nil || benches[0].design.Layers.Model == FullWave {
-		return cpuEngine(benches)
+	if h.device == nil || workers[0].design.Layers.Model == FullWave {
+		return cpuEngine(workers)
 	}
-	return newDeviceEngine(h, benches)
+	return newDeviceEngine(h, workers)
 }
 
-// A bench is what one queue's worker keeps from batch to batch: a Simulator for each wavelength.
-type bench struct {
+// A worker serves one queue. It keeps a Simulator for each wavelength from batch to batch.
+type worker struct {
 	design    *Design
 	model     *Model // nil if one Simulator has to serve all wavelengths
 	hardware  Hardware
@@ -93,51 +93,51 @@ type bench struct {
 type view struct {
 	*Simulator
 	wavelengthMM float64
-	stale        bool // it has not yet been given the bench's thickness
+	stale        bool // it has not yet been given the worker's thickness
 	seeded       bool // its layers hold slopes
 }
 
-func (b *bench) begin(q Queue) {
+func (w *worker) begin(q Queue) {
 	if q.ThicknessMM != nil {
-		b.thickness = q.ThicknessMM
-		for _, v := range b.views {
+		w.thickness = q.ThicknessMM
+		for _, v := range w.views {
 			v.stale = true
 		}
 	}
 }
 
 // viewOf returns the view for a setup. Views are kept in order, so that their slopes are summed alike after a checkpoint.
-func (b *bench) viewOf(setup *Setup) (*view, error) {
-	mm := cmp.Or(setup.WavelengthMM, b.design.WavelengthMM)
-	if b.model == nil {
+func (w *worker) viewOf(setup *Setup) (*view, error) {
+	mm := cmp.Or(setup.WavelengthMM, w.design.WavelengthMM)
+	if w.model == nil {
 		mm = 0
 	}
-	at, found := slices.BinarySearchFunc(b.views, mm, func(v *view, mm float64) int { return cmp.Compare(v.wavelengthMM, mm) })
+	at, found := slices.BinarySearchFunc(w.views, mm, func(v *view, mm float64) int { return cmp.Compare(v.wavelengthMM, mm) })
 	if !found {
-		s, err := newSimulator(b.model, *setup, b.pool)
+		s, err := newSimulator(w.model, *setup, w.pool)
 		if err != nil {
 			return nil, err
 		}
-		s.hardware = b.hardware
-		b.views = slices.Insert(b.views, at, &view{Simulator: s, wavelengthMM: mm, stale: true})
+		s.hardware = w.hardware
+		w.views = slices.Insert(w.views, at, &view{Simulator: s, wavelengthMM: mm, stale: true})
 	}
-	v := b.views[at]
-	for layer := 0; v.stale && layer < len(b.thickness); layer++ {
-		v.ShareThickness(layer, b.thickness[layer])
+	v := w.views[at]
+	for layer := 0; v.stale && layer < len(w.thickness); layer++ {
+		v.ShareThickness(layer, w.thickness[layer])
 	}
 	v.stale = false
 	return v, v.Set(*setup)
 }
 
 // A cpuEngine gives each queue a core, which carries each pass there and back while that is in its cache.
-type cpuEngine []*bench
+type cpuEngine []*worker
 
 func (e cpuEngine) Run(ctx context.Context, queues []Queue, slopes Slopes, take func(int, int, *mat.Dense) (*mat.Dense, error)) error {
 	return parallel.Each(len(queues), func(queue int) error {
-		b, q := e[queue], queues[queue]
-		b.begin(q)
+		w, q := e[queue], queues[queue]
+		w.begin(q)
 		for i, pass := range q.Passes {
-			v, err := b.viewOf(pass.Setup)
+			v, err := w.viewOf(pass.Setup)
 			if err != nil {
 				return err
 			}
@@ -157,44 +157,44 @@ func (e cpuEngine) Run(ctx context.Context, queues []Queue, slopes Slopes, take 
 				v.Backpropagate(pass.Raster.seedOf(out, slope), q.Gradient)
 			}
 		}
-		b.drain()
+		w.drain()
 		return nil
 	})
 }
 
-// drain moves the slopes from the layers into the bench's sum.
-func (b *bench) drain() {
-	for _, v := range b.views {
+// drain moves the slopes from the layers into the worker's sum.
+func (w *worker) drain() {
+	for _, v := range w.views {
 		if !v.seeded {
 			continue
 		}
-		if b.sum == nil {
+		if w.sum == nil {
 			for range v.layers {
-				b.sum = append(b.sum, make([]float32, len(v.layers[0].heightsMM)))
+				w.sum = append(w.sum, make([]float32, len(v.layers[0].heightsMM)))
 			}
 		}
 		for i := range v.layers {
-			if !b.summing {
-				clear(b.sum[i])
+			if !w.summing {
+				clear(w.sum[i])
 			}
-			v.DrainThickness(i, b.sum[i])
+			v.DrainThickness(i, w.sum[i])
 		}
-		v.seeded, b.summing = false, true
+		v.seeded, w.summing = false, true
 	}
 }
 
 func (e cpuEngine) DrainThickness() (parts [][][]float32, _ error) {
-	for _, b := range e {
-		if b.summing {
-			parts, b.summing = append(parts, b.sum), false
+	for _, w := range e {
+		if w.summing {
+			parts, w.summing = append(parts, w.sum), false
 		}
 	}
 	return parts, nil
 }
 
 func (e cpuEngine) Close() {
-	for _, b := range e {
-		for _, v := range b.views {
+	for _, w := range e {
+		for _, v := range w.views {
 			v.close()
 		}
 	}

@@ -20,7 +20,7 @@ type deviceEngine struct {
 
 // A deviceWorker does the host's share for one queue.
 type deviceWorker struct {
-	*bench
+	*worker
 	pixels   *Raster // stands for a pass's nil
 	objects  []float32
 	trips    []trip
@@ -35,11 +35,11 @@ type trip struct {
 	seeded      bool
 }
 
-func newDeviceEngine(h Hardware, benches []*bench) *deviceEngine {
+func newDeviceEngine(h Hardware, workers []*worker) *deviceEngine {
 	e := &deviceEngine{batch: wave.NewBatch(h.device)}
-	out := benches[0].design.Output
-	for _, b := range benches {
-		e.workers = append(e.workers, deviceWorker{bench: b, pixels: evenRaster(Probe{ProbeAperture, out.PixelMM}, out.Pixels, out.SideMM())})
+	out := workers[0].design.Output
+	for _, w := range workers {
+		e.workers = append(e.workers, deviceWorker{worker: w, pixels: evenRaster(Probe{ProbeAperture, out.PixelMM}, out.Pixels, out.SideMM())})
 	}
 	return e
 }

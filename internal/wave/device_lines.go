@@ -77,7 +77,8 @@ func (k *lineKernel) widen(p *plan) *lineKernel {
 // crop sets the samples from n on to 0.
 func (k *lineKernel) crop(n int) *lineKernel {
 	last := k.phases[len(k.phases)-1]
-	last.statements = append(last.statements, fmt.Sprintf("UNROLL for (uint t = 0; t < %d; t++) if (j + t * %d >= %d) v[t] = 0;", last.radix(), last.butterflies(), n))
+	last.statements = append(last.statements,
+		fmt.Sprintf("UNROLL for (uint t = 0; t < %d; t++) if (j + t * %d >= %d) v[t] = 0;", last.radix(), last.butterflies(), n))
 	k.live = n
 	return k
 }
@@ -133,7 +134,8 @@ func (k *lineKernel) outer(p *plan, index int, name string, samples int) {
 	}
 	phase := k.enter(p, index)
 	phase.statements = append(phase.statements, fmt.Sprintf(
-		"{ float w[%d]; UNROLL for (uint t = 0; t < %d; t++) { const float2 c = constants[%d + t * %d + j %% %[4]d]; w[2 * t] = c.x; w[2 * t + 1] = c.y; }\n%s%dof%d(v, v, w) }",
+		"{ float w[%d]; UNROLL for (uint t = 0; t < %d; t++) { const float2 c = constants[%d + t * %d + j %% %[4]d]; w[2 * t] = c.x; w[2 * t + 1] = c.y; }"+
+			"\n%s%dof%d(v, v, w) }",
 		2*(s.radix-1), s.radix-1, at, span, name, rows, s.radix))
 }
 
@@ -179,7 +181,8 @@ func (p *linePhase) exchange(live, run int, copying string) string {
 	if live < p.plan.size {
 		wanted = fmt.Sprintf("j + t * %d < %d", p.butterflies(), live)
 	}
-	return fmt.Sprintf("{ const uint place = %s; UNROLL for (uint t = 0; t < %d; t++) if (%s) %s; }", first, p.radix(), wanted, fmt.Sprintf(copying, "own["+at+"]"))
+	return fmt.Sprintf("{ const uint place = %s; UNROLL for (uint t = 0; t < %d; t++) if (%s) %s; }",
+		first, p.radix(), wanted, fmt.Sprintf(copying, "own["+at+"]"))
 }
 
 const (

@@ -33,7 +33,8 @@ func (b *Batch) newSchedule(l layout) *schedule {
 		}
 		s.factorsAt = s.constant(factors)
 	}
-	s.shaping = []launch{s.points(l.screenCells(), "screens[field * SCREENS * AREA + point] = screenAt(words, words + words[first + field], point / AREA, point % AREA);")}
+	s.shaping = []launch{s.points(l.screenCells(),
+		"screens[field * SCREENS * AREA + point] = screenAt(words, words + words[first + field], point / AREA, point % AREA);")}
 	s.forward = s.goForward()
 	if l.wanted != NoSlopes {
 		s.adjoint = s.goBack()
@@ -173,7 +174,8 @@ func (t *trip) refine() {
 	t.open.forward(l.coarse)
 	t.end(toMiddle)
 	t.add(t.columns(l.coarse.size, t.prologue, l.samples, fromMiddle).forward(l.coarse).apply(toMiddle), 0)
-	t.add(t.columns(l.coarse.size, t.prologue, l.size(), t.ifCoarse("z = times(light[index * PITCH + x], factor, 1)")).inverse(l.fine, l.size()).apply(toMiddle), 0)
+	t.add(t.columns(l.coarse.size, t.prologue, l.size(), t.ifCoarse("z = times(light[index * PITCH + x], factor, 1)")).
+		inverse(l.fine, l.size()).apply(toMiddle), 0)
 	t.open = t.rows(l.size(), t.prologue, l.size(), t.ifCoarse("z = times(light[y * PITCH + index], factor, 1)")).inverse(l.fine, l.size())
 }
 
@@ -226,7 +228,8 @@ func (t *trip) addSums() {
 	t.addPoints(ofHops, own+fmt.Sprintf(`const uint nudge = point / SHARES, hop = nudge / %d, size = hop == 0 ? %d : hop == LAYERS ? %d : %d;
 		own[point] = hopShare(waves + (slot * (LAYERS + 1) + hop) * PITCH * PITCH, spectra + record[ENTRIES + LAYERS + 1 + nudge], size, point %% SHARES);`,
 		nudges, t.plan(0).size, t.plan(t.layers).size, t.plan(1).size))
-	t.addPoints(ofScreens, own+fmt.Sprintf(`const float2 z = resinShare(words, words + record[RELIEFS], kept + slot * SCREENS * AREA, point / SHARES, point %% SHARES);
+	t.addPoints(ofScreens, own+fmt.Sprintf(`
+		const float2 z = resinShare(words, words + record[RELIEFS], kept + slot * SCREENS * AREA, point / SHARES, point %% SHARES);
 		own[%d + point] = z.x; own[%d + point] = z.y;`, ofHops, ofHops+ofScreens))
 	t.addPoints(2*t.side(0), own+fmt.Sprintf("own[%d + point] = phaseSlope(plane, point);", ofHops+2*ofScreens))
 }

@@ -31,12 +31,14 @@ func newDeviceSeries(f *FullWave) *deviceSeries {
 	n, area := l.size(), squared(l.size())
 	s := &deviceSeries{lattice: l, planes: f.planes, relaxation: f.relaxation()}
 	s.program = newProgram(f.Device.NewQueue(), map[string]int{
-		"N": n, "AREA": area, "FEATURES": l.features.Count, "FEATURE_CELLS": l.features.Samples, "SHARES": seriesShares, "LEAVING": leavingSheet, "POWERS": powersSheet,
+		"N": n, "AREA": area, "FEATURES": l.features.Count, "FEATURE_CELLS": l.features.Samples,
+		"SHARES": seriesShares, "LEAVING": leavingSheet, "POWERS": powersSheet,
 	}, []argument{
 		{"const float2", "tables", &s.tables}, {"const float2", "contrasts", &s.contrasts}, {"float2", "sources", &s.sources},
 		{"float2", "spectra", &s.spectra}, {"float2", "light", &s.light}, {"float2", "sums", &s.sums},
 	}...)
-	s.clearing = []launch{s.points(area, "sources[field * AREA + point] = spectra[field * AREA + point] = 0; if (field < 2) light[(LEAVING + field) * AREA + point] = 0;")}
+	s.clearing = []launch{s.points(area,
+		"sources[field * AREA + point] = spectra[field * AREA + point] = 0; if (field < 2) light[(LEAVING + field) * AREA + point] = 0;")}
 	s.radiating = []launch{
 		s.points(area, columnCode(f.planes)),
 		s.points(seriesShares, "float2 sum = 0; for (uint i = point; i < AREA; i += SHARES) sum += light[POWERS * AREA + i]; sums[point] = sum;"),

@@ -43,7 +43,8 @@ func TestDeviceTransformsMatchGonum(t *testing.T) {
 			start = p.columns
 		}
 		n := live(i, plan.size)
-		launches = append(launches, start(lines, "", n, "z = samples"+at).forward(plan).apply("spectra"+at+" = z").inverse(plan, n).apply("again"+at+" = z").launch(0))
+		launches = append(launches,
+			start(lines, "", n, "z = samples"+at).forward(plan).apply("spectra"+at+" = z").inverse(plan, n).apply("again"+at+" = z").launch(0))
 	}
 	if !slices.ContainsFunc(launches, func(l launch) bool { return l.scratch > 0 }) {
 		t.Error("no plan needs global memory")
