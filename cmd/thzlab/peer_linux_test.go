@@ -41,20 +41,19 @@ func BenchmarkBesidePeers(b *testing.B) {
 					workload, _, _ := strings.Cut(c.peer, " ")
 					timePeers(b, append(peer, workload), best)
 				}
-				var elapsed time.Duration
-				var megabytes float64
+				var took cost
 				for b.Loop() {
 					args := append(strings.Fields("design "+c.args), "--data", data)
 					if args[1] == "train" {
 						args = append(args, "-o", filepath.Join(b.TempDir(), "model.npz"))
 					}
-					elapsed, megabytes = timeCommand(b, ".", []string{"THZLAB_KERNELS=" + kernels}, args...)
+					took = timeCommand(b, ".", []string{"THZLAB_KERNELS=" + kernels}, args...)
 				}
-				rate := c.samples / elapsed.Seconds()
+				rate := c.samples / took.elapsed.Seconds()
 				b.ReportMetric(rate, "samples/s")
 				b.ReportMetric(best[c.peer], "peer-samples/s")
 				b.ReportMetric(rate/best[c.peer], "ratio")
-				b.ReportMetric(megabytes, "peak-MB")
+				b.ReportMetric(took.peakMB, "peak-MB")
 			})
 		}
 	}
@@ -81,8 +80,18 @@ func timePeers(b *testing.B, peer []string, best map[string]float64) {
 	}
 }
 
+// cost is what a job took. The processor time and the memory are those of its whole process, with any children.
+type cost struct {
+	elapsed, cpu time.Duration
+	peakMB       float64
+}
+
+func costOf(elapsed time.Duration, process *os.ProcessState) cost {
+	return cost{elapsed, process.UserTime() + process.SystemTime(), float64(process.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+}
+
 // timeCommand runs thzlab in a folder. A failed verdict counts as success.
-func timeCommand(b *testing.B, dir string, env []string, args ...string) (elapsed time.Duration, peakMB float64) {
+func timeCommand(b *testing.B, dir string, env []string, args ...string) cost {
 	cmd := exec.Command("thzlab", args...) // testscript has put this test binary on the path
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
 	start := time.Now()
@@ -90,5 +99,5 @@ func timeCommand(b *testing.B, dir string, env []string, args ...string) (elapse
 	if err != nil && cmd.ProcessState.ExitCode() != 1 {
 		b.Fatalf("thzlab %s: %v\n%s", strings.Join(args, " "), err, output)
 	}
-	return time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	return costOf(time.Since(start), cmd.ProcessState)
 }

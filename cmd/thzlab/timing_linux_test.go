@@ -1,22 +1,10 @@
 package main
 
 import (
-	"fmt"
-	"io"
-	"math"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
-
-	"gonum.org/v1/gonum/mat"
-
-	"github.com/thzlab/thzlab/internal/ndarray"
-	"github.com/thzlab/thzlab/internal/safefile"
 )
 
 // timedJob is one line of BenchmarkEverything. Its small input is the usual job; the large one, where size means anything, is about ten times that.
@@ -24,11 +12,12 @@ type timedJob struct {
 	name         string
 	needs        string // the job that makes its inputs
 	small, large string
-	measure      func(l timedLab, b *testing.B, input string) (elapsed time.Duration, peakMB float64)
+	measure      func(l timedLab, b *testing.B, input string) cost
 }
 
 // commandJobs are timed from start to exit.
 func commandJobs() (jobs []timedJob) {
+	const throughFocus, oneLayer = "run through-focus --bench sim --set model=lens.npz ", "design train imager-print --only-layers 2 --samples "
 	for _, c := range []struct{ name, needs, small, large string }{
 		{"start", "", "--version", ""},
 		{"help", "", "help scan", ""},
@@ -43,19 +32,29 @@ func commandJobs() (jobs []timedJob) {
 		{"scan-step", "calibrate", "scan --bench sim --object digit:4 --out step", "scan --bench sim --object digit:4 --step-mm 0.31 --out step10"},
 		{"scan-fly", "calibrate", "scan --bench sim --object digit:9 --mode fly --out fly",
 			"scan --bench sim --object digit:9 --mode fly --step-mm 0.31 --out fly10"},
+		{"scan-z", "", "scan --bench sim-z --lab deep --object digit:4 --z-mm 3.7 --out z", "scan --bench sim-z --lab deep --object digit:4 --z-mm -2 --step-mm 0.31 --out z10"},
+		{"scan-grbl", "", "scan --bench sim-grbl --lab grbl --object digit:4 --out g", "scan --bench sim-grbl --lab grbl --object digit:4 --step-mm 0.31 --out g10"},
+		{"scan-bridge", "", "scan --bench sim-bridge --lab br --object digit:4 --out b", "scan --bench sim-bridge --lab br --object digit:4 --step-mm 0.31 --out b10"},
 		{"resume", "scan-step", "resume step", "resume step10"},
 		{"export", "scan-step", "export step -o step.npz", "export step10 -o step10.npz"},
 		{"export-fly", "scan-fly", "export fly -o fly.mat", "export fly10 -o fly10.mat"},
 		{"import", "", "import points.csv --out imported", "import points10.csv --out imported10"},
+		{"import-lvm", "", "import points.lvm --out lvm", "import points10.lvm --out lvm10"},
+		{"import-mat", "export-fly", "import fly.mat --out mat --value power", "import fly10.mat --out mat10 --value power"},
+		{"import-planes", "", "import planes.csv --out planes", "import planes10.csv --out planes10"},
 		{"run", "", "run validate-imager --bench sim --set objects=digit:6 --out one", "run validate-imager --bench sim --out ten"},
 		{"run-dry", "run", "run validate-imager --bench sim --set objects=digit:6 --dry-run", "run validate-imager --bench sim --dry-run"},
+		{"run-through-focus", "design-train-mapping", throughFocus + "--out focus", throughFocus + "--set planes=110 --out focus10"},
 		{"run-long-script", "calibrate", "run long.star --bench sim --out long", "run long10.star --bench sim --out long10"},
 		{"resume-long-script", "run-long-script", "resume long", "resume long10"},
 		{"runs", "run", "runs one", "runs ten"},
 		{"runs-many", "copies", "runs copies-20", "runs copies-200"},
+		{"runs-filtered", "copies", "runs copies-20 --find 1 --state complete", "runs copies-200 --find 1 --state complete"},
+		{"export-experiment", "run", "export one -o one.mat", "export ten -o ten.mat"},
 		{"compare-cached", "run", "compare one", "compare ten"},
 		{"compare-new-envelope", "run", "compare one --lateral-mm 0.45", "compare ten --lateral-mm 0.47"},
 		{"diagnose", "run", "diagnose one", "diagnose ten"},
+		{"diagnose-as-built", "run", "diagnose one --as-built built.npz", "diagnose ten --as-built built10.npz"},
 		{"report", "run", "report one", "report ten"},
 		{"demo", "", "demo --out demo", ""},
 		{"influx-dashboard", "", "influx dashboard", ""},
@@ -63,10 +62,17 @@ func commandJobs() (jobs []timedJob) {
 		{"design-simulate-solid", "", "design simulate imager-print digit:8 -o solid.npz", "design simulate imager-print objects.npz -o solid10.npz"},
 		{"design-simulate-full-wave", "", "design simulate imager-print digit:8 --layers full-wave -o maxwell.npz", ""},
 		{"design-import", "scan-step", "design import imager-bench step/model.npz --as thickness-mm -o copy.npz", ""},
+		{"design-import-mat", "", "design import layers.toml layers.mat --as relief -o m.npz", "design import layers10.toml layers10.mat --as relief -o m10.npz"},
+		{"design-train-solid", "", "design train imager-print --samples 64 -o s.npz", "design train imager-print --samples 640 -o s10.npz"},
+		{"design-train-one-layer", "", oneLayer + "64 -o o.npz", oneLayer + "640 -o o10.npz"},
+		{"design-train-mapping", "", "design train lens --samples 240 -o lens.npz", "design train lens --samples 2400 -o lens10.npz"},
 		{"design-train", "", "design train imager --samples 500 -o a.npz", "design train imager --samples 5000 -o b.npz"},
 		{"design-eval", "", "design eval imager --images 50", "design eval imager --images 500"},
+		{"design-eval-solid", "", "design eval imager-print --images 50", "design eval imager-print --images 500"},
+		{"design-eval-mapping", "design-train-mapping", "design eval lens.npz --misaligned --report lens", ""},
 		{"design-eval-report", "", "design eval imager-bench --images 10 --report r", "design eval imager-bench --images 100 --report r10"},
 		{"design-explain", "", "design explain classifier digit:2 -o why.npz", ""},
+		{"design-explain-solid", "", "design explain imager-print digit:2 -o why-solid.npz", ""},
 		{"design-decoder", "", "design decoder overlap-d2 --samples 320 -o c.npz", "design decoder overlap-d2 --samples 3200 -o d.npz"},
 		{"design-stl", "", "design stl imager-bench --out stl", "design stl imager --out stl10"},
 	} {
@@ -77,7 +83,7 @@ func commandJobs() (jobs []timedJob) {
 
 func timedJobs() []timedJob { return slices.Concat(commandJobs(), callJobs(), serverJobs()) }
 
-// BenchmarkEverything times each command, script call and page request once, with the peak memory of its process.
+// BenchmarkEverything times each command, script call and page request once, with the processor time and the peak memory of its process.
 // Any of them can be run alone, as in -bench Everything/page-state.
 func BenchmarkEverything(b *testing.B) {
 	lab := timedLab{dir: b.TempDir(), env: []string{"THZLAB_CACHE=" + b.TempDir(), "XDG_CACHE_HOME=" + b.TempDir(), "INFLUX_HOST="}}
@@ -97,6 +103,8 @@ func BenchmarkEverything(b *testing.B) {
 	}
 	for _, job := range timedJobs() {
 		jobs[job.name] = job
+	}
+	for _, job := range timedJobs() {
 		b.Run(job.name, func(b *testing.B) {
 			for unit, value := range measure(b, job.name) {
 				b.ReportMetric(value, unit)
@@ -109,8 +117,8 @@ func (j timedJob) metrics(lab timedLab, b *testing.B) map[string]float64 {
 	metrics := map[string]float64{"ns/op": 0} // which hides it
 	for _, size := range []struct{ name, input string }{{"small", j.small}, {"large", j.large}} {
 		if size.input != "" {
-			elapsed, peakMB := j.measure(lab, b, size.input)
-			metrics[size.name+"-ms"], metrics[size.name+"-MB"] = 1000*elapsed.Seconds(), peakMB
+			took := j.measure(lab, b, size.input)
+			metrics[size.name+"-ms"], metrics[size.name+"-cpu-ms"], metrics[size.name+"-MB"] = 1000*took.elapsed.Seconds(), 1000*took.cpu.Seconds(), took.peakMB
 		}
 	}
 	return metrics
@@ -122,48 +130,8 @@ type timedLab struct {
 	env []string
 }
 
-func (l timedLab) command(b *testing.B, arguments string) (time.Duration, float64) {
+func (l timedLab) command(b *testing.B, arguments string) cost {
 	return timeCommand(b, l.dir, l.env, strings.Fields(arguments)...)
-}
-
-func (l timedLab) write(b *testing.B, name string, content func(io.Writer) error) {
-	if err := safefile.Replace(filepath.Join(l.dir, name), content); err != nil {
-		b.Fatal(err)
-	}
-}
-
-func (l timedLab) writeInputs(b *testing.B) {
-	for name, side := range map[string]int{"points.csv": 316, "points10.csv": 1000} {
-		// Streamed, as Linux starts a child's peak memory at its parent's.
-		l.write(b, name, func(w io.Writer) error {
-			_, err := fmt.Fprintln(w, "x (mm),y (mm),power")
-			for i := 0; i < side*side && err == nil; i++ {
-				_, err = fmt.Fprintf(w, "%.3f,%.3f,%.6g\n", float64(i%side)*0.07, float64(i/side)*0.07, 1+math.Sin(float64(i)))
-			}
-			return err
-		})
-	}
-	const fiveLines = "move(41, 57)\nread()\nmove(42, 57)\nwait(0.1)\nnote('%s V' % read().volts)\n"
-	for name, lines := range map[string]int{"long.star": 1000, "long10.star": 10_000} {
-		l.write(b, name, safefile.Bytes([]byte(strings.Repeat(fiveLines, lines/5))))
-	}
-	objects := make([]*mat.Dense, 10)
-	for i := range objects {
-		objects[i] = mat.NewDense(15, 15, nil)
-		objects[i].Set(i, 7, 1)
-	}
-	l.write(b, "objects.npz", ndarray.Archive{Arrays: map[string]ndarray.Array{"object": ndarray.Stack(objects)}}.Write)
-}
-
-// copyScan makes a lab with many runs. It is not timed.
-func (l timedLab) copyScan(b *testing.B, count string) (time.Duration, float64) {
-	copies, _ := strconv.Atoi(count) // from the table
-	for i := range copies {
-		if err := os.CopyFS(filepath.Join(l.dir, "copies-"+count, strconv.Itoa(i)), os.DirFS(filepath.Join(l.dir, "step"))); err != nil {
-			b.Fatal(err)
-		}
-	}
-	return 0, 0
 }
 
 // A job is named after its command, script function or request. The manual lists the last two.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -16,6 +17,12 @@ func callJobs() (jobs []timedJob) {
 		twoImages    = "[scan('digit:6', d, 'fly') for d in ['forward', 'backward']]\n"
 		twentyImages = "[scan('digit:%d' % n, d, 'fly') for n in range(10) for d in ['forward', 'backward']]\n"
 	)
+	planes := func(n int) string {
+		return fmt.Sprintf("[scan('none', model = 'lens.npz', width_mm = 8, step_mm = 0.4, z_mm = 16 * i / %d - 8) for i in range(%[1]d)]\n", n)
+	}
+	curves := func(points int) string {
+		return fmt.Sprintf("plot('a', range(%d), [[i %% n for i in range(%[1]d)] for n in range(2, 8)])", points)
+	}
 	for _, c := range []struct{ name, needs, small, large string }{
 		{"home", "", "home()", ""},
 		{"move", "home", "move(41, 57)", ""},
@@ -31,6 +38,10 @@ func callJobs() (jobs []timedJob) {
 		{"find_axis", "calibrate", "find_axis()", ""},
 		{"scan", "calibrate", coarse, fine},
 		{"measure", "calibrate", "measure(" + coarse + ")", "measure(" + fine + ")"},
+		{"pixels", "calibrate", "pixels(" + coarse + ")", "pixels(" + fine + ")"},
+		{"simulate", "", "simulate('digit:5')", "simulate('digit:5', step_mm = 0.31)"},
+		{"focus", "run-through-focus", planes(11) + "focus('a')", planes(110) + "focus('a')"},
+		{"plot-curves", "", curves(100), curves(1000)},
 		{"export", "calibrate", "export(" + coarse + ", 'a.csv')", "export(" + fine + ", 'a.csv')"},
 		{"plot", "", "plot('a', range(100), [i % 7 for i in range(100)])", "plot('a', range(1000), [i % 7 for i in range(1000)])"},
 		{"note", "", "note('a' * 100)", "note('a' * 1000)"},
@@ -42,7 +53,7 @@ func callJobs() (jobs []timedJob) {
 		if c.name == "set_source" {
 			bench = "sim-sweep"
 		}
-		jobs = append(jobs, timedJob{"call-" + c.name, c.needs, c.small, c.large, func(l timedLab, b *testing.B, text string) (time.Duration, float64) {
+		jobs = append(jobs, timedJob{"call-" + c.name, c.needs, c.small, c.large, func(l timedLab, b *testing.B, text string) cost {
 			return l.lastCall(b, bench, text)
 		}})
 	}
@@ -50,22 +61,22 @@ func callJobs() (jobs []timedJob) {
 }
 
 // lastCall runs a script, and takes the time of its last call from the journal.
-func (l timedLab) lastCall(b *testing.B, bench, text string) (elapsed time.Duration, peakMB float64) {
+func (l timedLab) lastCall(b *testing.B, bench, text string) cost {
 	l.write(b, "call.star", safefile.Bytes([]byte(text)))
 	run := b.TempDir()
-	_, peakMB = timeCommand(b, l.dir, l.env, "run", "call.star", "--bench", bench, "--out", run)
+	took := timeCommand(b, l.dir, l.env, "run", "call.star", "--bench", bench, "--out", run)
 	var beganNS int64
 	err := logbook.Follow(run).Each(func(r logbook.Record) error {
 		switch r.Kind {
 		case logbook.KindCall:
 			beganNS = r.UnixNS
 		case logbook.KindResult:
-			elapsed = time.Duration(r.UnixNS - beganNS)
+			took.elapsed = time.Duration(r.UnixNS - beganNS)
 		}
 		return nil
 	})
 	if err != nil {
 		b.Fatal(err)
 	}
-	return elapsed, peakMB
+	return took
 }

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -30,8 +29,9 @@ func serverJobs() []timedJob {
 		{"page-state-many", "copies", "copies-20 /api/state?", "copies-200 /api/state?", timedLab.firstRequest},
 		{"page-image", "scan-step", ". /api/image?scan=step", ". /api/image?scan=step10", timedLab.firstRequest},
 		{"page-report", "run", ". /api/report?run=one", ". /api/report?run=ten", timedLab.firstRequest},
-		{"page-file", "run", ". /api/file?run=one&name=wait_steady-002.png", "", timedLab.firstRequest},
-		{"page-beside", "copies", "copies-20 /api/beside?scan=0&run=1", "", timedLab.firstRequest},
+		{"page-file", "run-through-focus", ". /api/file?run=focus&name=results/planes.npz", ". /api/file?run=focus10&name=results/planes.npz", timedLab.firstRequest},
+		{"page-beside", "scan-fly", ". /api/beside?scan=fly&run=fly", ". /api/beside?scan=fly10&run=fly10", timedLab.firstRequest},
+		{"page-runs-filtered", "copies", "copies-20 /api/runs?find=1&state=complete", "copies-200 /api/runs?find=1&state=complete", timedLab.firstRequest},
 		{"page-runs", "copies", "copies-20 /api/runs?", "copies-200 /api/runs?", timedLab.firstRequest},
 		{"page-runs-2000", "copies-2000", "copies-2000 /api/runs?limit=200", "", timedLab.firstRequest},
 		{"page-answer", "", "/api/answer?prompt=1", "", timedLab.button},
@@ -66,10 +66,11 @@ func (l timedLab) serve(b *testing.B, args ...string) serving {
 	return serving{cmd, line}
 }
 
-func (s serving) kill() (peakMB float64) {
+// kill ends the server, and gives the cost of something that took a time.
+func (s serving) kill(elapsed time.Duration) cost {
 	_ = s.cmd.Process.Kill() // it may have ended
 	_ = s.cmd.Wait()
-	return float64(s.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	return costOf(elapsed, s.cmd.ProcessState)
 }
 
 // request takes a path that ends in a query, which may be empty.
@@ -92,34 +93,33 @@ func (s serving) request(b *testing.B, method, path string) (elapsed time.Durati
 }
 
 // startUp is the time until a command says where it can be reached.
-func (l timedLab) startUp(b *testing.B, arguments string) (time.Duration, float64) {
+func (l timedLab) startUp(b *testing.B, arguments string) cost {
 	start := time.Now()
 	server := l.serve(b, strings.Fields(arguments)...)
-	elapsed := time.Since(start)
-	return elapsed, server.kill()
+	return server.kill(time.Since(start))
 }
 
 // firstRequest asks a new page, which has read nothing yet, of a folder.
-func (l timedLab) firstRequest(b *testing.B, folderAndPath string) (time.Duration, float64) {
+func (l timedLab) firstRequest(b *testing.B, folderAndPath string) cost {
 	folder, path, _ := strings.Cut(folderAndPath, " ")
 	page := l.serve(b, "page", folder)
 	elapsed, _ := page.request(b, http.MethodGet, path)
-	return elapsed, page.kill()
+	return page.kill(elapsed)
 }
 
 // button is pressed while a script waits at a prompt.
-func (l timedLab) button(b *testing.B, path string) (time.Duration, float64) {
+func (l timedLab) button(b *testing.B, path string) cost {
 	l.write(b, "prompts.star", safefile.Bytes([]byte("prompt('first')\nprompt('second')")))
 	page := l.serve(b, "run", "prompts.star", "--bench", "sim", "--lab", b.TempDir(), "--out", b.TempDir(), "--page")
 	for state := []byte{}; !bytes.Contains(state, []byte(`"id":"1"`)); time.Sleep(10 * time.Millisecond) {
 		_, state = page.request(b, http.MethodGet, "/api/state?")
 	}
 	elapsed, _ := page.request(b, http.MethodPost, path)
-	return elapsed, page.kill()
+	return page.kill(elapsed)
 }
 
 // influxSync ships a run to an empty server on this computer.
-func (l timedLab) influxSync(b *testing.B, run string) (time.Duration, float64) {
+func (l timedLab) influxSync(b *testing.B, run string) cost {
 	server := influxtest.Start(b)
 	env := slices.Concat(l.env, []string{
 		"INFLUX_HOST=" + server.Host, "INFLUX_TOKEN=" + server.Token, "INFLUX_ORG=" + server.Org, "INFLUX_BUCKET=" + server.Bucket,
@@ -128,7 +128,7 @@ func (l timedLab) influxSync(b *testing.B, run string) (time.Duration, float64) 
 }
 
 // dataFetch downloads from a mirror on this computer, so it times the checking and not the network.
-func (l timedLab) dataFetch(b *testing.B, name string) (time.Duration, float64) {
+func (l timedLab) dataFetch(b *testing.B, name string) cost {
 	data := os.Getenv("THZLAB_DATA")
 	if data == "" {
 		b.Skip("set THZLAB_DATA to a folder with MNIST")

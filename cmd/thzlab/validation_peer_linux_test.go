@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -42,9 +41,9 @@ func BenchmarkImportBesideNumPy(b *testing.B) {
 			{"resample", "export npy -o ours.npz", "resample npy.npz peers.npz 15 2.4"},
 		} {
 			b.Run(fmt.Sprintf("%s/%d-points", c.name, side*side), func(b *testing.B) {
-				elapsed, megabytes := timeCommand(b, dir, nil, strings.Fields(c.ours)...)
-				b.ReportMetric(1000*elapsed.Seconds(), "ms")
-				b.ReportMetric(megabytes, "peak-MB")
+				took := timeCommand(b, dir, nil, strings.Fields(c.ours)...)
+				b.ReportMetric(1000*took.elapsed.Seconds(), "ms")
+				b.ReportMetric(took.peakMB, "peak-MB")
 				b.ReportMetric(0, "ns/op")
 				timePeer(b, dir, exec.Command(python, append([]string{script}, strings.Fields(c.peers)...)...))
 			})
@@ -107,7 +106,7 @@ func timePeer(b *testing.B, dir string, cmd *exec.Cmd) {
 		b.Fatal(err)
 	}
 	b.ReportMetric(1000*seconds, "peer-work-ms")
-	b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peer-peak-MB")
+	b.ReportMetric(costOf(0, cmd.ProcessState).peakMB, "peer-peak-MB")
 }
 
 // requireSameArrays checks each array of the peer's file against ours.

@@ -53,7 +53,7 @@ func measure(ctx context.Context, dir string) (*calibrate.Measurement, error) {
 }
 
 func score(measured *calibrate.Measurement) (float64, error) {
-	model, err := design.LoadModel("imager-bench")
+	model, err := design.LoadModel("imager-print") // the stack that the bench "sim" mounts
 	if err != nil {
 		return 0, err
 	}

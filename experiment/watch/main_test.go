@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/thzlab/thzlab/internal/miniature"
@@ -8,6 +9,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // a new default, as these tests mostly wait
 	testcache.Run(m)
 	if chromium.close != nil {
 		chromium.close()
