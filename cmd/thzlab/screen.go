@@ -18,6 +18,7 @@ type impatientWriter struct {
 	queue   chan func()
 	out     io.Writer
 	backlog atomic.Int64
+	midLine bool // as after a progress bar; only the queue's goroutine uses it
 }
 
 const (
@@ -45,6 +46,9 @@ func (w *impatientWriter) Write(p []byte) (int, error) {
 	text, written := bytes.Clone(p), make(chan struct{})
 	w.queue <- func() {
 		_, _ = w.out.Write(text) // a broken terminal is no reason to stop
+		if len(text) > 0 {
+			w.midLine = !bytes.ContainsAny(text[len(text)-1:], "\r\n")
+		}
 		w.backlog.Add(-1)
 		close(written)
 	}
@@ -57,9 +61,15 @@ func (w *impatientWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// settle waits for the backlog, before a result or an error is shown.
+// settle waits for the backlog and ends any unfinished line, before a result or an error is shown.
 func (w *impatientWriter) settle() {
 	settled := make(chan struct{})
-	w.queue <- func() { close(settled) }
+	w.queue <- func() {
+		if w.midLine {
+			_, _ = io.WriteString(w.out, "\n") // as in Write
+			w.midLine = false
+		}
+		close(settled)
+	}
 	<-settled
 }

@@ -14,6 +14,8 @@ func TestAFrozenTerminalStopsNothingAndLosesNothing(t *testing.T) {
 	for i := range 1000 {
 		fmt.Fprintln(io.MultiWriter(w, &want), "line", i)
 	}
+	fmt.Fprint(io.MultiWriter(w, &want), "an unfinished line")
+	want.WriteString("\n")
 	go func() {
 		w.settle()
 		frozen.Close()

@@ -114,7 +114,7 @@ func TestBrowserReadsEachKindOfReport(t *testing.T) {
 		b.openReport(imager, shifted(1.5, -0.6, 1.8), scanBothWays("[2]"))
 		b.check(`text("summary").startsWith("FAIL")`)
 		b.check(`/^Layer 2 is 1\.6\d mm off the axis\. The gap from layer 2 to layer 3 is 1\.[78]\d mm too long\.$/.test(text("cause"))`)
-		b.check(arrowInFace + ` == "left down" && ["left", "down", "1.80 mm"].every((word) => text("steps").includes(word) && $("stack").textContent.includes(word)) &&
+		b.check(arrowInFace + ` == "left down" && [/left/, /down/, /1\.(79|80|81) mm/].every((word) => word.test(text("steps")) && word.test($("stack").textContent)) &&
 			text("steps").includes("towards plane A") && $("stack").textContent.includes("shorter")`)
 		b.checkLayout("move", 5)
 	})

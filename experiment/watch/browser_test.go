@@ -41,6 +41,9 @@ func startChromium() {
 	for flag := range strings.FieldsSeq(flags) {
 		options = append(options, chromedp.Flag(flag, true))
 	}
+	// The browser's own toolbar and pop-ups are pages too, which would take more time than ours.
+	const features = "InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,SpareRendererForSitePerProcess"
+	options = append(options, chromedp.Flag("disable-features", features))
 	allocator, free := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, quit := chromedp.NewContext(allocator)
 	chromium.ctx, chromium.close = ctx, func() { quit(); free(); os.RemoveAll(profile) }
@@ -90,7 +93,7 @@ var reddest = (id) => Math.max(...pixels(id).map((p) => p & 255));`
 
 func (b browser) await(condition string) {
 	b.Helper()
-	for deadline := time.Now().Add(time.Minute); !b.is(condition); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !b.is(condition); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatalf("waited a minute for %s; the page says:\n%s", condition, from(b, chromedp.Evaluate[string]("document.body.innerText")))
 		}

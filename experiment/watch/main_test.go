@@ -9,7 +9,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // a new default, as these tests mostly wait
+	_ = flag.Set("test.parallel", "4") // a new default, as these tests mostly wait
 	testcache.Run(m)
 	if chromium.close != nil {
 		chromium.close()

@@ -185,7 +185,7 @@ func (v *scanView) takeEvent(event scan.Event) {
 			v.say(event.UnixNS, event.Text, true)
 		}
 		v.problem = event.Text
-	case scan.EventDoubt, scan.EventWarning:
+	case scan.EventDoubt, scan.EventWarning, scan.EventAttenuate:
 		v.say(event.UnixNS, event.Text, true)
 	case scan.EventComplete:
 		v.recovered(event.UnixNS)
