@@ -1,4 +1,4 @@
-// Package miniature gives tests a small imager, and twins that mount it. It has three layers and a field of 10.5 mm.
+// Package miniature gives tests a small imager, and twins that mount it. It has three layers and a field of 10 mm.
 // A verdict on it takes a tenth of the time of one on a built-in model.
 package miniature
 
