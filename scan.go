@@ -180,7 +180,7 @@ func (l *Lab) createScan(dir string, header scan.Header, parts runs.Parts, cal *
 		return nil, err
 	}
 	files[scan.BenchFile], files[runs.LabelFile] = l.config.Text, label
-	l.notify("%s: %d points in %s mode, about %s of scanning; origin from %s.", header.Object, header.Plan.Points(), header.Plan.Mode,
+	l.notify("Object %s: %d points in %s mode, about %s of scanning; origin from %s.", header.Object, header.Plan.Points(), header.Plan.Mode,
 		instruments.Seconds(header.EstimateS).Round(time.Second), cmp.Or(header.FrameSource, "the search so far"))
 	return scan.Create(dir, header, files)
 }

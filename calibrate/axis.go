@@ -60,7 +60,7 @@ func FindAxis(m *Measurement, response instruments.Response, target instruments.
 	topDB := response.LevelDB(mat.Max(m.Volts))
 	power.Apply(func(_, _ int, volts float64) float64 { return fromDB(response.LevelDB(volts) - topDB) }, m.Volts)
 	var spots []instruments.Point
-	for range target.Holes() {
+	for len(spots) < len(target.Holes()) {
 		peak, level := brightestApart(m.Raster, &power, spots, 1.25*target.HoleMM)
 		if level < 0.1 {
 			return Axis{}, noTarget(target)

@@ -140,8 +140,8 @@ func (c *Calibration) Power(volts, markedDB float64) (float64, instruments.Flags
 // ceilingV is the top of the calibrated span: the first step with its noise or, if that comes first, where compression
 // has taken three quarters of the slope.
 func (c *Calibration) ceilingV() float64 {
-	const noises, compressions = 4, 3
-	return min(c.Steps[0].Volts+noises*c.Steps[0].NoiseV, c.Curve.modelVolts(compressions*fromDB(c.Curve.CompressionDB)))
+	const noises = 4
+	return min(c.Steps[0].Volts+noises*c.Steps[0].NoiseV, c.Curve.compressedV(mostCompressed))
 }
 
 // response is the detector as calibrated, for the checks of a scan with a filter of its own.
@@ -150,7 +150,9 @@ func (c *Calibration) response(settings instruments.LockInSettings) instruments.
 		response := instruments.Response{Kind: c.Detector, OffsetV: c.offsetV()}
 		return response.WithNoise(c.Blocked.NoiseV * math.Sqrt(settings.NoiseBandwidthHz()/c.LockIn.NoiseBandwidthHz()))
 	}
-	return instruments.Response{VoltsPerDB: c.Curve.VoltsPerDB, CeilingV: c.ceilingV()}
+	// Where compression has halved the slope, the noise's margin above the first step would span several dB that no step has measured.
+	compressedV := min(c.ceilingV(), max(c.Steps[0].Volts, c.Curve.compressedV(halfCompressed)))
+	return instruments.Response{VoltsPerDB: c.Curve.VoltsPerDB, CeilingV: c.ceilingV(), CompressedV: compressedV}
 }
 
 // converter is a calibration at one position of the attenuator.

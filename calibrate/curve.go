@@ -40,6 +40,13 @@ func (c Curve) modelVolts(power float64) float64 {
 	return math.Hypot(c.BlockedV, c.VoltsPerDB/c.Knee*toDB(1+math.Pow(q/fromDB(c.FloorDB), c.Knee)))
 }
 
+// The powers, in units of the compression's, at which a half and a quarter of the detector's slope is left.
+const halfCompressed, mostCompressed = 1, 3
+
+func (c Curve) compressedV(compressions float64) float64 {
+	return c.modelVolts(compressions * fromDB(c.CompressionDB))
+}
+
 // modelPower is the inverse of modelVolts.
 func (c Curve) modelPower(volts float64) float64 {
 	if volts <= c.BlockedV {
@@ -58,8 +65,10 @@ func (c Curve) Power(volts float64) float64 {
 		return volts
 	case above == 0:
 		return 0
-	case above > last: // compression is unknown up there, so carry on at the plain slope
-		return c.modelPower(c.ModelV[last]) * fromDB((volts-c.MeasuredV[last])/c.VoltsPerDB)
+	case above > last: // along the formula, and at the plain slope from where that is too flat to invert
+		modelV := c.ModelV[last] + volts - c.MeasuredV[last]
+		trustedV := min(modelV, max(c.compressedV(mostCompressed), c.ModelV[last]))
+		return c.modelPower(trustedV) * fromDB((modelV-trustedV)/c.VoltsPerDB)
 	}
 	part := (volts - c.MeasuredV[above-1]) / (c.MeasuredV[above] - c.MeasuredV[above-1])
 	return c.modelPower(c.ModelV[above-1] + part*(c.ModelV[above]-c.ModelV[above-1]))

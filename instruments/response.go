@@ -43,6 +43,8 @@ type Response struct {
 	OffsetV, FloorV float64
 	// CeilingV is the reading above which the detector counts as saturated. It is 0 if that is not known.
 	CeilingV float64
+	// CompressedV is the reading, no higher than that, above which a scan has more attenuation put in.
+	CompressedV float64
 }
 
 // WithNoise sets a proportional detector's floor from the standard deviation of its readings in the dark.
@@ -66,3 +68,6 @@ func (r Response) ScatterDB(volts, noiseV float64) float64 {
 
 // Saturated reports whether a reading is above the ceiling.
 func (r Response) Saturated(volts float64) bool { return r.CeilingV > 0 && volts > r.CeilingV }
+
+// Compressed reports whether a reading is too near to the ceiling, or above it, to be kept in an image.
+func (r Response) Compressed(volts float64) bool { return r.CompressedV > 0 && volts > r.CompressedV }

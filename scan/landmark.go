@@ -187,7 +187,7 @@ func (r *run) revisitLandmark(ctx context.Context) error {
 // measureLandmark also returns the standard deviation of each of its readings, in dB.
 func (r *run) measureLandmark(ctx context.Context, centre instruments.Point) (Event, float64, error) {
 	ring, noiseDB, err := r.measureRing(ctx, r.Frame, centre)
-	if err == nil && r.response.Saturated(slices.Max(ring.Volts)) {
+	if err == nil && r.response.Compressed(slices.Max(ring.Volts)) {
 		err = saturatedAt(centre)
 	}
 	return ring, noiseDB, err

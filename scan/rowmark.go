@@ -110,7 +110,8 @@ func (r *run) revisitRowmark(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		now, delayS := rowSweep{f.sweep, median(f.monitor)}, 0.0
+		now := rowSweep{f.sweep, median(f.monitor)}
+		var delayS float64
 		if half.Reversed = !half.Reversed; try%2 == 0 {
 			back, delayS = now, r.bestDelay(r.first, now, earliestUsualS, latestUsualS)
 		} else {

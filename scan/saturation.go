@@ -28,7 +28,7 @@ func (r *run) flagSaturation(record Record) error {
 	if record.Sweep != nil {
 		peak.Volts = slices.Max(record.Sweep.Volts)
 	}
-	if peak.Flags != 0 || !r.response.Saturated(peak.Volts) {
+	if peak.Flags != 0 || !r.response.Compressed(peak.Volts) {
 		return nil
 	}
 	for i := range record.Readings {
@@ -144,7 +144,7 @@ func (r *run) doubtTurn(beforeV, afterV, turnDB float64) string {
 		brightV, dimV = afterV, beforeV
 	}
 	dropDB, roomDB := r.levelDB(brightV)-r.levelDB(dimV), r.levelDB(brightV)-darkImageDB
-	tooLittle := dropDB < min(math.Abs(turnDB), roomDB)-lessDB && !r.response.Saturated(brightV)
+	tooLittle := dropDB < min(math.Abs(turnDB), roomDB)-lessDB && !r.response.Compressed(brightV)
 	if tooLittle || dropDB > math.Abs(turnDB)+moreDB {
 		return fmt.Sprintf("the reading has changed by %.0f dB, not %.0f", math.Abs(dropDB), math.Abs(turnDB))
 	}

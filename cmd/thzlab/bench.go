@@ -30,7 +30,7 @@ func benchCommands() []*cobra.Command {
 func benchFlags(cmd *cobra.Command) func() thzlab.LabOptions {
 	var o thzlab.LabOptions
 	flags := cmd.Flags()
-	flags.StringVar(&o.Bench, "bench", "", "a bench config's path, or a built-in one, of which sim is the simulated bench: "+strings.Join(configs.Benches.Names(), ", "))
+	flags.StringVar(&o.Bench, "bench", "", "a bench config's path, or a built-in one (sim is simulated): "+strings.Join(configs.Benches.Names(), ", "))
 	flags.Float64Var(&o.Speed, "speed", 0, "pace the twin at this multiple of real time (default unpaced)")
 	flags.StringVar(&o.WireLog, "wire-log", "", "write all traffic with the instruments to this new file")
 	flags.StringVar(&o.Replay, "replay", "", "take the instruments' replies from a wire log")

@@ -87,7 +87,8 @@ func (o Job) Run(ctx context.Context) (*Summary, error) {
 	} else if err != nil {
 		job.Notes = append(job.Notes, fmt.Sprintf("There are no figures for the printed stack: %v.", err))
 	} else if model.Design.Layers.Model == design.Thin {
-		job.Notes = append(job.Notes, "This model was trained with thin layers, and printed ones have height, so expect the figures above and not those of its training.")
+		job.Notes = append(job.Notes, "This model was trained with thin layers, and printed ones have height, "+
+			"so expect the figures above and not those of its training.")
 	}
 	for _, name := range job.Files {
 		if err := cmp.Or(safefile.Create(filepath.Join(o.Out, name), job.writers[name]), context.Cause(ctx)); err != nil {

@@ -50,7 +50,8 @@ func (s Stack) Build(model *design.Model, seed uint64) (Truth, error) {
 		return Truth{}, err
 	}
 	errs := design.Aligned(d)
-	errs.Draw(d, design.Vaccination{LateralMM: s.Tolerance * d.Vaccination.LateralMM, AxialMM: s.Tolerance * d.Vaccination.AxialMM}, stream(seed, streamMisalignment))
+	within := design.Vaccination{LateralMM: s.Tolerance * d.Vaccination.LateralMM, AxialMM: s.Tolerance * d.Vaccination.AxialMM}
+	errs.Draw(d, within, stream(seed, streamMisalignment))
 	copy(errs.ShiftXMM, s.ShiftXMM)
 	copy(errs.ShiftYMM, s.ShiftYMM)
 	copy(errs.GapErrorMM, s.GapErrorMM)
@@ -173,7 +174,8 @@ func (t *Truth) remove(layer int) {
 	t.Model.Design = t.Model.Design.Without(layer)
 	errs.GapErrorMM = slices.Replace(errs.GapErrorMM, layer, layer+2, errs.GapErrorMM[layer]+errs.GapErrorMM[layer+1])
 	t.Model.ThicknessMM = slices.Delete(t.Model.ThicknessMM, layer, layer+1)
-	if t.Model.TurnedOver = slices.DeleteFunc(t.Model.TurnedOver, func(i int) bool { return i == layer }); len(t.Model.TurnedOver) > 0 && t.Model.TurnedOver[0] > layer {
+	t.Model.TurnedOver = slices.DeleteFunc(t.Model.TurnedOver, func(i int) bool { return i == layer })
+	if len(t.Model.TurnedOver) > 0 && t.Model.TurnedOver[0] > layer {
 		t.Model.TurnedOver[0]--
 	}
 	errs.ShiftXMM, errs.ShiftYMM = slices.Delete(errs.ShiftXMM, layer, layer+1), slices.Delete(errs.ShiftYMM, layer, layer+1)

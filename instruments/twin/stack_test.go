@@ -40,7 +40,8 @@ func TestBuild(t *testing.T) {
 
 	drawn := build(Stack{Tolerance: 1}).Setup
 	stated := build(Stack{Tolerance: 1, Misalignment: design.Misalignment{ShiftXMM: []float64{0, 1.5, 0}}}).Setup
-	if worst := max(slices.Max(drawn.ShiftXMM), -slices.Min(drawn.ShiftXMM)); worst == 0 || worst > 0.48 || stated.ShiftXMM[1] != 1.5 || !slices.Equal(stated.ShiftYMM, drawn.ShiftYMM) {
+	worst := max(slices.Max(drawn.ShiftXMM), -slices.Min(drawn.ShiftXMM))
+	if worst == 0 || worst > 0.48 || stated.ShiftXMM[1] != 1.5 || !slices.Equal(stated.ShiftYMM, drawn.ShiftYMM) {
 		t.Errorf("drew %+v; with stated shifts, %+v", drawn.Misalignment, stated.Misalignment)
 	}
 	missing := build(Stack{Tolerance: 1, MissingLayer: 2})

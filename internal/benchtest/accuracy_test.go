@@ -77,7 +77,7 @@ func TestOrientationAgainstReference(t *testing.T) {
 func TestCalibrationAccuracy(t *testing.T) {
 	slow(t)
 	for _, knee := range []string{"sum", "asinh", "hard", "wide"} {
-		var errs spread
+		var errs, tops spread
 		for _, seed := range seeds(2, 25) {
 			random, config := rand.New(rand.NewPCG(seed, 0)), benchConfig("sim", seed)
 			detector := &config.Twin.Detector
@@ -89,7 +89,14 @@ func TestCalibrationAccuracy(t *testing.T) {
 				offsets.add(10*math.Log10(power) - db)
 			}
 			errs.add((offsets.high - offsets.low) / 2)
+			// Whatever is not flagged as saturated has to be right, also above the first step.
+			for db := 50.0; db < 90; db += 0.25 {
+				if power, flags := cal.Power(detector.Curve()(math.Pow(10, db/10)), 0); flags == 0 {
+					tops.add(10*math.Log10(power) - db - (offsets.high+offsets.low)/2)
+				}
+			}
 		}
+		tops.within(t, "error (dB) up to saturation with the knee "+knee, -0.6, 0.6)
 		errs.within(t, "worst error (dB) with the knee "+knee, 0, 0.3)
 	}
 }

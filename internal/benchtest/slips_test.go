@@ -190,7 +190,7 @@ func TestAFocusThatSaturatesGetsMoreAttenuation(t *testing.T) {
 
 func TestASaturatedScanResumesWithItsAttenuation(t *testing.T) {
 	config := benchConfig("sim", 1)
-	config.Twin.Stack, config.Twin.Detector.Noise = twin.Stack{}, 0.01 // compression magnifies the noise of the points next to the focus
+	config.Twin.Stack = twin.Stack{}
 	model, object := lens(t)
 	refuse := true
 	s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: instruments.OperatorFunc(func(_ context.Context, p instruments.Prompt) error {

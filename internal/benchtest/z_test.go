@@ -154,8 +154,7 @@ func TestAZStageOnEachDriver(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			config, operator := withZ(name, 2), &listener{kind: instruments.PromptPlace}
 			progress := func(scan.Progress) {}
-			var s *session
-			s = openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator, Progress: func(p scan.Progress) { progress(p) }})
+			s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: operator, Progress: func(p scan.Progress) { progress(p) }})
 			request := thzlab.ScanRequest{Object: "digit:2", Mode: "fastest", WidthMM: 10, ZMM: 7}
 			progress = atPoint(30, func() { s.injectAfter(0.1, sim.Fault{Kind: "stage-power-cycle"}) })
 			s.scan(request).verifyZ(t, config, 7)
