@@ -24,11 +24,15 @@ type Raster struct {
 
 // NewRaster returns a raster on axes that are not empty. The probe must have passed its Check.
 func NewRaster(probe Probe, xMM, yMM []float64) *Raster {
-	return &Raster{
+	r := &Raster{
 		probe: probe, xMM: slices.Clone(xMM), yMM: slices.Clone(yMM),
 		columns: make([]wave.Taps, len(xMM)), rows: make([]wave.Taps, len(yMM)),
-		coupled: make([]complex128, len(xMM)*len(yMM)), readings: mat.NewDense(len(yMM), len(xMM), nil),
+		readings: mat.NewDense(len(yMM), len(xMM), nil),
 	}
+	if r.coherent() {
+		r.coupled = make([]complex128, len(xMM)*len(yMM))
+	}
+	return r
 }
 
 // evenRaster reads at the centres of so many rows and columns of cells, which fill a centred square.

@@ -49,7 +49,7 @@ func NewReadout(d Design, light Illumination, probe *Probe) *Readout {
 
 func (r *Readout) readThrough(probe Probe, perPixel int) {
 	out := r.design.Output
-	r.perPixel, r.image, r.slope = perPixel, mat.NewDense(out.Pixels, out.Pixels, nil), mat.NewDense(out.Pixels*perPixel, out.Pixels*perPixel, nil)
+	r.perPixel, r.image = perPixel, mat.NewDense(out.Pixels, out.Pixels, nil)
 	r.Raster = evenRaster(probe, out.Pixels*perPixel, out.SideMM())
 }
 
@@ -88,6 +88,9 @@ func (r *Readout) Read(readings *mat.Dense, inputPower float64) Reading {
 func (r *Readout) Slope(slope *mat.Dense) *mat.Dense {
 	if r.Raster == nil {
 		return slope
+	}
+	if r.slope == nil {
+		r.slope = mat.NewDense(len(r.Raster.yMM), len(r.Raster.xMM), nil)
 	}
 	for y := range r.Raster.yMM {
 		row := r.slope.RawRowView(y)

@@ -55,17 +55,12 @@ type surveyor struct {
 	objects []mat.Dense // copies of those
 }
 
-func (s *Survey) newReadout() *Readout {
-	d := s.Model.Design
-	r := NewReadout(d, s.Setup.Illumination, s.Probe)
-	if s.takeIntensity != nil {
-		r.readThrough(Probe{ProbeAperture, d.SamplingMM}, d.pixelsOf(d.Output).Samples)
-	}
-	return r
-}
-
 func (s *Survey) newSurveyor(room int) *surveyor {
-	w := &surveyor{Survey: s, readout: s.newReadout(), objects: make([]mat.Dense, room)}
+	d := s.Model.Design
+	w := &surveyor{Survey: s, readout: NewReadout(d, s.Setup.Illumination, s.Probe), objects: make([]mat.Dense, room)}
+	if s.takeIntensity != nil {
+		w.readout.readThrough(Probe{ProbeAperture, d.SamplingMM}, d.pixelsOf(d.Output).Samples)
+	}
 	w.object, w.take = s.Start()
 	return w
 }
@@ -96,7 +91,7 @@ func (s Survey) Run(ctx context.Context) error {
 	if err := d.Check(); err != nil {
 		return err
 	}
-	s.Setup.WindowMM = s.newReadout().WindowMM
+	s.Setup.WindowMM = NewReadout(d, s.Setup.Illumination, s.Probe).WindowMM
 	if log := logOf(ctx); s.Errors == (Vaccination{}) && s.suitsBasis() && log.wish != OpenCL {
 		log.note(Hardware{})
 		return s.runByBasis(ctx)
