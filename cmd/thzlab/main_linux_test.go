@@ -108,9 +108,13 @@ func TestAtATerminalThePageStaysUntilItIsDismissed(t *testing.T) {
 	if parts == nil {
 		t.Fatalf("the terminal shows:\n%s", shown)
 	}
-	reply, err := http.Get(parts[1])
-	if err != nil || reply.Body.Close() != nil || reply.StatusCode != http.StatusOK {
-		t.Errorf("after the run, the page gave %v, %v", reply, err)
+	reply, err := http.Get(strings.Replace(parts[1], "/?", "/api/state?", 1))
+	if err != nil {
+		t.Fatalf("after the run, the page gave %v", err)
+	}
+	defer reply.Body.Close()
+	if state, _ := io.ReadAll(reply.Body); !strings.Contains(string(state), `"state":"complete"`) {
+		t.Errorf("after the run, the page's state is %s", state)
 	}
 	time.Sleep(100 * time.Millisecond) // a line typed before the question would not count
 	if _, err := terminal.WriteString("\n"); err != nil || cmd.Wait() != nil {

@@ -28,6 +28,7 @@ func commandJobs() (jobs []timedJob) {
 		{"move", "home", "move --bench sim --x-mm 41 --y-mm 57", ""},
 		{"read", "", "read --bench sim --count 1", "read --bench sim --count 10"},
 		{"calibrate", "", "calibrate --bench sim", ""},
+		{"calibrate-linear", "", "calibrate --bench sim-bridge --lab linear", ""},
 		{"align", "", "align --bench sim --lab aligned", ""},
 		{"scan-step", "calibrate", "scan --bench sim --object digit:4 --out step", "scan --bench sim --object digit:4 --step-mm 0.31 --out step10"},
 		{"scan-fly", "calibrate", "scan --bench sim --object digit:9 --mode fly --out fly",

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -65,6 +66,17 @@ func (p Public) Folder() string {
 func fetched(p Public) bool {
 	_, err := os.Stat(filepath.Join(p.Folder(), publicFiles[len(publicFiles)-1]))
 	return err == nil
+}
+
+// Fetch downloads a public data set and checks it, and returns its folder. An empty folder is the one in which
+// training looks by default, and an empty url is the set's own.
+func Fetch(ctx context.Context, name, folder, url string) (string, error) {
+	public, err := Named(name)
+	if err != nil {
+		return "", err
+	}
+	public.URL, folder = cmp.Or(url, public.URL), cmp.Or(folder, public.Folder())
+	return folder, public.Fetch(ctx, folder)
 }
 
 // Fetch downloads the files that the folder lacks, and checks them all.
