@@ -56,7 +56,8 @@ func (r *Diagnosis) advise(model *design.Model, e *explanation, all []*view) err
 			break
 		}
 	}
-	r.Summary = fmt.Sprintf("The scans are explained. After the changes below, expect the PCC with the simulation to go from %.2f to about %.2f.", *r.PCCNow, *r.PCCAfter)
+	r.Summary = fmt.Sprintf("The scans are explained. After the changes below, expect the PCC with the simulation to go from %.2f to about %.2f.",
+		*r.PCCNow, *r.PCCAfter)
 	switch {
 	case len(r.Advice) == 0:
 		r.PCCAfter, r.Summary = r.PCCNow, "The scans are explained, and no error of assembly is clearly beyond its tolerance."
@@ -73,23 +74,27 @@ func (r *Diagnosis) adviseBench(d design.Design, after state) {
 	u := r.Uncertainty
 	if beyond(after[atIndex], *u.Index, 4*indexError) {
 		after[atIndex] = 0
-		r.Advice = append(r.Advice, fmt.Sprintf("The layers act as if their index were %.3f, not %.3f, or their relief %.1f%% of the design's. Check the print's height, or train and print with that index.",
+		r.Advice = append(r.Advice, fmt.Sprintf("The layers act as if their index were %.3f, not %.3f, or their relief %.1f%% of the design's. "+
+			"Check the print's height, or train and print with that index.",
 			*r.Index, d.Layers.Index, 100**r.ThicknessScale))
 	}
 	for direction, deviations := range [][]float64{u.ForwardOriginMM, u.BackwardOriginMM} {
 		name := []design.Direction{design.Forward, design.Backward}[direction]
 		origin, limit := after[originAt(name):][:2], 2*originWaves*d.WavelengthMM
 		if deviations != nil && (beyond(origin[0], deviations[0], limit) || beyond(origin[1], deviations[1], limit)) {
-			r.Advice = append(r.Advice, fmt.Sprintf("In the %s scans the optical axis is at x = %+.2f mm, y = %+.2f mm. Run `thzlab align`, or correct the origin by that much on import.", name, -origin[0], -origin[1]))
+			r.Advice = append(r.Advice, fmt.Sprintf("In the %s scans the optical axis is at x = %+.2f mm, y = %+.2f mm. "+
+				"Run `thzlab align`, or correct the origin by that much on import.", name, -origin[0], -origin[1]))
 			clear(origin)
 		}
 	}
 	if beyond(after[atTiltX], u.TiltDeg[0], 2*tiltDeg) || beyond(after[atTiltY], u.TiltDeg[1], 2*tiltDeg) {
-		r.Advice = append(r.Advice, fmt.Sprintf("The beam is tilted by %+.2f° in x and %+.2f° in y. Square the holder to it, or add that to [illumination] in the bench config.", after[atTiltX], after[atTiltY]))
+		r.Advice = append(r.Advice, fmt.Sprintf("The beam is tilted by %+.2f° in x and %+.2f° in y. "+
+			"Square the holder to it, or add that to [illumination] in the bench config.", after[atTiltX], after[atTiltY]))
 		after[atTiltX], after[atTiltY] = 0, 0
 	}
 	if nearest := 1 / (hornWaves * d.WavelengthMM); beyond(after[atCurvature]-nearest/2, *u.CurvaturePerM/1000, 0.7*nearest) {
-		r.Advice = append(r.Advice, fmt.Sprintf("The wavefront has a radius of %.0f mm beyond what the scans state. Collimate the beam, or put radius_mm under [illumination] in the bench config.", 1/after[atCurvature]))
+		r.Advice = append(r.Advice, fmt.Sprintf("The wavefront has a radius of %.0f mm beyond what the scans state. "+
+			"Collimate the beam, or put radius_mm under [illumination] in the bench config.", 1/after[atCurvature]))
 		after[atCurvature] = 0
 	}
 }
@@ -123,7 +128,8 @@ func (r *Diagnosis) adviseExtinction(d design.Design, views []*view) {
 		byPower := byShape - math.Log(measured/fitted)/perExtinction
 		factor = math.Exp((designed - byPower) * perExtinction)
 		if isOdd(factor) && shapesRuleOut(byPower) {
-			r.Advice = append(r.Advice, fmt.Sprintf("The scans have %.2g times the designed power, and their shapes show that the resin is not the cause. %s", factor, checkScale))
+			r.Advice = append(r.Advice, fmt.Sprintf("The scans have %.2g times the designed power, "+
+				"and their shapes show that the resin is not the cause. %s", factor, checkScale))
 			return
 		}
 		// The power usually fixes the extinction more closely than the shapes do, so the two are combined.
@@ -160,7 +166,8 @@ func (r *Diagnosis) advisePower(d design.Design, views []*view) {
 		}
 	}
 	if len(odd) > 0 {
-		r.Advice = append(r.Advice, fmt.Sprintf("Against the other scans, the power is not what this stack would pass in %s. Check the attenuator and the source; if each scan was normalized, compare them on separate scales.", strings.Join(odd, ", ")))
+		r.Advice = append(r.Advice, fmt.Sprintf("Against the other scans, the power is not what this stack would pass in %s. "+
+			"Check the attenuator and the source; if each scan was normalized, compare them on separate scales.", strings.Join(odd, ", ")))
 	}
 }
 

@@ -95,7 +95,8 @@ func shifted(axis []float64, mm float64) []float64 {
 func scanMistakes(d design.Design, views []*view, applied []correction) (mistakes []Mistake) {
 	for i, c := range applied {
 		if c.kind == "" && c.shift != (design.Point{}) {
-			c.kind, c.text = ImageShifted, fmt.Sprintf("the origin is %+.2f mm in x and %+.2f mm in y from the other scans'; run `thzlab align` and scan again", c.shift.XMM, c.shift.YMM)
+			c.kind = ImageShifted
+			c.text = fmt.Sprintf("the origin is %+.2f mm in x and %+.2f mm in y from the other scans'; run `thzlab align` and scan again", c.shift.XMM, c.shift.YMM)
 		}
 		if c.kind == "" {
 			continue
@@ -113,7 +114,8 @@ func scanMistakes(d design.Design, views []*view, applied []correction) (mistake
 		}
 		mistakes[i].Text = fmt.Sprintf("In %s, %s.", where, m.Text)
 		if strings.HasPrefix(m.Text, labelsExchanged+";") && len(m.Scans) == len(views) && reversible(d) && d.Layers.Count > 1 {
-			mistakes[i].Text = "Either every scan has the wrong direction, or the layers are out of order, in reverse; the scans cannot tell which. Check that layer 1 is next to plane A."
+			mistakes[i].Text = "Either every scan has the wrong direction, or the layers are out of order, in reverse; the scans cannot tell which. " +
+				"Check that layer 1 is next to plane A."
 		}
 	}
 	return mistakes

@@ -157,7 +157,9 @@ func (r *Result) imageCards() (cards []figure.Figure) {
 			card.Cells = append(card.Cells, []figure.Panel{image.objectPanel(), {Image: image.Simulated, Scale: scale}, image.measuredPanel(scale)})
 			if boost := image.boost(scale.Max); boost > 1 {
 				card.Rows = append(card.Rows, fmt.Sprintf("%s\n× %g", direction, boost))
-				card.Cells = append(card.Cells, []figure.Panel{{}, {Image: times(boost, image.Simulated), Scale: scale}, {Image: times(boost, image.Measured), Scale: scale}})
+				card.Cells = append(card.Cells, []figure.Panel{
+					{}, {Image: times(boost, image.Simulated), Scale: scale}, {Image: times(boost, image.Measured), Scale: scale},
+				})
 			}
 		}
 		cards = append(cards, card)

@@ -78,11 +78,13 @@ func (s Scan) checkOptics(d design.Design) error {
 		return fmt.Errorf("the direction is %q; it must be forward or backward", s.Direction)
 	}
 	if gapMM := d.GapsMM[s.lastGap(d)]; s.ZMM != 0 && !(s.ZMM > -gapMM) {
-		return fmt.Errorf("z = %g mm is inside the stack, whose last layer is at z = %g mm; z counts from the design's output plane, away from the stack", s.ZMM, -gapMM)
+		return fmt.Errorf("z = %g mm is inside the stack, whose last layer is at z = %g mm; z counts from the design's output plane, away from the stack",
+			s.ZMM, -gapMM)
 	}
 	// The simulated plane grows with the probe's reach.
 	if side := d.Output.SideMM(); s.Probe.ReachMM(0) > side {
-		return fmt.Errorf("the probe, of %g mm, takes in light from farther than the %g mm field of view is wide; check its size, which is in mm", s.Probe.SizeMM, side)
+		return fmt.Errorf("the probe, of %g mm, takes in light from farther than the %g mm field of view is wide; check its size, which is in mm",
+			s.Probe.SizeMM, side)
 	}
 	return cmp.Or(s.Probe.Check(), s.Illumination.Check())
 }

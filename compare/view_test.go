@@ -106,8 +106,9 @@ func TestSimulateGivesWhatTheProbeWouldRead(t *testing.T) {
 		got := must(Simulate(t.Context(), b.model, s))[0]
 		rows, columns := s.Power.Dims()
 		inside := mat.DenseCopyOf(got.Slice(0, rows, 0, columns))
-		if pcc := metric.PCC(metric.Pixels(inside), metric.Pixels(s.Power)); pcc < 0.99 || math.Abs(mat.Sum(inside)/mat.Sum(s.Power)-1) > 0.02 || !math.IsNaN(got.At(0, columns)) {
-			t.Errorf("%s: PCC %.3f, %g of the power, and %g far outside", s.Direction, pcc, mat.Sum(inside)/mat.Sum(s.Power), got.At(0, columns))
+		pcc, share := metric.PCC(metric.Pixels(inside), metric.Pixels(s.Power)), mat.Sum(inside)/mat.Sum(s.Power)
+		if pcc < 0.99 || math.Abs(share-1) > 0.02 || !math.IsNaN(got.At(0, columns)) {
+			t.Errorf("%s: PCC %.3f, %g of the power, and %g far outside", s.Direction, pcc, share, got.At(0, columns))
 		}
 	}
 }

@@ -46,11 +46,11 @@ func TestOneReprintedLayerMendsAStack(t *testing.T) {
 	slow(t)
 	small := must(design.Parse("small", []byte(`
 		wavelength_mm = 0.75
-		sampling_mm = 0.4
+		sampling_mm = 0.36
 		gaps_mm = [10, 10, 10]
-		layers = {model = "thin", count = 2, features = 56, feature_mm = 0.4, index = 1.72, extinction = 0.03, base_mm = 0.5, relief_mm = 1.04}
-		input = {pixels = 8, pixel_mm = 2, threshold = 0.3}
-		output = {pixels = 8, pixel_mm = 2}
+		layers = {model = "thin", count = 2, features = 56, feature_mm = 0.36, index = 1.72, extinction = 0.03, base_mm = 0.5, relief_mm = 1.04}
+		input = {pixels = 8, pixel_mm = 1.8, threshold = 0.3}
+		output = {pixels = 8, pixel_mm = 1.8}
 		vaccination = {lateral_mm = 0.1, axial_mm = 0.25}
 		training = {samples = 1600, shift_pixels = 1}`)))
 	digits := must(dataset.Load(dataset.Sample, dataset.Train, 0))

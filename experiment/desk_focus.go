@@ -71,7 +71,8 @@ func (d *desk) planes(refs scanRefs) (planes []plane, err error) {
 			return nil, err
 		}
 		if planes = append(planes, plane{folder, p.Raster}); !sameButForZ(planes[0].folder.Header, folder.Header) {
-			return nil, fmt.Errorf("scans %d and %d differ in their object, model, direction, frequency or raster; give scans that differ only in z", numbers[0], number)
+			return nil, fmt.Errorf("scans %d and %d differ in their object, model, direction, frequency or raster; give scans that differ only in z",
+				numbers[0], number)
 		}
 		if points += folder.Header.Plan.Points(); points > scan.MaxPoints {
 			return nil, fmt.Errorf("the scans hold more than %d points, which is the limit; give fewer", scan.MaxPoints)

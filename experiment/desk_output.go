@@ -103,7 +103,7 @@ func (d *desk) export(ctx context.Context, a exportArgs) (*nothing, error) {
 	if a.Scan != nil && a.Scan.several == nil {
 		o.Run, o.Scans = scan.Numbered(d.dir, numbers[0]), nil
 	}
-	exported, err := runs.ExportContext(ctx, o)
+	exported, err := runs.Export(ctx, o)
 	if err != nil {
 		return nil, err
 	}

@@ -88,17 +88,20 @@ func TestThroughFocusFindsAGaussianWaist(t *testing.T) {
 	l := labtest.New(t, "", string(text)+`note("found %s %s" % (beam.focus.waist_mm, beam.focus.z_mm))`)
 	l.Bench, l.StopAt = l.Path("bench.toml"), "z = 6 mm"
 	l.Write("bench.toml", string(sim)+"\n[illumination]\nwaist_mm = 1.5\nradius_mm = -25.0\n")
-	if _, err := l.Run(t.Context(), map[string]string{"from_z_mm": "12", "to_z_mm": "-6", "planes": "7", "width_mm": "6", "step_mm": "0.5"}); !errors.Is(err, labtest.ErrWalkedAway) {
+	settings := map[string]string{"from_z_mm": "12", "to_z_mm": "-6", "planes": "7", "width_mm": "6", "step_mm": "0.5"}
+	if _, err := l.Run(t.Context(), settings); !errors.Is(err, labtest.ErrWalkedAway) {
 		t.Fatal(err)
 	}
 	l.Must(l.Resume())
 	var gotWaistMM, gotPlaceMM float64
 	l.Noted("found", &gotWaistMM, &gotPlaceMM)
-	if t.Logf("a waist of %.3f mm at z = %.2f mm, for a true %.3f mm at %.2f mm", gotWaistMM, gotPlaceMM, waistMM, placeMM); math.Abs(gotWaistMM/waistMM-1) > 0.03 || math.Abs(gotPlaceMM-placeMM) > 0.4 {
+	t.Logf("a waist of %.3f mm at z = %.2f mm, for a true %.3f mm at %.2f mm", gotWaistMM, gotPlaceMM, waistMM, placeMM)
+	if math.Abs(gotWaistMM/waistMM-1) > 0.03 || math.Abs(gotPlaceMM-placeMM) > 0.4 {
 		t.Error("want 3% and 0.4 mm")
 	}
 	section, _ := os.ReadFile(l.Path("run/results/section.csv"))
-	if lines := strings.Split(string(section), "\n"); len(lines) != 2+7*13 || !strings.HasPrefix(lines[2], "-3,-3,") || len(resultArrays(l, "planes.npz")["scans"].Data) != 7 {
+	if lines := strings.Split(string(section), "\n"); len(lines) != 2+7*13 || !strings.HasPrefix(lines[2], "-3,-3,") ||
+		len(resultArrays(l, "planes.npz")["scans"].Data) != 7 {
 		t.Errorf("the section is %.100q", section)
 	}
 }

@@ -49,7 +49,7 @@ func importScanCommand() *cobra.Command {
 	flags.BoolVar(&format.MirrorX, "mirror-x", false, "mirror x about the axis, as a backward scan in stage coordinates needs")
 	flags.BoolVar(&format.MirrorY, "mirror-y", false, "mirror y about the axis")
 	flags.BoolVar(&format.SwapAxes, "swap-axes", false, "exchange x and y")
-	flags.Float64SliceVar(&format.ZMM, "z-mm", nil, "each plane's distance from the design's output plane, away from the stack (default the file's z, or 0 for one plane)")
+	flags.Float64SliceVar(&format.ZMM, "z-mm", nil, "each plane's distance beyond the design's output plane (default the file's z, or 0 for one plane)")
 	originZ := flags.Float64("origin-z-mm", 0, "the design's output plane is at this z of the file")
 	flags.BoolVar(&format.MirrorZ, "mirror-z", false, "the file's z grows towards the stack")
 	require(cmd, "out")
@@ -105,7 +105,7 @@ func exportCommand() *cobra.Command {
 	require(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Run = args[0]
-		r, err := runs.ExportContext(cmd.Context(), o)
+		r, err := runs.Export(cmd.Context(), o)
 		if err != nil {
 			return inFlags(cmd, err)
 		}

@@ -22,7 +22,8 @@ func (g gaussianBeam) rayleighMM() float64 { return math.Pi * g.waistMM * g.wais
 
 func (g gaussianBeam) field(mm, zMM float64) complex128 {
 	q := complex(1, (zMM-g.focusMM)/g.rayleighMM())
-	return cmplx.Exp(-complex(math.Pow((mm-g.centreMM)/g.waistMM, 2), 0)/q) / cmplx.Sqrt(q)
+	radii := (mm - g.centreMM) / g.waistMM
+	return cmplx.Exp(-complex(radii*radii, 0)/q) / cmplx.Sqrt(q)
 }
 
 // reading sums over the probe directly.

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/thzlab/thzlab/instruments"
 	"github.com/thzlab/thzlab/internal/ndarray"
 )
 
@@ -127,4 +128,24 @@ func TestARealFileOfPlanes(t *testing.T) {
 			t.Errorf("plane %d is at z = %g mm, or differs from its own file", i+1, both[i].ZMM)
 		}
 	}
+}
+
+func FuzzPlanes(f *testing.F) {
+	for _, form := range planeForms() {
+		f.Add([]byte(form.file), uint8(len(form.options.ZMM)), form.options.PlaneColumn, form.options.MirrorZ)
+	}
+	f.Add([]byte(strings.Repeat(strings.Repeat("5,1,4,1\n", 4)+"\n", 2)), uint8(2), "", false)
+	f.Fuzz(func(t *testing.T, data []byte, listed uint8, column string, mirror bool) {
+		o := Options{PlaneColumn: column, MirrorZ: mirror, FieldMM: 3}
+		for i := range listed {
+			o.ZMM = append(o.ZMM, float64(i))
+		}
+		scans, _ := Read("f", data, o)
+		for _, s := range scans {
+			rows, columns := s.Values.Dims()
+			if rows != len(s.YMM) || columns != len(s.XMM) || instruments.CheckZ(s.ZMM) != nil || !(s.FrequencyGHz >= 0) || listed > 0 && len(scans) != int(listed) {
+				t.Errorf("one of %d planes is %+v", len(scans), s)
+			}
+		}
+	})
 }

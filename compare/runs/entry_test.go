@@ -73,7 +73,8 @@ func TestABriefListHasTheStatesAndPointsOfAFullOne(t *testing.T) {
 	l.Write("run/scan-002/journal.log", strings.Replace(l.Files()[l.Path("run/scan-002/journal.log")], "volts", "vaults", 1))
 	for _, list := range []func(string, runs.Filter) ([]runs.Summary, error){runs.List, runs.ListBriefly} {
 		s, err := list(l.Dir, runs.Filter{})
-		if err != nil || len(s) != 3 || s[0].State != runs.Complete || s[0].Points != 16 || s[1].State != runs.Unreadable || s[2].State != runs.Partial || s[2].Points != 0 {
+		if err != nil || len(s) != 3 || s[0].State != runs.Complete || s[0].Points != 16 ||
+			s[1].State != runs.Unreadable || s[2].State != runs.Partial || s[2].Points != 0 {
 			t.Errorf("got %+v, %v", s, err)
 		}
 	}

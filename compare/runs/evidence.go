@@ -187,7 +187,8 @@ func (e *evidence) findModel(folders []*scan.Folder) error {
 		if e.model == nil {
 			e.model, e.modelName, first = model, name, data
 		} else if !sameStack(model, e.model) {
-			return fmt.Errorf("%s is of another stack than the scans before it (%s, not %s); compare them apart, or %w", folder.Dir, name, e.modelName, ErrNameModel)
+			return fmt.Errorf("%s is of another stack than the scans before it (%s, not %s); compare them apart, or %w",
+				folder.Dir, name, e.modelName, ErrNameModel)
 		}
 	}
 	if e.model == nil {

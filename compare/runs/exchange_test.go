@@ -29,7 +29,7 @@ func TestAStoppedImportOrExportLeavesNothing(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	_, importErr := Import(stopped, ImportOptions{File: "a.csv", Out: "again"})
-	_, exportErr := ExportContext(stopped, ExportOptions{Run: "run", Out: "b.csv"})
+	_, exportErr := Export(stopped, ExportOptions{Run: "run", Out: "b.csv"})
 	if left, _ := filepath.Glob("*"); !errors.Is(importErr, context.Canceled) || !errors.Is(exportErr, context.Canceled) || len(left) != 2 {
 		t.Errorf("got %v and %v, and the files %v", importErr, exportErr, left)
 	}
@@ -81,6 +81,34 @@ func TestScansInDifferentUnitsComeOntoOneScale(t *testing.T) {
 	for i, m := range measurements {
 		if got := m.Power.At(0, 0); math.Abs(got-100) > 1e-9 {
 			t.Errorf("scan %d has %v mW", i, got)
+		}
+	}
+}
+
+func TestPlanesKeepTheirDistanceThroughImportAndExport(t *testing.T) {
+	t.Chdir(t.TempDir())
+	file := "x,y,z,power\n"
+	for i := range 8 {
+		file += fmt.Sprintf("%d,%d,%d,%d\n", i%2*9, i/2%2*9, 50+i/4*3, 1+i*i)
+	}
+	if err := os.WriteFile("a.csv", []byte(file), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	o := ImportOptions{File: "a.csv", Out: "run", Object: "digit:3", Direction: "forward", Model: "imager-bench"}
+	o.Format.OriginZMM = new(51.0)
+	if r, err := Import(t.Context(), o); err != nil || r.Points != 8 || len(r.Planes) != 2 || r.Planes[0].ZMM != -1 || r.Planes[1].Dir != scan.Numbered("run", 2) {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	for name, number := range map[string]int{"all.csv": 0, "one.csv": 2, "one.npz": 2, "one.mat": 2} {
+		if _, err := Export(t.Context(), ExportOptions{Run: "run", Scan: number, Out: name}); err != nil {
+			t.Fatal(err)
+		}
+		r, err := Import(t.Context(), ImportOptions{File: name, Out: "from-" + name})
+		if err == nil && number == 0 {
+			r = &r.Planes[1]
+		}
+		if err != nil || r.ZMM != 2 || r.Points != 4 {
+			t.Errorf("%s came back as %+v, %v", name, r, err)
 		}
 	}
 }

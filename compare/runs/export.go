@@ -47,10 +47,8 @@ type Exported struct {
 }
 
 // Export writes scans, finished or not, for other programs, with their simulation. Points that were not measured are NaN.
-func Export(o ExportOptions) (*Exported, error) { return ExportContext(context.Background(), o) }
-
-// ExportContext is Export, but stops when the context ends, and then leaves no file.
-func ExportContext(ctx context.Context, o ExportOptions) (*Exported, error) {
+// If the context ends first, it leaves no file.
+func Export(ctx context.Context, o ExportOptions) (*Exported, error) {
 	write := exportFormats[strings.ToLower(filepath.Ext(o.Out))]
 	if write == nil {
 		return nil, fmt.Errorf("%s: the name must end in .npz, .csv or .mat", o.Out)
@@ -60,7 +58,8 @@ func ExportContext(ctx context.Context, o ExportOptions) (*Exported, error) {
 		return nil, err
 	}
 	if points := pointsIn(folders); points > scan.MaxPoints {
-		return nil, fmt.Errorf("the scans hold %d points, and the limit for one file is %d; export them one by one, with Options.Scan=N", points, scan.MaxPoints)
+		return nil, fmt.Errorf("the scans hold %d points, and the limit for one file is %d; export them one by one, with Options.Scan=N",
+			points, scan.MaxPoints)
 	}
 	e, err := unlessStopped(ctx, func() (*export, error) { return o.gather(ctx, folders) })
 	if err != nil {
@@ -186,7 +185,8 @@ func (e *export) summary(out string) *Exported {
 			r.Complete, r.Notes = false, append(r.Notes, s.dir+" is partial; the other points are NaN.")
 		}
 		if saturated > 0 {
-			r.Notes = append(r.Notes, fmt.Sprintf("In %s, %d points saturated the detector, and their power is NaN; scan again with more attenuation.", s.dir, saturated))
+			r.Notes = append(r.Notes, fmt.Sprintf("In %s, %d points saturated the detector, and their power is NaN; scan again with more attenuation.",
+				s.dir, saturated))
 		}
 		if s.Power == nil {
 			r.Calibrated, r.Notes = false, append(r.Notes, s.dir+" has no calibration, so there are volts and no power.")

@@ -137,7 +137,7 @@ func TestSciPyReadsEveryExport(t *testing.T) {
 	run := scanStack(t, "step", func(c *thzlab.BenchConfig) { c.Twin.Stack = twin.Stack{Layers: design.Thin} }, "digit:4")
 	for _, format := range []string{".npz", ".mat", ".csv"} {
 		for name, number := range map[string]int{"e": 1, "all": 0} {
-			if _, err := runs.Export(runs.ExportOptions{Run: run, Scan: number, Layers: design.Thin, Out: filepath.Join(run, name+format)}); err != nil {
+			if _, err := runs.Export(t.Context(), runs.ExportOptions{Run: run, Scan: number, Layers: design.Thin, Out: filepath.Join(run, name+format)}); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -104,3 +104,17 @@ func BenchmarkNoisyChart(b *testing.B) {
 		}
 	}
 }
+
+func TestAHeatmapGivesEachColumnThePartOfTheAxisNearestToIt(t *testing.T) {
+	h := Heatmap{X: []float64{0, 1, 6}, Y: []float64{0, 1}, Values: mat.NewDense(2, 3, []float64{1, 2, 3, 4, 5, math.NaN()})}
+	e := Raster(h.X, h.Y)
+	even := h.evenColumns(e)
+	for x, want := range map[float64]float64{-1: 1, 0.4: 1, 0.6: 2, 3.4: 2, 3.6: 3, 7: 3} {
+		if got := even.At(0, int((x-e.Left)/(e.Right-e.Left)*float64(even.RawMatrix().Cols))); got != want {
+			t.Errorf("at %g: got %g, want %g", x, got, want)
+		}
+	}
+	if err := Save(filepath.Join(t.ArtifactDir(), "heatmap"), h); err != nil {
+		t.Error(err)
+	}
+}

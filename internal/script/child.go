@@ -46,7 +46,7 @@ const (
 )
 
 // outOfMemory matches the ways in which Go's runtime says so.
-var outOfMemory = regexp.MustCompile(`out of memory|cannot allocate memory|stack overflow`)
+var outOfMemory = regexp.MustCompile(`out of memory|cannot allocate memory|pthread_create failed|stack overflow`)
 
 // child is the parent's end of an interpreter.
 type child struct {
