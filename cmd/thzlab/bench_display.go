@@ -16,6 +16,8 @@ type scanDisplay struct {
 	left     time.Duration
 	terminal bool
 	noted    time.Time
+	fault    string // under way
+	faultAt  int    // points
 }
 
 func (d *scanDisplay) note(text string) {
@@ -30,16 +32,24 @@ func (d *scanDisplay) note(text string) {
 func (d *scanDisplay) progress(p scan.Progress) {
 	if e := p.Event; e != nil {
 		switch e.Kind {
-		case scan.EventFault, scan.EventWarning:
-			d.note(fmt.Sprintf("%s: %s", e.Kind, e.Text))
+		case scan.EventFault:
+			if e.Text != d.fault { // one that lasts is told once
+				d.note(fmt.Sprintf("fault: %s; trying again", e.Text))
+			}
+			d.fault, d.faultAt = e.Text, p.Points
+		case scan.EventWarning:
+			d.note("warning: " + e.Text)
 		case scan.EventDoubt, scan.EventAttenuate:
+			d.faultAt = p.Points
 			d.note(e.Text)
-		case scan.EventRecovered:
-			d.note("trying again")
 		case scan.EventComplete, scan.EventStop:
 			d.note(fmt.Sprintf("%d of %d points", p.Points, p.Total))
 		}
 		return
+	}
+	if d.fault != "" && p.Points > d.faultAt {
+		d.fault = ""
+		d.note("recovered")
 	}
 	left := instruments.Seconds(p.LeftS).Round(time.Second)
 	if !d.terminal { // a log file gets whole lines, and few of them

@@ -222,7 +222,7 @@ func startBridge(t *testing.T, script string, args ...string) string {
 
 // bridgedTwin is a twin for behindTheShippedBridge, with an SR830 and a linear detector.
 func bridgedTwin(seed uint64) *thzlab.BenchConfig {
-	config := detectorBench(instruments.Linear, 0.5, seed)
+	config := detectorBench(instruments.Linear, 0.05, seed)
 	config.Stages.Driver, config.LockIn.MonitorInput = bench.Bridge, 0
 	return config
 }
