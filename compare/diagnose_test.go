@@ -3,6 +3,8 @@ package compare
 import (
 	"encoding/json"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +12,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/thzlab/thzlab/design"
+	"github.com/thzlab/thzlab/internal/ndarray"
+	"github.com/thzlab/thzlab/internal/safefile"
+	"github.com/thzlab/thzlab/internal/study"
 )
 
 func diagnose(t *testing.T, b *bench, scans []Scan) *Diagnosis {
@@ -151,11 +156,21 @@ func TestSolidLayersShowWhichWayTheyFace(t *testing.T) {
 	}
 }
 
+// The truth is Maxwell's equations. Solving them takes long, so the scans are stored.
+// With THZLAB_STUDY=1 they are solved anew, and -artifacts then keeps the file for testdata.
 func TestACrossedPolarizationIsNamed(t *testing.T) {
-	b := newBench(t, smallModel(), design.FullWave, 19, aperture)
+	b := newBench(t, smallModel(), study.Size(design.Solid, design.FullWave), 19, aperture)
 	b.digits, b.model.Design.Polarization = []int{5}, design.AlongY
-	slow(t)
 	scans := b.scans()
+	if study.Full() {
+		archive := ndarray.Archive{Arrays: map[string]ndarray.Array{"power": ndarray.Stack([]*mat.Dense{scans[0].Power, scans[1].Power})}}
+		if err := safefile.Create(filepath.Join(t.ArtifactDir(), "crossed.npz"), archive.Write); err != nil {
+			t.Fatal(err)
+		}
+	} else {
+		stored := must(must(ndarray.DecodeNPZ(must(os.ReadFile("testdata/crossed.npz")))).Arrays["power"].Planes())
+		scans[0].Power, scans[1].Power = stored[0], stored[1]
+	}
 	b.model.Design.Polarization = design.AlongX
 	if d := diagnose(t, b, scans); !names(d, Mistake{Kind: WrongPolarization}) {
 		t.Errorf("got %s %v %v", d.Summary, d.Mistakes, d.FitTable())
