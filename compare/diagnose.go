@@ -131,7 +131,7 @@ func (r *Result) Diagnose(ctx context.Context, model *design.Model, scans []Scan
 		result.Summary = result.failure(best)
 		return result, nil
 	}
-	result.recordEstimates(best, covariance)
+	result.recordEstimates(best, views, covariance)
 	result.recordMistakes(best, views)
 	return result, result.advise(model, best, views)
 }
@@ -141,16 +141,16 @@ func (r *Diagnosis) recordFits(e *explanation, views []*view) error {
 	if err != nil {
 		return err
 	}
-	for i, v := range views {
-		fit := Fit{Scan: v.Name, label: v.label(), Misfit: e.misfits[i], Noise: e.targets[i].noise, Limit: e.limits[i]}
-		readings, err := o.read(e.state, e.targets[i].view)
+	for i, t := range e.targets(views) {
+		fit := Fit{Scan: t.Name, label: views[i].label(), Misfit: e.misfits[i], Noise: t.noise, Limit: e.limits[i]}
+		readings, err := o.read(e.state, t.view)
 		if err != nil {
 			return err
 		}
 		var measured, fitted float64
-		fit.measured, measured = relativeToMean(e.targets[i].Power)
+		fit.measured, measured = relativeToMean(t.Power)
 		fit.fitted, fitted = relativeToMean(readings)
-		fit.power, fit.gain, fit.xMM, fit.yMM = measured, measured/fitted, e.targets[i].XMM, e.targets[i].YMM
+		fit.power, fit.gain, fit.xMM, fit.yMM = measured, measured/fitted, t.XMM, t.YMM
 		r.Fits = append(r.Fits, fit)
 	}
 	return nil
@@ -175,14 +175,14 @@ func (r *Diagnosis) failure(e *explanation) string {
 	return text + "Check the model, the frequency, the probe and the calibration, and look for damage or for several mistakes at once."
 }
 
-func (r *Diagnosis) recordEstimates(e *explanation, covariance *mat.Dense) {
-	deviations := deviationsOf(covariance)
+func (r *Diagnosis) recordEstimates(e *explanation, views []*view, covariance *mat.Dense) {
+	deviations, targets := deviationsOf(covariance), e.targets(views)
 	nominal := e.model.Design.Layers
 	estimate := func(s state, from design.Layers) Estimate {
 		s = e.restore(s)
 		result := Estimate{Misalignment: s.misalignment(), Index: new(from.Index + s[atIndex]), ThicknessScale: new(s[atIndex] / (nominal.Index - 1)),
 			Extinction: new(max(0, from.Extinction+s[atExtinction])), CurvaturePerM: new(1000 * s[atCurvature]), TiltDeg: s[atTiltX : atTiltY+1]}
-		for _, t := range e.targets {
+		for _, t := range targets {
 			if at := originAt(t.Direction); t.Direction == design.Forward {
 				result.ForwardOriginMM = s[at : at+2]
 			} else {

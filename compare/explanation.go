@@ -19,7 +19,6 @@ type explanation struct {
 	state   state
 	applied []correction
 
-	targets         []*target // the scans, corrected
 	misfits, limits []float64
 	imperfect       []*optics // the stack with the stated model error, once a limit has needed it
 }
@@ -27,6 +26,15 @@ type explanation struct {
 // Unrelated images have a misfit near 2, and false minima from 0.5 up. So no margin takes a limit past usualLimit.
 // Only a well blocked image, of which the stated model error alone spoils more than that, may go on to maxLimit.
 const usualLimit, maxLimit = 0.8, 1.3
+
+// targets are the scans, corrected. They are not kept, as a search holds many explanations.
+func (e *explanation) targets(views []*view) []*target {
+	targets := make([]*target, len(views))
+	for i, v := range views {
+		targets[i] = newTarget(e.applied[i].apply(v))
+	}
+	return targets
+}
 
 func (e *explanation) fits(scan int) bool { return e.misfits[scan] <= e.limits[scan] }
 
@@ -59,11 +67,11 @@ func (e *explanation) narrow() bool {
 }
 
 // atNoise reports a fit that nothing could better: what is left is noise, and the error of the layer model.
-func (e *explanation) atNoise(modelError modelErrorFunc) (bool, error) {
+func (e *explanation) atNoise(views []*view, modelError modelErrorFunc) (bool, error) {
 	if !e.explained() || e.narrow() {
 		return false, nil
 	}
-	for i, t := range e.targets {
+	for i, t := range e.targets(views) {
 		const margin = 1.7
 		expected, err := modelError(e.state, t)
 		if err != nil || e.misfits[i] > 3*t.noise+0.02+margin*expected {
@@ -110,7 +118,7 @@ func (e *explanation) confirmedBy(other *explanation) bool {
 
 // test finds each scan's misfit and its limit.
 func (e *explanation) test(o *optics, views []*view) error {
-	e.targets, e.misfits, e.limits = make([]*target, len(views)), make([]float64, len(views)), make([]float64, len(views))
+	e.misfits, e.limits = make([]float64, len(views)), make([]float64, len(views))
 	for i, v := range views {
 		if err := e.testScan(o, i, v); err != nil {
 			return err
@@ -121,7 +129,7 @@ func (e *explanation) test(o *optics, views []*view) error {
 
 func (e *explanation) testScan(o *optics, i int, v *view) error {
 	t := newTarget(e.applied[i].apply(v))
-	e.targets[i], e.misfits[i], e.limits[i] = t, math.Inf(1), maxLimit
+	e.misfits[i], e.limits[i] = math.Inf(1), maxLimit
 	readings, err := o.read(e.state, t.view)
 	if err == nil { // a state that cannot be simulated fits nothing
 		e.misfits[i] = t.misfit(readings)
@@ -229,10 +237,8 @@ func (e *explanation) polish(views []*view) (*mat.Dense, error) {
 	}
 	// Noise is independent from point to point; model error is alike over many, which then count as one.
 	const alike = 10
-	independent, targets := 0.0, make([]*target, len(e.targets))
-	for i := range targets {
-		t := new(*e.targets[i])
-		targets[i] = t
+	independent, targets := 0.0, e.targets(views)
+	for i, t := range targets {
 		t.weight = 1 / max(e.misfits[i], t.noise, 1e-4)
 		independent += t.points / (1 + (alike-1)*(1-t.noise*t.weight))
 	}

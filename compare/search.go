@@ -133,7 +133,7 @@ func (s *search) asDeclared(n int) hypothesis {
 // begin makes the first attempt, and reports whether nothing could better it.
 func (s *search) begin() (first *explanation, done bool, err error) {
 	if first, err = s.attempt(s.asDeclared(0), newOptics); err == nil {
-		done, err = first.atNoise(s.modelError)
+		done, err = first.atNoise(s.views, s.modelError)
 	}
 	return first, done, err
 }
