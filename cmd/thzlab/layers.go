@@ -26,7 +26,8 @@ func layersFlag(cmd *cobra.Command, layers *design.LayerModel, help string, choi
 // deviceFlag adds --device.
 func deviceFlag(cmd *cobra.Command, device *design.Device) {
 	choices := []design.Device{design.Auto, design.CPU, design.OpenCL}
-	cmd.Flags().Func("device", "`where` to compute: cpu, opencl, or auto, which takes a GPU if that is faster for the job (default auto)", func(text string) error {
+	const help = "`where` to compute: cpu, opencl, or auto, which takes a GPU if that is faster for the job (default auto)"
+	cmd.Flags().Func("device", help, func(text string) error {
 		if *device = design.Device(text); !slices.Contains(choices, *device) {
 			return fmt.Errorf("use one of %q", choices)
 		}

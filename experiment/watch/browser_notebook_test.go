@@ -43,7 +43,7 @@ func TestBrowserKeepsTheLabsNotebook(t *testing.T) {
 	record(l, "second", "scan('digit:4', mode = 'fly')", runs.Label{Sample: "resin A"})
 	small := fmt.Sprintf("for d in ['forward', 'backward']:\n  scan('digit:4', d, model = %q)\ncompare()", miniature.Path(t, miniature.Model))
 	record(l, "judged", small, runs.Label{Sample: "resin C"})
-	record(l, "sweep", "for ghz in [390, 410]:\n  set_source(ghz)\n  scan('digit:1', width_mm = 4)", runs.Label{Sample: "resin B"})
+	record(l, "sweep", "for ghz in [390, 410]:\n  set_source(ghz)\n  scan('digit:1', width_mm = 4, z_mm = 2)", runs.Label{Sample: "resin B"})
 	b.await(`$("runs").children.length == 4 && /judged\s+pass\s+.*\d{4}.* · resin C · small.npz · 400 GHz/.test(text("runs"))`)
 	b.do(chromedp.SendKeys(chromedp.CSS(`#filter [name="find"]`), "FIRST p"))
 	b.await(`$("runs").children.length == 1`)
@@ -71,8 +71,9 @@ func TestBrowserKeepsTheLabsNotebook(t *testing.T) {
 	b.await(`text("simulation").startsWith("Simulation") && text("run").endsWith("first")`)
 
 	b.follow("runs", "sweep")
-	b.follow("scans", "1. digit:1, forward, 390 GHz")
+	b.follow("scans", "1. digit:1, forward, z = 2 mm, 390 GHz")
 	b.await(`text("about").includes("390 GHz") && filled("measured") == 25`)
+	b.look("sweep")
 }
 
 func TestBrowserShowsThePlotOfADriftCheck(t *testing.T) {

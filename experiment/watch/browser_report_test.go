@@ -37,8 +37,10 @@ func (b browser) openReport(model string, stack twin.Stack, script string) {
 		b.Fatal(err)
 	}
 	b.do(chromedp.Navigate("file://" + filepath.ToSlash(c.Report)))
-	b.check(`/Run\s+monday\s+Sample\s+resin <b>A<\/b>\s+Date\s+\d+ \w+ \d{4}/.test(text("summary")) && text("summary").includes("thin sheets")`)
-	b.check(`!/distance|PCC|misfit|envelope|thzlab diagnose/.test(text("summary")) && /Efficiency forward: .* measured, .* predicted/.test(document.body.innerText)`)
+	b.check(`/Run\s+monday\s+Sample\s+resin <b>A<\/b>\s+Date\s+\d+ \w+ \d{4}/.test(text("summary"))`)
+	b.check(`text("summary").includes("thin sheets")`)
+	b.check(`!/distance|PCC|misfit|envelope|thzlab diagnose/.test(text("summary"))`)
+	b.check(`/Efficiency forward: .* measured, .* predicted/.test(document.body.innerText)`)
 	b.check(`["plane A", "layer 3", "plane B"].every((name) => $("stack").textContent.includes(name))`)
 }
 
@@ -114,7 +116,8 @@ func TestBrowserReadsEachKindOfReport(t *testing.T) {
 		b.openReport(imager, shifted(1.5, -0.6, 1.8), scanBothWays("[2]"))
 		b.check(`text("summary").startsWith("FAIL")`)
 		b.check(`/^Layer 2 is 1\.6\d mm off the axis\. The gap from layer 2 to layer 3 is 1\.[78]\d mm too long\.$/.test(text("cause"))`)
-		b.check(arrowInFace + ` == "left down" && [/left/, /down/, /1\.(79|80|81) mm/].every((word) => word.test(text("steps")) && word.test($("stack").textContent)) &&
+		b.check(arrowInFace + ` == "left down"`)
+		b.check(`[/left/, /down/, /1\.(79|80|81) mm/].every((word) => word.test(text("steps")) && word.test($("stack").textContent)) &&
 			text("steps").includes("towards plane A") && $("stack").textContent.includes("shorter")`)
 		b.checkLayout("move", 5)
 	})
