@@ -2,7 +2,7 @@ package main
 
 // The manual's code blocks are tested by their language:
 //   - The "sh" blocks of a page run in order, in an empty folder.
-//   - A "text" block holds lines that the command before it prints. Only their decimal numbers may differ.
+//   - A "text" block holds lines that the command before it prints. Their decimal numbers may differ, and "..." ends a line early.
 //     The command must succeed, unless one of those lines is the verdict FAIL.
 //   - A block whose first line is a comment with a file's name, such as "# small.toml", is saved in that folder.
 //   - A "console" block needs a bench, a server, a file of the reader's or a long time, so it is only parsed.
@@ -68,7 +68,7 @@ func pageScript(page string) string {
 }
 
 func outputPattern(line string) string {
-	pattern := regexp.QuoteMeta(strings.Join(strings.Fields(line), " "))
+	pattern := regexp.QuoteMeta(strings.TrimSuffix(strings.Join(strings.Fields(line), " "), " ..."))
 	pattern = regexp.MustCompile(`\d+\\\.\d+(e-\d+)?`).ReplaceAllLiteralString(pattern, `[\d.e-]+`)
 	return strings.ReplaceAll(pattern, " ", " +")
 }
