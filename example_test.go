@@ -9,17 +9,24 @@ import (
 
 	"github.com/thzlab/thzlab"
 	"github.com/thzlab/thzlab/compare/runs"
+	"github.com/thzlab/thzlab/design"
 )
 
 // A lab is opened for one job: here a calibration and a scan on the simulated bench, which is then judged.
+// The twin is given thin layers, which are quicker to simulate than printed ones.
 func ExampleWithLab() {
 	dir, err := os.MkdirTemp("", "lab")
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
+	config, err := thzlab.LoadBench("sim")
+	if err != nil {
+		log.Fatal(err)
+	}
+	config.Model, config.Twin.Stack.Layers = "imager-bench", design.Thin
 	ctx := context.Background()
-	scanned, err := thzlab.WithLab(ctx, thzlab.LabOptions{Dir: dir, Bench: "sim"}, func(lab *thzlab.Lab) (*thzlab.ScanResult, error) {
+	scanned, err := thzlab.WithLab(ctx, thzlab.LabOptions{Dir: dir, Config: config}, func(lab *thzlab.Lab) (*thzlab.ScanResult, error) {
 		if _, err := lab.Calibrate(ctx, nil); err != nil {
 			return nil, err
 		}
@@ -28,7 +35,7 @@ func ExampleWithLab() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	comparison, err := runs.Compare(ctx, runs.Options{Runs: []string{scanned.Dir}})
+	comparison, err := runs.Compare(ctx, runs.Options{Runs: []string{scanned.Dir}, Layers: design.Thin})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -112,7 +112,7 @@ func TestFlyAgainstStep(t *testing.T) {
 		if seed%3 == 0 {
 			config.Stages.TriggerMode, trueDelayMS = 0x8A, -timing.StartLagMS-1
 		}
-		s := openCalibrated(t, thzlab.LabOptions{Config: config})
+		s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true})
 		for _, direction := range directions {
 			step := s.scan(thzlab.ScanRequest{Object: digit(seed), Direction: direction})
 			must(0, s.Move(t.Context(), config.Stages.Park, ""))

@@ -199,7 +199,7 @@ func TestTheTargetSuitsTheWavelengthAndTheProbe(t *testing.T) {
 		config := benchConfig("sim", uint64(i+1))
 		config.Source.FrequencyGHz, config.Probe, config.Twin.Axis = c.ghz, c.probe, twin.Axis{ErrorMM: 5, ErrorDeg: 2, MirrorY: i%2 == 0}
 		operator := &listener{kind: instruments.PromptMount}
-		s := open(t, thzlab.LabOptions{Config: config, Rehearse: true, Operator: operator})
+		s := open(t, thzlab.LabOptions{Config: config, Operator: operator})
 		got, want := must(s.FindAxis(t.Context(), "forward")).Frame, s.Twin().TrueFrame("forward")
 		offMM, offDeg := math.Hypot(got.XMM-want.XMM, got.YMM-want.YMM), math.Abs(got.RotationDeg-want.RotationDeg)
 		printed := thzlab.AlignmentTargetFor(config)(0.75).HoleMM
@@ -211,7 +211,7 @@ func TestTheTargetSuitsTheWavelengthAndTheProbe(t *testing.T) {
 		}
 	}
 	config := benchConfig("sim", 3)
-	config.Source.FrequencyGHz, config.Probe, config.Origin.TargetHoleMM, config.Twin.Axis = 140, horn, 4, twin.Axis{ErrorMM: 4, ErrorDeg: 2, MirrorY: true}
-	_, err := open(t, thzlab.LabOptions{Config: config, Rehearse: true}).FindAxis(t.Context(), "forward")
+	config.Source.FrequencyGHz, config.Probe, config.Origin.TargetHoleMM = 140, horn, 4
+	_, err := open(t, thzlab.LabOptions{Config: config}).FindAxis(t.Context(), "forward")
 	wantError(t, err, "three separate holes of 4 mm")
 }

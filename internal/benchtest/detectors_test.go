@@ -31,10 +31,8 @@ func TestProportionalDetectorsAtAnyLevel(t *testing.T) {
 			t.Run(fmt.Sprint(kind, " ", openBeamV), func(t *testing.T) {
 				config, prompts := detectorBench(kind, openBeamV, 3), 0
 				config.LockIn.ChopHz, config.LockIn.MonitorInput = []float64{1000, 10, 20}[i], i%2
-				s := openCalibrated(t, thzlab.LabOptions{Config: config, Operator: instruments.OperatorFunc(func(context.Context, instruments.Prompt) error {
-					prompts++
-					return nil
-				})})
+				count := instruments.OperatorFunc(func(context.Context, instruments.Prompt) error { prompts++; return nil })
+				s := openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true, Operator: count})
 				if prompts != 4 { // home, open beam, block, unblock
 					t.Errorf("calibrating took %d prompts", prompts)
 				}

@@ -72,7 +72,7 @@ func TestNoQuirkCostsAFault(t *testing.T) {
 			if config.Twin.Quirks = quirks; quirks.NoTriggerCable {
 				config.Stages.TriggerMode = 0x8A
 			}
-			options := thzlab.LabOptions{Config: config, Notify: func(text string) {
+			options := thzlab.LabOptions{Config: config, Rehearse: true, Notify: func(text string) {
 				if strings.HasPrefix(text, "fault:") {
 					t.Error(text)
 				}

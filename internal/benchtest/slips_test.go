@@ -33,7 +33,7 @@ type careless struct {
 // openCareless undoes each ignored prompt after the twin has carried it out.
 func openCareless(t *testing.T, config *thzlab.BenchConfig) *careless {
 	c := &careless{ignores: func(instruments.Prompt) bool { return false }}
-	c.session = openCalibrated(t, thzlab.LabOptions{Config: config, Prompted: func(p instruments.Prompt, done bool) error {
+	c.session = openCalibrated(t, thzlab.LabOptions{Config: config, Rehearse: true, Prompted: func(p instruments.Prompt, done bool) error {
 		if !done {
 			c.asked = append(c.asked, p.Text)
 			return nil
