@@ -18,6 +18,7 @@ type timedJob struct {
 // commandJobs are timed from start to exit.
 func commandJobs() (jobs []timedJob) {
 	const throughFocus, oneLayer = "run through-focus --bench sim --set model=lens.npz ", "design train imager-print --only-layers 2 --samples "
+	const closeUp = "scan --bench sim-bridge --lab lens-lab --model lens.npz --object none --width-mm "
 	for _, c := range []struct{ name, needs, small, large string }{
 		{"start", "", "--version", ""},
 		{"help", "", "help scan", ""},
@@ -53,9 +54,12 @@ func commandJobs() (jobs []timedJob) {
 		{"resume-long-script", "run-long-script", "resume long", "resume long10"},
 		{"runs", "run", "runs one", "runs ten"},
 		{"runs-many", "copies", "runs copies-20", "runs copies-200"},
+		{"runs-json", "copies", "runs copies-20 --json", "runs copies-200 --json"},
 		{"runs-filtered", "copies", "runs copies-20 --find 1 --state complete", "runs copies-200 --find 1 --state complete"},
 		{"export-experiment", "run", "export one -o one.mat", "export ten -o ten.mat"},
 		{"compare-cached", "run", "compare one", "compare ten"},
+		{"scan-close-up", "design-train-mapping", closeUp + "4 --step-mm 0.2 --out near", closeUp + "6.6 --step-mm 0.1 --out near10"},
+		{"compare-close-up", "scan-close-up", "compare near", "compare near10"},
 		{"compare-new-envelope", "run", "compare one --lateral-mm 0.45", "compare ten --lateral-mm 0.47"},
 		{"diagnose", "run", "diagnose one", "diagnose ten"},
 		{"diagnose-as-built", "run", "diagnose one --as-built built.npz", "diagnose ten --as-built built10.npz"},
