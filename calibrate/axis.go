@@ -59,8 +59,9 @@ func FindAxis(m *Measurement, response instruments.Response, target instruments.
 	var power mat.Dense
 	topDB := response.LevelDB(mat.Max(m.Volts))
 	power.Apply(func(_, _ int, volts float64) float64 { return fromDB(response.LevelDB(volts) - topDB) }, m.Volts)
+	const holeCount = 3
 	var spots []instruments.Point
-	for len(spots) < len(target.Holes()) {
+	for range holeCount {
 		peak, level := brightestApart(m.Raster, &power, spots, 1.25*target.HoleMM)
 		if level < 0.1 {
 			return Axis{}, noTarget(target)

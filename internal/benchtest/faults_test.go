@@ -117,6 +117,7 @@ var otherTwins = map[string]map[string]float64{
 	"sim-bridge": {"step": 355, "fastest": 355},
 	"sim-grbl":   {"step": 550, "fastest": 550},
 	"sim-lts":    {"step": 780, "fastest": 150},
+	"sim-z":      {"step": 650, "fastest": 110},
 }
 
 func TestFaultsOnOtherBenches(t *testing.T) {
