@@ -37,7 +37,7 @@ func DecodeNPY(data []byte) (Array, error) {
 // DecodeNPZ reads every array and single string of an archive, and skips entries of other types.
 func DecodeNPZ(data []byte) (Archive, error) {
 	files, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil && !IsNPZ(data) {
+	if err != nil && len(data) > 0 && !IsNPZ(data) {
 		return Archive{}, errors.New("this is not an .npz file; check that it is the file you meant")
 	} else if err != nil {
 		return Archive{}, errors.New("not a whole .npz file (cut short?); copy or save it again")
