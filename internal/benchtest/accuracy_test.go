@@ -102,6 +102,7 @@ func TestCalibrationAccuracy(t *testing.T) {
 }
 
 func TestFlyAgainstStep(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	var flyS, stepS, speedups, pccs, powers, estimates, lagErrors spread
 	for _, seed := range seeds(3, 40) {
@@ -139,6 +140,7 @@ func TestFlyAgainstStep(t *testing.T) {
 }
 
 func TestDriftAndUnknownAxis(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	for _, reference := range []string{"monitor", "open-beam"} {
 		var ratios, origins, rotations spread
@@ -176,6 +178,7 @@ func TestDriftAndUnknownAxis(t *testing.T) {
 
 // Each bench that a config can describe gives the right image, in about the predicted time.
 func TestOtherBenches(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	variants := map[string]func(*thzlab.BenchConfig, *thzlab.ScanRequest){
 		"one way":   func(_ *thzlab.BenchConfig, r *thzlab.ScanRequest) { r.OneWay = true },

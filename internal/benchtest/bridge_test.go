@@ -141,6 +141,7 @@ func TestAServerOfOnesOwn(t *testing.T) {
 }
 
 func TestASilentOrLyingServerIsRefusedBeforeAnyMotion(t *testing.T) {
+	t.Parallel()
 	for _, c := range [][3]string{
 		{"identify", "", "no reply to the call identify"},
 		{"identify", "HTTP/1.1 400 Bad Request", `answered identify with "HTTP/1.1 400`},

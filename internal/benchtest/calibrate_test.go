@@ -187,6 +187,7 @@ func TestCalibrationAndAlignmentResume(t *testing.T) {
 
 // Long waves and a wide probe blur the smallest target's holes into each other.
 func TestTheTargetSuitsTheWavelengthAndTheProbe(t *testing.T) {
+	t.Parallel()
 	horn := design.Probe{Kind: design.ProbeMode, SizeMM: 4}
 	cases := []struct {
 		ghz   float64

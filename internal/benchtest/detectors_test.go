@@ -25,6 +25,7 @@ func detectorBench(kind instruments.ResponseKind, openBeamV float64, seed uint64
 }
 
 func TestProportionalDetectorsAtAnyLevel(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	for _, kind := range proportional {
 		for i, openBeamV := range []float64{2e-5, 0.005, 0.5} {
@@ -77,6 +78,7 @@ func TestProportionalDetectorsGivePowerWithoutACalibration(t *testing.T) {
 
 // Most of this image is in the noise, which must not pass for stalls or drop-outs.
 func TestAWeakSignalIsKept(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	for _, kind := range proportional {
 		for _, openBeamDB := range []float64{-10, 10, 20, 30} {

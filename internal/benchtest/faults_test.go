@@ -50,6 +50,7 @@ func (s *session) verifyTravel(stalled bool) {
 }
 
 func TestEachFaultIsRecoveredFrom(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	explanations := map[string]string{
 		"stage-cable": "connection lost", "stage-late": "no reply", "stage-power-cycle": "homed", "stall-x": "stalled", "stall-y": "stalled",
@@ -77,6 +78,7 @@ func TestEachFaultIsRecoveredFrom(t *testing.T) {
 
 // A drop-out that begins or ends while the filter settles leaves a reading that is neither right nor dark.
 func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	for _, monitorInput := range []int{0, 1} {
 		config := benchConfig("sim", 2)
@@ -99,6 +101,7 @@ func TestDropoutAtAnyMomentOfAPoint(t *testing.T) {
 
 // Faults of every kind come at any time, on instruments with any of the quirks.
 func TestRandomFaults(t *testing.T) {
+	t.Parallel()
 	randomFaults(t, seeds(16, 1000), map[string]float64{"step": 640, "fastest": 100}, func(seed uint64, random *rand.Rand) *thzlab.BenchConfig {
 		config := benchConfig("sim", seed)
 		config.Stages.PathClear = random.IntN(2) == 0
@@ -121,6 +124,7 @@ var otherTwins = map[string]map[string]float64{
 }
 
 func TestFaultsOnOtherBenches(t *testing.T) {
+	t.Parallel()
 	for name, seconds := range otherTwins {
 		t.Run(name, func(t *testing.T) {
 			randomFaults(t, seeds(4, 50), seconds, func(seed uint64, _ *rand.Rand) *thzlab.BenchConfig { return benchConfig(name, seed) })

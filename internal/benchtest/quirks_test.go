@@ -64,6 +64,7 @@ func rmsErrorDB(got, want *mat.Dense) float64 {
 }
 
 func TestNoQuirkCostsAFault(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	var all sim.Quirks
 	scanWith := func(name string, quirks sim.Quirks) {

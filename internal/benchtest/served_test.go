@@ -54,6 +54,7 @@ func TestTheServedPortsRefuseAndHoldBack(t *testing.T) {
 }
 
 func TestServedScanMatchesInProcess(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"bugst", "tarm", "tcp"} {
 		t.Run(way, func(t *testing.T) {
 			if way == "tarm" && runtime.GOOS == "darwin" {

@@ -73,6 +73,7 @@ func (c *careless) wasAsked(text string) bool {
 func forOpenBeam(p instruments.Prompt) bool { return p.Mount.Object == instruments.OpenBeam }
 
 func TestTheOpenBeamIsAskedForUntilTheStackIsOut(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	for name, change := range map[string]func(*thzlab.BenchConfig){
 		"as calibrated": func(*thzlab.BenchConfig) {},
@@ -112,6 +113,7 @@ func TestTheOpenBeamIsAskedForUntilTheStackIsOut(t *testing.T) {
 
 // The source halves at any moment of two scans, on a bench whose config says nothing about drift.
 func TestDriftHasAReferenceByDefault(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	for afterS := 20.0; afterS < 260; afterS += 17 {
 		config := benchConfig("sim", 2)

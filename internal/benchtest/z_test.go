@@ -150,6 +150,7 @@ func withZ(name string, seed uint64) *thzlab.BenchConfig {
 }
 
 func TestAZStageOnEachDriver(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"sim-z", "sim-lts", "sim-grbl", "sim-bridge"} {
 		t.Run(name, func(t *testing.T) {
 			config, operator := withZ(name, 2), &listener{kind: instruments.PromptPlace}
