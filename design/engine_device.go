@@ -113,7 +113,7 @@ func (s *Simulator) route(d Direction) *wave.Route {
 	p := s.path(d)
 	r := &wave.Route{
 		Input: s.design.pixelsOf(s.design.Input.Grid), PhaseObjects: s.design.Input.Encoding == EncodingPhase, Window: s.output.Size(),
-		Solid: s.design.Layers.Model == Solid, Backward: p.backward,
+		Solid: s.design.Layers.Model != Thin, Backward: p.backward,
 	}
 	for _, factor := range s.beamFactors(p) {
 		r.Beam = append(r.Beam, float32(real(factor)), float32(imag(factor)))

@@ -137,6 +137,9 @@ func runMixed(t *testing.T, h Hardware, model *Model, slopes Slopes) (results ma
 func TestADeviceAgreesWithTheCPU(t *testing.T) {
 	device := opencltest.Device(t)
 	eachLayerModel(t, func(t *testing.T, model *Model, _ *rand.Rand) {
+		if model.Design.Layers.Cells != 0 {
+			model.Design.Layers.Model = "" // which is solid too
+		}
 		if model.Design.Layers.Model == Thin {
 			// With this little memory the device takes a batch in several parts.
 			defer func(bytes int) { device.BufferBytes = bytes }(device.BufferBytes)
