@@ -114,9 +114,7 @@ func (w Workload) startPasses(ctx context.Context, h Hardware) (once func() ([][
 		setup := &w.Setup
 		for i := range count {
 			if w.Slopes == ThicknessSlopes && i%d.Training.Group == 0 { // as in training
-				setup = new(w.Setup)
-				setup.Misalignment = Aligned(d)
-				setup.Draw(d, d.Vaccination, rng)
+				setup = w.Setup.withErrors(d, d.Vaccination, rng)
 			}
 			q := &queues[i*len(queues)/count]
 			q.Passes, q.Gradient = append(q.Passes, Pass{Setup: setup, Object: object, Direction: []Direction{Forward, Backward}[i%2]}), new(Gradient)

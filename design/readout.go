@@ -28,7 +28,7 @@ type Readout struct {
 
 	design       Design
 	perPixel     int       // readings along a pixel's side
-	lit          []float64 // the beam's mean intensity in each row of input pixels, which is also that in each column
+	lit          []float64 // the beam's intensity along one axis, summed over each input pixel
 	object       []float32
 	image, slope *mat.Dense
 }

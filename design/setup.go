@@ -66,6 +66,13 @@ func (m Misalignment) Draw(d Design, within Vaccination, rng *rand.Rand) {
 	}
 }
 
+// withErrors returns a copy whose misalignment is drawn from a range.
+func (s Setup) withErrors(d Design, within Vaccination, rng *rand.Rand) *Setup {
+	s.Misalignment = Aligned(d)
+	s.Draw(d, within, rng)
+	return &s
+}
+
 // copyFrom fills the lists that Aligned made.
 func (m Misalignment) copyFrom(other Misalignment) {
 	for i := range m.GapErrorMM {

@@ -144,9 +144,7 @@ func (w *surveyor) fill(q *Queue, first int) {
 	setup, objects := &w.Setup, w.load(first)
 	for k := range objects {
 		if i, per := first+k, w.objectsPerDraw(); w.Errors != (Vaccination{}) && i%per == 0 {
-			setup = new(w.Setup)
-			setup.Misalignment = Aligned(w.Model.Design)
-			setup.Draw(w.Model.Design, w.Errors, rand.New(rand.NewPCG(0, uint64(i/per))))
+			setup = w.Setup.withErrors(w.Model.Design, w.Errors, rand.New(rand.NewPCG(0, uint64(i/per))))
 		}
 		q.Passes = append(q.Passes, Pass{setup, &objects[k], w.Direction, w.readout.Raster})
 	}

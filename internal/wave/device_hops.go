@@ -5,8 +5,6 @@ import (
 	"slices"
 )
 
-func (k HopKey) transform() *plan { return planFor(k.In + k.Out - 1) }
-
 func squared(n int) int { return n * n }
 
 // A hopKind is what the hops have in common that a device builds in one run.

@@ -33,7 +33,7 @@ func (l layout) side(plane int) int {
 	return l.features.Side()
 }
 
-func (l layout) plan(hop int) *plan { return planFor(l.side(hop) + l.side(hop+1) - 1) }
+func (l layout) plan(hop int) *plan { return HopKey{In: l.side(hop), Out: l.side(hop + 1)}.transform() }
 
 // cells is the side of a screen.
 func (l layout) cells() int {

@@ -19,6 +19,9 @@ type HopKey struct {
 	Geometry Geometry
 }
 
+// transform is long enough for the convolution not to wrap round.
+func (k HopKey) transform() *plan { return planFor(k.In + k.Out - 1) }
+
 // A Hop carries a square field of In samples a side to one of Out samples. Its kernel is built when it is first used,
 // and again after each change. Several Passes may use it at once, but none may while it is Set.
 type Hop struct {
@@ -31,7 +34,8 @@ type Hop struct {
 
 // NewHop returns a hop between planes of in and out samples a side.
 func NewHop(in, out int, g Geometry) *Hop {
-	return &Hop{HopKey: HopKey{in, out, g}, plan: planFor(in + out - 1)}
+	key := HopKey{in, out, g}
+	return &Hop{HopKey: key, plan: key.transform()}
 }
 
 // Set changes the geometry, and keeps the memory.
